@@ -1,0 +1,58 @@
+"""Finds answers that were already had, in this run or an earlier one."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from dataclasses import fields
+
+from promptreg_action.answers.records import Answer
+from promptreg_action.answers.responder import Responder
+from promptreg_action.answers.store import FileSet, Store, StoredAnswer
+from promptreg_action.digest import digest
+
+_FIELDS = {field.name for field in fields(Answer)}
+
+
+class Cache:
+    """Which files provider code reads is known only once it has answered, so they cannot be in the key
+    that is looked up. Each answer names them instead, and serves any side that has the same ones."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._this_run: defaultdict[str, list[StoredAnswer]] = defaultdict(list)
+        self._file_sets: dict[str, dict[str, FileSet]] = {}
+        self._named: dict[tuple[Responder, frozenset[str]], str] = {}
+
+    def _file_sets_of(self, responder: Responder) -> dict[str, FileSet]:
+        if responder.name not in self._file_sets:
+            self._file_sets[responder.name] = self.store.file_sets(responder.name)
+        return self._file_sets[responder.name]
+
+    def find(self, responder: Responder, key: str) -> tuple[str, Answer] | None:
+        """The answer, after a name that tells it from every other."""
+        known = self._file_sets_of(responder)
+        for stored in [*self._this_run.get(key, []), *self.store.answers(key)]:
+            if stored.file_set in known and responder.has(stored.file_set, known[stored.file_set]):
+                record = {name: value for name, value in stored.record.items() if name in _FIELDS}
+                return key + stored.file_set, Answer(**record)
+        return None
+
+    def add(self, responder: Responder, key: str, answer: Answer) -> str:
+        paths = responder.provider.files_read()
+        if (responder, paths) not in self._named:
+            files = responder.fingerprints(sorted(paths))
+            name = self._named[responder, paths] = digest(files)
+            self._file_sets_of(responder)[name] = files
+            self.store.put_file_set(responder.name, name, files)
+        file_set = self._named[responder, paths]
+        self._this_run[key].append(StoredAnswer(file_set, vars(answer), time.time()))
+        self.store.put_answer(key, file_set, vars(answer))
+        return key + file_set
+
+    def files_known_to_be_read(self, responder: Responder) -> set[str]:
+        """By any revision of this provider's code."""
+        return {path for files in self._file_sets_of(responder).values() for path in files}
+
+    def has_seen_code_of(self, responder: Responder) -> bool:
+        return any(responder.has(name, files) for name, files in self._file_sets_of(responder).items())

@@ -1,0 +1,59 @@
+"""Anthropic's messages."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from promptreg_action.answers.providers.hosted import HostedProvider
+from promptreg_action.answers.records import Answer, Finish, Request
+
+DEFAULT_MAX_TOKENS = 4096  # the API takes no request without a limit
+_FINISHES: dict[str, Finish] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "tool_use": "tool_calls",
+    "refusal": "refused",
+}
+
+
+class AnthropicProvider(HostedProvider):
+    sdk_name = "anthropic"
+    client_class = "Anthropic"
+    path = "/v1/messages"
+    default_url = "https://api.anthropic.com"
+
+    @property
+    def endpoint(self) -> str:
+        # People carry the /v1 over from OpenAI's addresses; here it is part of the path.
+        return super().endpoint.removesuffix("/v1")
+
+    def body(self, request: Request) -> dict[str, Any]:
+        system = [m["content"] for m in request.messages if m["role"] in ("system", "developer")]
+        turns = [m for m in request.messages if m["role"] not in ("system", "developer")]
+        body = {"model": self.settings.name, "max_tokens": DEFAULT_MAX_TOKENS, "messages": turns}
+        if len(system) == 1:
+            body["system"] = system[0]
+        elif system:
+            body["system"] = [
+                block
+                for part in system
+                for block in ([{"type": "text", "text": part}] if isinstance(part, str) else part)
+            ]
+        return {**body, **self.settings.params}
+
+    def read(self, response: Any) -> Answer:
+        blocks = response["content"]
+        usage = response.get("usage") or {}
+        return Answer(
+            text="".join(block["text"] for block in blocks if block["type"] == "text"),
+            finish=_FINISHES.get(response.get("stop_reason"), "stop"),
+            tool_calls=[
+                {"name": block["name"], "arguments": json.dumps(block["input"], ensure_ascii=False)}
+                for block in blocks
+                if block["type"] == "tool_use"
+            ],
+            input_tokens=usage.get("input_tokens"),
+            output_tokens=usage.get("output_tokens"),
+            model_version=response.get("model"),
+        )

@@ -1,0 +1,41 @@
+"""What providers are asked, and what they return."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from promptreg_action.errors import UserError
+
+Finish = Literal["stop", "length", "tool_calls", "refused"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a provider sees of a case: never its id, category or expectations."""
+
+    messages: list[dict[str, Any]]
+    vars: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    finish: Finish = "stop"
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    model_version: str | None = None
+    seconds: float | None = None
+    trace: Any = None
+
+
+@dataclass(frozen=True)
+class NoAnswer:
+    reason: str
+    outage: bool = False  # the provider is at fault, not this one request
+
+
+class Refusal(UserError):
+    """No retry can mend it, and no other request would fare better: a wrong key, an unknown model."""

@@ -1,0 +1,1 @@
+"""The `promptreg` command."""

@@ -1,0 +1,84 @@
+"""The command line's shape."""
+
+from __future__ import annotations
+
+import argparse
+
+FORMATS = ("terminal", "markdown", "json", "junit")
+_EXIT_CODES = """exit codes:
+  0  passed, or nothing to judge      3  inconclusive
+  1  blocked                          4  a fault in promptreg itself
+  2  bad config, input or usage"""
+
+
+def parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="promptreg",
+        description="Blocks prompt edits that raise the overall score while a critical category collapses.",
+        epilog=_EXIT_CODES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *examples: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog="examples:\n" + "\n".join(f"  promptreg {name} {example}" for example in examples),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # an abbreviation that works today would break when a flag is added
+        )
+        sub.add_argument("--config", metavar="PATH", help="default: promptreg.yaml at the repository's root")
+        sub.add_argument(
+            "--suite", metavar="NAME", action="append", default=[], help="only this suite; repeatable"
+        )
+        return sub
+
+    check = command(
+        "check", "judge a change; by default, the working tree against HEAD", "--staged", "--base main"
+    )
+    revisions = check.add_mutually_exclusive_group()
+    revisions.add_argument("--staged", action="store_true", help="judge the index, as the hook does")
+    revisions.add_argument("--base", metavar="REV", help="judge what changed since the merge base with REV")
+    check.add_argument("--head", metavar="REV", help="with --base: judge REV instead of the working tree")
+    check.add_argument("--all", action="store_true", help="also run suites in which nothing changed")
+
+    compare = command(
+        "compare", "judge several versions against the first", "v1.0 main", "--prompts a.md b.md c.md"
+    )
+    compare.add_argument("revisions", metavar="REV", nargs="*", help="two or more commits")
+    compare.add_argument(
+        "--prompts", metavar="FILE", nargs="+", default=[], help="two or more prompt files instead"
+    )
+
+    for sub in (check, compare):
+        sub.add_argument("--format", choices=FORMATS, default="terminal", help="what goes to stdout")
+        sub.add_argument("--no-cache", action="store_true", help="neither read nor store answers")
+
+    render = command(
+        "render", "print the exact request for a case, without sending it", "NQ_01 --format json"
+    )
+    render.add_argument("case", metavar="CASE", help="the case's id, or FILE:ID")
+    render.add_argument(
+        "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
+    )
+
+    arguments = parser.parse_args(argv)
+    if arguments.command == "check" and arguments.head is not None and arguments.base is None:
+        check.error("--head needs --base")
+    if arguments.command == "compare":
+        versions = arguments.revisions or arguments.prompts
+        if len(versions) < 2 or (arguments.revisions and arguments.prompts):
+            compare.error("give two or more revisions, or --prompts and two or more files")
+    return arguments
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # too slow to import on every commit
+
+        print(f"promptreg {version('promptreg-action')}")
+        parser.exit()

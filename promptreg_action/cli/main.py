@@ -1,0 +1,54 @@
+"""Starts a command, and turns whatever ends it into an exit code."""
+
+from __future__ import annotations
+
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+
+from promptreg_action.cli.arguments import parse
+from promptreg_action.errors import UserError
+from promptreg_action.report.text import visible
+
+EXIT_BAD_INPUT = 2
+EXIT_CRASH = 4
+EXIT_INTERRUPTED = 130
+
+
+def run() -> None:
+    # As an exception, so that workers and temporary trees are cleared away.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(main())
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = parse(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        for_people = getattr(arguments, "format", "terminal") == "terminal"
+        sys.stdout.reconfigure(encoding=None if for_people else "utf-8", errors="backslashreplace")
+    try:
+        # Each command imports only what it needs: `check` runs on every commit.
+        code: int = import_module(f"promptreg_action.cli.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+        return code
+    except UserError as error:
+        print(f"promptreg: error: {visible(str(error))}\n  {visible(error.remedy)}", file=sys.stderr)
+        return EXIT_BAD_INPUT
+    except KeyboardInterrupt:
+        print("promptreg: interrupted. Answers that had arrived are in the cache.", file=sys.stderr)
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_CRASH
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        print(
+            "promptreg crashed, and gave no verdict. Please report the lines above.\n"
+            "  To commit meanwhile: SKIP=promptreg git commit",
+            file=sys.stderr,
+        )
+        return EXIT_CRASH

@@ -1,0 +1,33 @@
+"""Writes a report to stdout in the chosen format."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+
+from promptreg_action.report.headlines import skipped_line
+from promptreg_action.report.model import Report
+from promptreg_action.report.text import visible
+from promptreg_action.scoring.verdicts import Verdict
+
+
+def _view(name: str) -> ModuleType:
+    return import_module(f"promptreg_action.report.{'json_report' if name == 'json' else name}")
+
+
+def write(report: Report, format_name: str) -> None:
+    if format_name != "terminal":
+        sys.stdout.write(_view(format_name).render(report))
+    elif report.verdict is Verdict.SKIPPED:
+        print(skipped_line(report).render(visible))
+    else:
+        _view("terminal").show(report, sys.stdout)
+
+
+def write_comparison(reports: Sequence[Report], format_name: str) -> None:
+    if format_name == "terminal":
+        _view("terminal").show_comparison(reports, sys.stdout)
+    else:
+        sys.stdout.write(_view(format_name).render_comparison(reports))

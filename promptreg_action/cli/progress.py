@@ -1,0 +1,60 @@
+"""Shows, on stderr, how far a long run has got. A short run shows nothing."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from promptreg_action.report.text import visible
+
+BAR_AFTER_SECONDS = 1
+LINE_EVERY_SECONDS = 30
+
+
+def progress(title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+    # pre-commit gives a hook a terminal, but shows its output only at the end.
+    is_watched = sys.stderr.isatty() and "PRE_COMMIT" not in os.environ
+    return (_bar if is_watched else _lines)(visible(title), total)
+
+
+@contextmanager
+def _bar(title: str, total: int) -> Iterator[Callable[[], None]]:
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(title, total=total)
+    delay = threading.Timer(BAR_AFTER_SECONDS, bar.start)
+    delay.start()
+    try:
+        yield lambda: bar.advance(task)
+    finally:
+        delay.cancel()
+        delay.join()
+        if bar.live.is_started:
+            bar.stop()
+
+
+@contextmanager
+def _lines(title: str, total: int) -> Iterator[Callable[[], None]]:
+    """For a log, which cannot redraw."""
+    done, last = 0, time.monotonic()
+
+    def advance() -> None:
+        nonlocal done, last
+        done += 1
+        if time.monotonic() - last > LINE_EVERY_SECONDS:
+            last = time.monotonic()
+            print(f"promptreg: {title}: {done} of {total}", file=sys.stderr, flush=True)
+
+    yield advance

@@ -1,0 +1,53 @@
+"""Assembles what the commands share: the config's path, the cache and the progress bar."""
+
+from __future__ import annotations
+
+import argparse
+import posixpath
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from promptreg_action.answers.store import Store, cache_path
+from promptreg_action.errors import UserError
+from promptreg_action.snapshots.repository import Repository
+from promptreg_action.snapshots.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from promptreg_action.answers.collect import Collector
+
+CONFIG_NAME = "promptreg.yaml"
+
+
+def config_path(repo: Repository, given: str | None, *snapshots: Snapshot) -> str:
+    """The one given; else the one at the root; else the nearest above the current folder."""
+    if given is not None:
+        path = repo.relative(Path(given))
+        if path is None:
+            raise UserError(
+                f"the config '{given}' is outside the repository", "Run promptreg in its repository."
+            )
+        return posixpath.join(path, CONFIG_NAME).removeprefix("./") if Path(given).is_dir() else path
+    nearby = (repo.relative(folder / CONFIG_NAME) for folder in (Path.cwd(), *Path.cwd().parents))
+    for path in filter(None, (CONFIG_NAME, *nearby)):
+        if (repo.root / path).is_file() or any(snapshot.exists(path) for snapshot in snapshots):
+            return path
+    misspelt = (repo.root / "promptreg.yml").is_file()
+    raise UserError(
+        f"there is no {CONFIG_NAME} at the root of {repo.root}",
+        f"Rename promptreg.yml to {CONFIG_NAME}."
+        if misspelt
+        else "Write one (docs/configuration.md shows how), or name yours with --config.",
+    )
+
+
+def open_store(repo: Repository, arguments: argparse.Namespace) -> AbstractContextManager[Store]:
+    return closing(Store(None if arguments.no_cache else cache_path(repo)))
+
+
+def collector(store: Store) -> Collector:
+    from promptreg_action.answers.cache import Cache
+    from promptreg_action.answers.collect import Collector
+    from promptreg_action.cli.progress import progress
+
+    return Collector(Cache(store), progress)

@@ -1,0 +1,91 @@
+"""Decides what each side is asked. Whatever is wrong with the input shows here, before any call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from promptreg_action.answers.cache import Cache
+from promptreg_action.answers.responder import Question
+from promptreg_action.errors import UserError
+from promptreg_action.gate.baselines import Baseline
+from promptreg_action.gate.forms import Renames, match_cases
+from promptreg_action.gate.sides import Side
+from promptreg_action.inputs.config import Suite
+from promptreg_action.inputs.terms import checked_terms
+from promptreg_action.phrase import Phrase
+from promptreg_action.scoring.cases import Case
+from promptreg_action.scoring.trials import Terms
+
+
+class Task(NamedTuple):
+    """One case as one side takes it."""
+
+    form: Case
+    question: Question | UserError
+    is_new: bool = False  # the side's own golden set does not have the case
+
+
+@dataclass
+class Plan:
+    suite: Suite
+    terms: Terms
+    cases: Sequence[Case]
+    candidate: Side
+    candidate_tasks: Sequence[Task]
+    baseline: Baseline | None = None
+    baseline_tasks: Sequence[Task] = ()
+    notes: list[Phrase] = field(default_factory=list)
+
+    def set_baseline(self, baseline: Baseline | None, cache: Cache) -> None:
+        self.baseline = baseline
+        if baseline and baseline.side:
+            try:
+                self.baseline_tasks = tasks_at(baseline.side, self, cache)
+            except UserError as fault:
+                self.baseline = Baseline(None, fault, baseline.adopted)
+
+
+def plan_candidate(suite: Suite, side: Side) -> Plan:
+    _ = side.prompt  # first, so that a wrong path is reported before anything about the cases
+    cases = side.golden.cases
+    tasks = [Task(case, side.question(case)) for case in cases]
+    notes = [
+        Phrase("{} under watch matches no file that git sees.", pattern)
+        for pattern in side.responder.watch
+        if not side.snapshot.match(pattern)
+    ]
+    return Plan(suite, checked_terms(suite, cases), cases, side, tasks, notes=[*side.golden.warnings, *notes])
+
+
+def tasks_at(side: Side, plan: Plan, cache: Cache) -> list[Task]:
+    """The plan's cases as another revision takes them."""
+    _ = side.prompt
+    same_responder = side.answers_like(plan.candidate, cache)
+    try:
+        own_cases = side.golden.cases
+    except UserError:
+        own_cases = []
+    matches = match_cases(plan.cases, own_cases)
+    renames = Renames([(new, old) for new, old in zip(plan.cases, matches, strict=True) if old], own_cases)
+    tasks = []
+    for task, own in zip(plan.candidate_tasks, matches, strict=True):
+        # Where the change makes no difference to a case, an edit to the case is a change of terms alone.
+        if same_responder and _question(side, task.form) == task.question:
+            tasks.append(task)
+        else:
+            form = own or renames.undo(task.form)
+            tasks.append(Task(form, _question(side, form), is_new=own is None and bool(own_cases)))
+    return tasks
+
+
+def _question(side: Side, case: Case) -> Question | UserError:
+    try:
+        return side.question(case)
+    except UserError as fault:
+        return fault
+
+
+def questions(tasks: Sequence[Task]) -> list[Question]:
+    return [task.question for task in tasks if isinstance(task.question, Question)]

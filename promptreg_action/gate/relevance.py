@@ -1,0 +1,44 @@
+"""Decides whether a change touches a suite."""
+
+from __future__ import annotations
+
+from contextlib import closing, suppress
+
+from promptreg_action.answers.cache import Cache
+from promptreg_action.errors import UserError
+from promptreg_action.gate.footprints import Footprint
+from promptreg_action.gate.sides import Side
+from promptreg_action.inputs.config import suite_origins, written_suite
+from promptreg_action.snapshots.change import Change
+from promptreg_action.snapshots.snapshot import Snapshot
+
+
+def footprint_of(side: Side, cache: Cache) -> Footprint:
+    """Complete once the side has rendered its cases."""
+    paths = side.files.opened | side.code_files(cache)
+    return Footprint(frozenset(paths), frozenset([*side.golden_patterns, *side.responder.watch]))
+
+
+def is_touched(side: Side, change: Change, cache: Cache) -> bool:
+    def differs_from_every_parent() -> bool:
+        return not any(_same_in(parent, side, cache) for parent in (change.baseline, *change.merging))
+
+    if differs_from_every_parent():
+        return True
+    if side.settings.model.provider == "python" and not cache.has_seen_code_of(side.responder):
+        # Code can choose its imports and files as it loads. If it will not load, what it read so far counts.
+        with closing(side.provider), suppress(UserError):
+            side.provider.prepare()
+        return differs_from_every_parent()
+    return False
+
+
+def _same_in(parent: Snapshot, side: Side, cache: Cache) -> bool:
+    try:
+        earlier = suite_origins(parent, side.origin.config_path).get(side.origin.name)
+    except UserError:
+        return False
+    if earlier is None or written_suite(earlier) != written_suite(side.origin):
+        return False
+    footprint = footprint_of(side, cache)
+    return footprint.state(parent) == footprint.state(side.snapshot)

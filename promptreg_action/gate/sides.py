@@ -1,0 +1,57 @@
+"""A side: the prompt, its includes, the model settings and any provider code, at one revision."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from promptreg_action.answers.cache import Cache
+from promptreg_action.answers.providers import PROVIDERS
+from promptreg_action.answers.records import Request
+from promptreg_action.answers.responder import Question, Responder
+from promptreg_action.inputs.config import Origin
+from promptreg_action.inputs.files import Files
+from promptreg_action.inputs.golden import GoldenSet, load_golden
+from promptreg_action.inputs.prompts import Prompt
+from promptreg_action.inputs.settings import SideSettings
+from promptreg_action.scoring.cases import Case
+from promptreg_action.snapshots.snapshot import Snapshot
+
+
+class Side:
+    def __init__(
+        self, snapshot: Snapshot, origin: Origin, settings: SideSettings, prompt_path: str | None = None
+    ) -> None:
+        self.snapshot = snapshot
+        self.origin = origin
+        self.settings = settings
+        self.files = Files(snapshot)
+        self.prompt_path = prompt_path or origin.path(settings.prompt, "prompt")
+        self.golden_patterns = [origin.path(pattern, "golden") for pattern in settings.golden]
+        self.provider = PROVIDERS[settings.model.provider](settings.model, snapshot, origin)
+        self.responder = Responder(
+            self.provider, [origin.path(pattern, "watch") for pattern in settings.watch]
+        )
+
+    @cached_property
+    def prompt(self) -> Prompt:
+        place = self.origin.place("prompt")
+        return Prompt(self.files, self.prompt_path, self.settings.template, self.origin.folder, place)
+
+    @cached_property
+    def golden(self) -> GoldenSet:
+        return load_golden(self.files, self.golden_patterns, self.origin.place("golden"))
+
+    def question(self, case: Case) -> Question:
+        return Question(Request(self.prompt.render(case), case.variables))
+
+    def code_files(self, cache: Cache) -> set[str]:
+        """Every file that the provider is known or likely to read."""
+        provider = self.provider
+        return provider.named_files() | provider.files_read() | cache.files_known_to_be_read(self.responder)
+
+    def answers_like(self, other: Side, cache: Cache) -> bool:
+        """Whether the same request would meet the same model and the same code on both sides."""
+        if self.responder.name != other.responder.name:
+            return False
+        paths = sorted(self.code_files(cache) | other.code_files(cache))
+        return self.responder.fingerprints(paths) == other.responder.fingerprints(paths)

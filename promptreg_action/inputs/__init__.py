@@ -1,0 +1,1 @@
+"""Stage 2: config, golden sets and prompts, read from a snapshot and rendered into requests."""

@@ -1,0 +1,107 @@
+"""The keys of promptreg.yaml and their types."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
+
+from promptreg_action.inputs.documents import as_text
+
+
+def _text(value: object) -> object:
+    return as_text(value) or value
+
+
+def _listed(value: object) -> object:
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _share(value: object) -> object:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise ValueError("must be a share from 0 to 1, such as 0.1 for 10%")
+    return value
+
+
+Name = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
+Names = Annotated[list[Name], BeforeValidator(_listed)]
+Share = Annotated[float, BeforeValidator(_share)]
+HOSTED = ("openai", "anthropic")
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class ModelSettings(_Section):
+    provider: Literal["openai", "anthropic", "local", "python", "command"]
+    name: Name
+    base_url: Name | None = None
+    api_key_env: Name | None = None
+    params: dict[str, Any] = {}
+    concurrency: int | None = Field(None, ge=1, le=256)
+    timeout: float = Field(120, gt=0, le=86400)
+    retries: int = Field(4, ge=0, le=20)
+
+    @field_validator("name")
+    @classmethod
+    def _names_a_function(cls, name: str, info: ValidationInfo) -> str:
+        path, _, function = name.rpartition(":")
+        if info.data.get("provider") == "python" and not (path.endswith(".py") and function.isidentifier()):
+            raise ValueError("must look like path/to/file.py:function")
+        return name
+
+    @field_validator("base_url", "api_key_env")
+    @classmethod
+    def _hosted_only(cls, value: str | None, info: ValidationInfo) -> str | None:
+        if value and info.data.get("provider") not in HOSTED:
+            raise ValueError("applies only to the openai and anthropic providers")
+        return value
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_an_address(cls, url: str | None) -> str | None:
+        parts = urlsplit(url or "")
+        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
+            raise ValueError("must be an address such as http://127.0.0.1:11434/v1")
+        return url
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_variable(cls, name: str | None) -> str | None:
+        if name and not name.isidentifier():
+            raise ValueError("must be the name of an environment variable, without $, and never the key")
+        return name
+
+    @field_validator("params")
+    @classmethod
+    def _leaves_the_request_alone(cls, params: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        taken = sorted(params.keys() & {"model", "messages", "system", "stream"})
+        if taken and info.data.get("provider") in HOSTED:
+            raise ValueError(f"cannot set '{taken[0]}': promptreg builds that part of the request")
+        return params
+
+
+class SideSettings(_Section):
+    """What shapes the answers, and where the cases are. Each revision has its own."""
+
+    prompt: Name
+    golden: Annotated[Names, Field(min_length=1)]
+    model: ModelSettings
+    template: Literal["jinja", "format", "none"] = "jinja"
+    watch: Names = []
+
+
+class SuiteSettings(SideSettings):
+    strict_json: bool = False
+    critical: Names | None = None
+    threshold: Share = 0.1
+    thresholds: dict[str, Share] = {}
+    min_score: dict[str, Share] = {}
+    known_failures: Names = []
+
+
+class ConfigFile(_Section):
+    version: int = 1
+    suites: Annotated[dict[str, SuiteSettings], Field(min_length=1)]

@@ -1,0 +1,51 @@
+"""Turns a suite's settings into the terms that it is judged by, checked against its cases."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from promptreg_action.errors import UserError, suggest
+from promptreg_action.inputs.config import Suite
+from promptreg_action.inputs.settings import SuiteSettings
+from promptreg_action.scoring.cases import Case
+from promptreg_action.scoring.trials import OVERALL, Terms
+
+
+def terms_of(settings: SuiteSettings) -> Terms:
+    # From the decimal that was typed: the float nearest to 0.1 is not a tenth.
+    return Terms(
+        critical=None if settings.critical is None else frozenset(map(_label, settings.critical)),
+        threshold=Fraction(str(settings.threshold)),
+        thresholds={_label(name): Fraction(str(share)) for name, share in settings.thresholds.items()},
+        floors={_label(name): Fraction(str(share)) for name, share in settings.min_score.items()},
+        known_failures=frozenset(map(_label, settings.known_failures)),
+    )
+
+
+def checked_terms(suite: Suite, cases: Sequence[Case]) -> Terms:
+    terms = terms_of(suite.settings)
+    categories = {case.category for case in cases}
+    ids = {name for case in cases for name in (case.id, f"{case.place.path}:{case.id}")}
+
+    def require(key: str, names: Iterable[str], valid: set[str], kind: str = "category") -> None:
+        for name in sorted(set(names) - valid):
+            problem = f"`{key}` names '{name}', but no case has that {kind}"
+            raise UserError(problem, suggest(name, valid), suite.origin.place(key, name))
+
+    require("critical", terms.critical or (), categories)
+    require("thresholds", terms.thresholds, categories | {OVERALL})
+    require("min_score", terms.floors, categories | {OVERALL})
+    require("known_failures", terms.known_failures, categories | ids, "category or id")
+    if all(map(terms.is_known_failure, cases)):
+        raise UserError(
+            "every case is a known failure, so nothing could ever block",
+            "Remove some from `known_failures`.",
+            suite.origin.place("known_failures"),
+        )
+    return terms
+
+
+def _label(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip())

@@ -1,0 +1,33 @@
+"""A sentence of ours with other people's text kept apart, so that each view can quote that text safely."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+
+class Phrase:
+    """`template` is our own wording, with `{}` for each value. Strings are quoted; numbers are not."""
+
+    def __init__(self, template: str, *values: str | int | Phrase) -> None:
+        self.template = template
+        self.values = values
+
+    @staticmethod
+    def join(separator: str, parts: Iterable[str | Phrase]) -> Phrase:
+        values = tuple(parts)
+        return Phrase(separator.join("{}" for _ in values), *values)
+
+    def render(self, quote: Callable[[str], str]) -> str:
+        def show(value: str | int | Phrase) -> str:
+            if isinstance(value, Phrase):
+                return value.render(quote)
+            return quote(value) if isinstance(value, str) else str(value)
+
+        return self.template.format(*map(show, self.values))
+
+    def __str__(self) -> str:
+        return self.render(str)
+
+
+def count(number: int, noun: str) -> Phrase:
+    return Phrase(f"{number} {noun}{'' if number == 1 else 's'}")

@@ -1,0 +1,1 @@
+"""Stage 5: one report object and its views."""

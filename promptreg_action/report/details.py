@@ -1,0 +1,132 @@
+"""What a report says below the table: the cases to look at, remarks, and what to do next."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from promptreg_action.phrase import Phrase, count
+from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.text import clip, clip_pair
+from promptreg_action.scoring.checks import Outcome
+from promptreg_action.scoring.judgement import Judgement
+from promptreg_action.scoring.trials import Trial
+from promptreg_action.scoring.verdicts import Verdict
+
+MOST_ERRORS_SHOWN = 3
+
+
+class Step(NamedTuple):
+    advice: Phrase
+    command: str | None = None
+
+
+def cases_to_see(judgement: Judgement) -> tuple[str, list[Trial]]:
+    """A heading and the cases, with those that block first and their categories taking turns."""
+    compared = judgement.overall.baseline is not None and not judgement.nothing_passes
+    trials: list[Trial] = []
+    for rank in range(3):
+        groups = [
+            [trial for trial in score.trials if (trial.broke if compared else trial.after == "fail")]
+            for score in sorted(judgement.categories, key=lambda score: score.change)
+            if (0 if score.blocks else 1 if score.counted else 2) == rank
+        ]
+        trials += [trial for turn in zip_longest(*groups) for trial in turn if trial]
+    return "Cases that broke" if compared else "Cases that fail", trials
+
+
+def case_title(trial: Trial, judgement: Judgement) -> Phrase:
+    known = ", known failure" if judgement.terms.is_known_failure(trial.case) else ""
+    return Phrase(f"{{}} ({{}}{known})", trial.case.name, trial.case.category)
+
+
+def case_lines(trial: Trial, limit: int) -> list[tuple[str, Phrase]]:
+    after = trial.candidate[0]
+    before = trial.baseline[0] if trial.baseline else None
+    old, new = clip_pair(_text(before), _text(after), limit)
+    lines = [("query", Phrase("{}", clip(trial.case.query, limit)))]
+    if before and before.answer:
+        lines.append(("before", _answer(old, before)))
+    lines.append(("after", _answer(new, after)))
+    lines += [("failed", Phrase(f"{check.name}: {{}}", check.reason)) for check in after.failed]
+    if trial.case.failure_mode:
+        lines.append(("likely", Phrase("{}", clip(trial.case.failure_mode, limit))))
+    return lines
+
+
+def _text(outcome: Outcome | None) -> str:
+    return outcome.answer.text.strip() if outcome and outcome.answer else ""
+
+
+def _answer(text: str, outcome: Outcome) -> Phrase:
+    finish = outcome.answer.finish if outcome.answer else None
+    shown = Phrase("{}", text) if text else Phrase("(a tool call)" if finish == "tool_calls" else "(empty)")
+    return Phrase("{} (cut off by the token limit)", shown) if finish == "length" else shown
+
+
+def remarks(suite: SuiteReport) -> list[Phrase]:
+    if suite.judgement is None:
+        return list(suite.notes)
+    found = []
+    for side in ("baseline", "candidate"):
+        outcomes = [outcome for trial in suite.judgement.trials for outcome in getattr(trial, side)[:1]]
+        errors = Counter(outcome.error for outcome in outcomes if outcome.error).most_common()
+        for reason, number in errors[:MOST_ERRORS_SHOWN]:
+            found.append(Phrase(f"No {side} answer for {{}}: {{}}", count(number, "case"), clip(reason, 500)))
+        if rest := sum(number for _, number in errors[MOST_ERRORS_SHOWN:]):
+            found.append(Phrase(f"No {side} answer for {{}} more, for other reasons.", rest))
+        if cut := sum(outcome.answer.finish == "length" for outcome in outcomes if outcome.answer):
+            found.append(
+                Phrase("The token limit cut off {}; it is set in params.", count(cut, f"{side} answer"))
+            )
+    return [*found, *suite.notes]
+
+
+def calls_line(report: Report) -> Phrase:
+    live, cached = (
+        sum(getattr(suite, kind) for suite in report.suites) for kind in ("live_calls", "cached_calls")
+    )
+    line = Phrase(
+        "Compared {} with {}. Calls: {} live, {} cached.",
+        report.candidate.label,
+        report.baseline.label,
+        live,
+        cached,
+    )
+    return Phrase("{} Unchanged: {}.", line, Phrase.join(", ", report.skipped)) if report.skipped else line
+
+
+def next_steps(report: Report) -> list[Step]:
+    """Every report that stops someone says how to get on."""
+    if report.verdict.exit_code == 0:
+        return []
+    suite, invocation = report.judged[0], report.invocation
+    assert suite.judgement
+    steps = []
+    _, trials = cases_to_see(suite.judgement)
+    if suite.verdict is not Verdict.INCONCLUSIVE:
+        steps.append(
+            Step(Phrase("Mend {} and try again; unchanged requests cost nothing.", suite.prompt_path))
+        )
+    elif suite.baseline_fault:
+        steps.append(Step(Phrase("If this change mends the baseline, judge it by the candidate's scores.")))
+    elif suite.judgement.overall.unanswered:
+        steps.append(
+            Step(Phrase("Mend the cause above and try again; only the missing answers are asked for."))
+        )
+    else:
+        steps.append(Step(Phrase("Check that the expectations fit the form of the model's answers.")))
+    if trials:
+        which = ["--suite", suite.name] if len(report.suites) > 1 else []
+        command = invocation.command("render", trials[0].case.name, *which)
+        steps.append(Step(Phrase("See what the model is asked:"), command))
+    hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"
+    steps.append(Step(Phrase("To go ahead regardless, skip the hook once:"), f"SKIP={hook}"))
+    return steps
+
+
+def comparison_footer(reports: Sequence[Report]) -> Phrase:
+    live = sum(suite.live_calls for report in reports for suite in report.suites)
+    return Phrase("Calls: {} live. To see the cases that broke, add --format markdown.", live)

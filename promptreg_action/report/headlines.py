@@ -1,0 +1,145 @@
+"""The verdict in one sentence."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from promptreg_action.phrase import Phrase, count
+from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.scoring.verdicts import Verdict
+
+if TYPE_CHECKING:
+    from promptreg_action.scoring.judgement import Judgement
+    from promptreg_action.scoring.scores import Score
+
+TITLES = {
+    Verdict.FALSE_IMPROVEMENT: "Blocked: false improvement",
+    Verdict.REGRESSION: "Blocked: regression",
+    Verdict.INCONCLUSIVE: "Inconclusive",
+    Verdict.WARNING: "Passed with a warning",
+    Verdict.IMPROVED: "Improved",
+    Verdict.PASS: "Passed",
+    Verdict.NEW: "New",
+    Verdict.SKIPPED: "Skipped",
+}
+MOST_NAMED = 3
+
+
+def percent(share: Fraction, decimals: int = 1) -> str:
+    return f"{float(share):.{decimals}%}"
+
+
+def _percent(passed: int, total: int) -> Phrase:
+    return Phrase(percent(Fraction(passed, total)))
+
+
+def limit_text(share: Fraction) -> Phrase:
+    return Phrase(f"{float(share * 100):g}%")
+
+
+def skipped_line(report: Report) -> Phrase:
+    template = "Skipped: nothing that {} reads has changed ({} against {})."
+    names = Phrase.join(" or ", report.skipped) if len(report.skipped) < MOST_NAMED else Phrase("any suite")
+    return Phrase(template, names, report.candidate.label, report.baseline.label)
+
+
+def headline(suite: SuiteReport) -> Phrase:
+    """What follows the title and the suite's name."""
+    judgement = suite.judgement
+    if judgement is None:
+        return Phrase("The suite was removed, so nothing guards its prompt from now on.")
+    overall = _overall(judgement.overall)
+    if suite.verdict.exit_code == 1:
+        causes = [score for score in judgement.categories if score.blocks]
+        if not causes:
+            return Phrase("{}, {}.", overall, _limit_broken(judgement.overall))
+        joint = "but" if judgement.overall.change >= 0 and judgement.overall.baseline is not None else "and"
+        return Phrase(f"{{}}, {joint} {{}}.", overall, _falls(causes))
+    if suite.verdict is Verdict.INCONCLUSIVE:
+        return _why_inconclusive(suite, judgement)
+    if suite.verdict is Verdict.WARNING:
+        if fallen := [score for score in judgement.categories if score.regressed == "yes"]:
+            return Phrase("{}; {}, which is not critical.", overall, _falls(fallen))
+        unsure = [score.name for score in judgement.categories if score.regressed == "maybe"]
+        return Phrase("{}; missing answers could hide a drop in {}.", overall, _names(unsure))
+    if suite.verdict is Verdict.NEW:
+        return Phrase("{}; there is no baseline yet.", overall)
+    swap = Phrase("{} fixed, {} broken", judgement.overall.fixed, judgement.overall.broken)
+    return Phrase("{} ({}), and no category regressed.", overall, swap)
+
+
+def _overall(score: Score) -> Phrase:
+    after = _percent(score.candidate, score.total)
+    if score.baseline is None:
+        return Phrase("The overall score is {} ({} of {})", after, score.candidate, score.total)
+    if score.unanswered:
+        compared = [trial for trial in score.trials if trial.compared]
+        before, now = (sum(getattr(t, side) == "pass" for t in compared) for side in ("before", "after"))
+        return Phrase(
+            "Of the {} that both sides answered, {} passed before and {} now",
+            count(len(compared), "case"),
+            before,
+            now,
+        )
+    if score.change == 0:
+        return Phrase("The overall score stayed at {}", after)
+    verb = "rose" if score.change > 0 else "fell"
+    return Phrase(f"The overall score {verb} from {{}} to {{}}", _percent(score.baseline, score.total), after)
+
+
+def _limit_broken(score: Score) -> Phrase:
+    if score.regressed != "yes" and score.floor is not None:
+        return Phrase("below its floor of {}", limit_text(score.floor))
+    aside = " (known failures aside)" if len(score.counted) < score.total else ""
+    return Phrase(f"more than the {{}} allowed{aside}", limit_text(score.threshold))
+
+
+def _falls(scores: list[Score]) -> Phrase:
+    worst_first = sorted(scores, key=lambda score: score.change)
+    parts = [_fall(score) for score in worst_first[:MOST_NAMED]]
+    if len(scores) > MOST_NAMED:
+        parts.append(Phrase("so did {} more", len(scores) - MOST_NAMED))
+    return _listed(parts)
+
+
+def _fall(score: Score) -> Phrase:
+    by_floor = not (score.regressed == "yes" and score.critical) and score.below_floor == "yes"
+    name = Phrase("critical category {}" if score.critical and not by_floor else "{}", score.name)
+    if score.baseline is None:
+        fall = Phrase("{} passes {} of {}", name, score.candidate, score.total)
+    elif score.unanswered or len(score.counted) < score.total:
+        lost = sum(trial.broke - trial.fixed for trial in score.counted)
+        kind = "cases" if len(score.counted) == score.total else "cases that are not known failures"
+        fall = Phrase(f"{{}} lost {{}} of its {{}} {kind}", name, lost, len(score.counted))
+    else:
+        fall = Phrase(
+            "{} fell from {}/{} to {}/{}", name, score.baseline, score.total, score.candidate, score.total
+        )
+    return (
+        Phrase("{}, below its floor of {}", fall, limit_text(score.floor))
+        if by_floor and score.floor
+        else fall
+    )
+
+
+def _why_inconclusive(suite: SuiteReport, judgement: Judgement) -> Phrase:
+    overall = judgement.overall
+    if overall.unanswered and suite.baseline_fault:
+        template = "The baseline does not run, so {} of {} could not be compared; the candidate passes {}."
+        return Phrase(template, overall.unanswered, count(overall.total, "case"), overall.candidate)
+    missing = Phrase("{} of {} got no answer", overall.unanswered, count(overall.total, "case"))
+    if overall.unmeasured:
+        return Phrase("{}, so nothing was measured.", missing)
+    if unsure := [score.name for score in judgement.scores if score.might_block]:
+        return Phrase("{}, which could hide a regression in {}.", missing, _names(unsure))
+    return Phrase("Not one of {} passes on either side, so no drop could show.", count(overall.total, "case"))
+
+
+def _names(names: list[str]) -> Phrase:
+    parts = [Phrase("{}", name) for name in names[:MOST_NAMED]]
+    return _listed([*parts, Phrase("{} more", len(names) - MOST_NAMED)] if names[MOST_NAMED:] else parts)
+
+
+def _listed(parts: list[Phrase]) -> Phrase:
+    return Phrase("{} and {}", Phrase.join(", ", parts[:-1]), parts[-1]) if len(parts) > 1 else parts[0]

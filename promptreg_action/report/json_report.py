@@ -1,0 +1,94 @@
+"""The report as JSON. Programs depend on it: fields may be added, never changed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from promptreg_action.report.details import remarks
+from promptreg_action.report.headlines import headline
+from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.scoring.checks import Outcome
+from promptreg_action.scoring.scores import Score
+from promptreg_action.scoring.trials import Terms, Trial
+from promptreg_action.scoring.verdicts import Verdict
+
+SCHEMA = 1
+
+
+def render(report: Report) -> str:
+    return json.dumps(_report(report), indent=2) + "\n"
+
+
+def render_comparison(reports: Sequence[Report]) -> str:
+    return json.dumps({"schema": SCHEMA, "comparisons": list(map(_report, reports))}, indent=2) + "\n"
+
+
+def _report(report: Report) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "verdict": report.verdict.value,
+        "baseline": report.baseline._asdict(),
+        "candidate": report.candidate._asdict(),
+        "suites": list(map(_suite, report.suites)),
+        "notes": list(map(str, report.notes)),
+    }
+
+
+def _suite(suite: SuiteReport) -> dict[str, Any]:
+    judgement = suite.judgement
+    return {
+        "name": suite.name,
+        "verdict": suite.verdict.value,
+        "summary": "Nothing that it reads has changed."
+        if suite.verdict is Verdict.SKIPPED
+        else str(headline(suite)),
+        "overall": _counts(judgement.overall) if judgement else None,
+        "categories": [
+            {"name": score.name, "critical": score.critical, **_counts(score)}
+            for score in (judgement.categories if judgement else [])
+        ],
+        "cases": [_case(trial, judgement.terms) for trial in judgement.trials] if judgement else [],
+        "blame": [],
+        "calls": {"live": suite.live_calls, "cached": suite.cached_calls},
+        "notes": list(map(str, remarks(suite))),
+    }
+
+
+def _counts(score: Score) -> dict[str, Any]:
+    return {
+        "total": score.total,
+        "baseline": score.baseline,
+        "candidate": score.candidate,
+        "fixed": score.fixed,
+        "broken": score.broken,
+        "unanswered": score.unanswered,
+        "status": score.status,
+    }
+
+
+def _case(trial: Trial, terms: Terms) -> dict[str, Any]:
+    case = trial.case
+    return {
+        "id": case.id,
+        "file": case.place.path,
+        "category": case.category,
+        "query": case.query,
+        "known_failure": terms.is_known_failure(case),
+        "failure_mode": case.failure_mode,
+        "baseline": _outcome(trial.baseline[0]) if trial.baseline else None,
+        "candidate": _outcome(trial.candidate[0]),
+    }
+
+
+def _outcome(outcome: Outcome) -> dict[str, Any]:
+    answer = outcome.answer
+    return {
+        "outcome": outcome.status,
+        "output": answer.text if answer else None,
+        "failed_checks": [check.name for check in outcome.failed],
+        "reasons": [str(check.reason) for check in outcome.failed],
+        "truncated": answer is not None and answer.finish == "length",
+        "error": outcome.error,
+    }

@@ -1,0 +1,87 @@
+"""The report as JUnit XML. It holds a failure or an error only where the gate stops the change."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from promptreg_action.report import details
+from promptreg_action.report.headlines import TITLES, headline
+from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.text import visible
+from promptreg_action.scoring.scores import Score
+from promptreg_action.scoring.trials import Trial
+from promptreg_action.scoring.verdicts import Verdict
+
+ANSWER_LENGTH = 2000
+_TALLIES = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render(report: Report) -> str:
+    return _document([_suite(suite, suite.name) for suite in report.suites])
+
+
+def render_comparison(reports: Sequence[Report]) -> str:
+    return _document(
+        [
+            _suite(suite, f"{suite.name} ({report.candidate.label})")
+            for report in reports
+            for suite in report.suites
+        ]
+    )
+
+
+def _document(suites: list[Element]) -> str:
+    root = Element("testsuites", name="promptreg")
+    root.extend(suites)
+    for element in (root, *suites):
+        for attribute, tag in _TALLIES.items():
+            element.set(attribute, str(len(element.findall(f".//{tag}"))))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _suite(suite: SuiteReport, name: str) -> Element:
+    name = visible(name)
+    element = Element("testsuite", name=name)
+    verdict = SubElement(element, "testcase", classname=name, name="verdict")
+    if suite.verdict is Verdict.SKIPPED:
+        SubElement(verdict, "skipped", message="nothing that the suite reads has changed")
+        return element
+    sentence = visible(f"{TITLES[suite.verdict]}. {headline(suite)}")
+    if suite.verdict.exit_code:
+        kind = "failure" if suite.verdict.exit_code == 1 else "error"
+        SubElement(verdict, kind, message=sentence, type=suite.verdict.value)
+    SubElement(verdict, "system-out").text = "\n".join(
+        [sentence, *(visible(str(r)) for r in details.remarks(suite))]
+    )
+    if judgement := suite.judgement:
+        for score in judgement.categories:
+            counted = set(map(id, score.counted))
+            for trial in score.trials:
+                case = SubElement(element, "testcase", classname=f"{name}.{visible(score.name)}")
+                case.set("name", visible(trial.case.name))
+                _mark(case, trial, suite, score, judgement.overall, is_known_failure=id(trial) not in counted)
+    return element
+
+
+def _mark(
+    case: Element, trial: Trial, suite: SuiteReport, score: Score, overall: Score, *, is_known_failure: bool
+) -> None:
+    if not trial.compared:
+        reason = next(outcome.error for outcome in (*trial.candidate, *trial.baseline) if outcome.error)
+        SubElement(
+            case, "error" if suite.verdict is Verdict.INCONCLUSIVE else "skipped", message=visible(reason)
+        )
+    elif trial.after == "fail":
+        if is_known_failure:
+            kind, message = "skipped", "known failure"
+        elif trial.before == "fail":
+            kind, message = "skipped", "fails on both sides"
+        elif suite.verdict.exit_code == 1 and (score.blocks or overall.blocks):
+            kind, message = "failure", "; ".join(f"{c.name}: {c.reason}" for c in trial.candidate[0].failed)
+        else:
+            kind, message = "skipped", "fails, but does not block"
+        lines = (f"{label}: {visible(str(line))}" for label, line in details.case_lines(trial, ANSWER_LENGTH))
+        SubElement(case, kind, message=visible(message)).text = "\n".join(lines)

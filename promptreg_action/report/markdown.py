@@ -1,0 +1,113 @@
+"""The report as GitHub-flavoured markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from promptreg_action.phrase import Phrase
+from promptreg_action.report import details, tables
+from promptreg_action.report.headlines import TITLES, headline, skipped_line
+from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.text import clip, visible
+from promptreg_action.scoring.judgement import Judgement
+from promptreg_action.scoring.verdicts import Verdict
+
+ANSWER_LENGTH = 400
+_ICONS = {Verdict.INCONCLUSIVE: "\N{BLACK QUESTION MARK ORNAMENT}", Verdict.WARNING: "\N{WARNING SIGN}\ufe0f"}
+
+
+def code(text: str) -> str:
+    """Code is the one place where no renderer sees a mention, a link or an image."""
+    text = visible(clip(text, 500))
+    if text.strip() and not re.search(r"[`|<\\]|##\[", text):
+        return f"`{text}`"
+    # Renderers disagree about these characters in a code span in a table, and agree about entities.
+    return "<code>" + re.sub(r"[!-/:-@\[-`{-~]", lambda match: f"&#{ord(match[0])};", text) + "</code>"
+
+
+def inline(phrase: Phrase) -> str:
+    return phrase.render(code)
+
+
+def code_block(text: str, language: str = "") -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def render(report: Report) -> str:
+    if report.verdict is Verdict.SKIPPED:
+        return inline(skipped_line(report)) + "\n"
+    blocks = []
+    for suite in report.judged:
+        blocks += _verdict(suite, suite.name)
+        if suite.judgement:
+            blocks += [*_table(tables.category_table(suite.judgement)), *_cases(suite.judgement)]
+        blocks += _remarks(details.remarks(suite))
+    if steps := details.next_steps(report):
+        blocks.append("**What to do next**")
+        blocks.append(
+            "\n".join(f"- {inline(advice)}{f' {code(run)}' if run else ''}" for advice, run in steps)
+        )
+    blocks += [*_remarks(report.notes), f"<sub>{inline(details.calls_line(report))}</sub>"]
+    return "\n\n".join(blocks) + "\n"
+
+
+def render_comparison(reports: Sequence[Report]) -> str:
+    blocks = []
+    for index, first in enumerate(reports[0].suites):
+        blocks.append(f"## {code(first.name)}: cases passed by each version")
+        blocks += [*_table(tables.comparison_table(reports, index)), "`!` regressed against the first"]
+        for report in reports:
+            suite = report.suites[index]
+            blocks += _verdict(suite, report.candidate.label)
+            blocks += [
+                *(_cases(suite.judgement) if suite.judgement else []),
+                *_remarks(details.remarks(suite)),
+            ]
+    return "\n\n".join([*blocks, *_remarks(reports[0].notes)]) + "\n"
+
+
+def _verdict(suite: SuiteReport, subject: str) -> list[str]:
+    icon = _ICONS.get(
+        suite.verdict, "\N{CROSS MARK}" if suite.verdict.exit_code else "\N{WHITE HEAVY CHECK MARK}"
+    )
+    return [f"### {icon} {TITLES[suite.verdict]} ({code(subject)})", inline(headline(suite))]
+
+
+def _table(table: tables.Table) -> list[str]:
+    def line(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    def cell(cell: tables.Cell) -> str:
+        text = re.sub(r"^(\d+) +(\d+%)$", r"\1 (\2)", cell.text)
+        return f"**{text}**" if text and cell.tone == "bad" else text
+
+    lines = [
+        line(["Category", *map(inline, table.headings)]),
+        line([":--", *["--:"] * (len(table.headings) - 1), ":--"]),
+    ]
+    for row in table.rows:
+        name = f"**{inline(row.name)}**" if row is table.rows[-1] else inline(row.name)
+        lines.append(line([name + " (critical)" * row.critical, *map(cell, row.cells)]))
+    return ["\n".join(lines)]
+
+
+def _cases(judgement: Judgement) -> list[str]:
+    heading, trials = details.cases_to_see(judgement)
+    if not trials:
+        return []
+    items = [
+        "\n".join(
+            [
+                f"- {inline(details.case_title(trial, judgement))}",
+                *(f"  - {label}: {inline(line)}" for label, line in details.case_lines(trial, ANSWER_LENGTH)),
+            ]
+        )
+        for trial in trials
+    ]
+    return [f"<details><summary>{heading} ({len(trials)})</summary>", "\n".join(items), "</details>"]
+
+
+def _remarks(remarks: Sequence[Phrase]) -> list[str]:
+    return [f"> {inline(remark)}" for remark in remarks]

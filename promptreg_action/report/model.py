@@ -1,0 +1,70 @@
+"""The one object that every view is drawn from."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from promptreg_action.phrase import Phrase
+from promptreg_action.scoring.verdicts import Verdict, worst
+
+if TYPE_CHECKING:
+    from promptreg_action.scoring.judgement import Judgement
+    from promptreg_action.snapshots.snapshot import Snapshot
+
+
+class Revision(NamedTuple):
+    label: str
+    commit: str | None = None
+
+    @staticmethod
+    def of(snapshot: Snapshot) -> Revision:
+        return Revision(snapshot.label, snapshot.commit)
+
+
+@dataclass(frozen=True)
+class SuiteReport:
+    name: str
+    verdict: Verdict
+    judgement: Judgement | None = None  # None if the suite was skipped or removed
+    prompt_path: str = ""
+    live_calls: int = 0
+    cached_calls: int = 0
+    notes: Sequence[Phrase] = ()
+    baseline_fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How the run was started, so that the commands that a report suggests work as printed."""
+
+    place: Literal["shell", "commit", "push"] = "shell"
+    config: str | None = None
+
+    def command(self, *words: str) -> str:
+        return shlex.join(["promptreg", *words, *(["--config", self.config] if self.config else [])])
+
+
+@dataclass(frozen=True)
+class Report:
+    suites: Sequence[SuiteReport]
+    baseline: Revision
+    candidate: Revision
+    invocation: Invocation = Invocation()
+    notes: Sequence[Phrase] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(suite.verdict for suite in self.suites)
+
+    @property
+    def judged(self) -> list[SuiteReport]:
+        """The suites that were not skipped, the worst first."""
+        suites = (suite for suite in self.suites if suite.verdict is not Verdict.SKIPPED)
+        return sorted(suites, key=lambda suite: list(Verdict).index(suite.verdict))
+
+    @property
+    def skipped(self) -> list[str]:
+        return [suite.name for suite in self.suites if suite.verdict is Verdict.SKIPPED]

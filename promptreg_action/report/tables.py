@@ -1,0 +1,114 @@
+"""The cells of the category tables, which the terminal and markdown lay out in their own ways."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from promptreg_action.phrase import Phrase
+from promptreg_action.report.headlines import percent
+from promptreg_action.report.model import Report
+from promptreg_action.scoring.judgement import Judgement
+from promptreg_action.scoring.scores import Score
+
+Tone = Literal["bad", "doubtful", "good", "plain", "quiet"]
+_REMARKS = {
+    "regressed": "regressed",
+    "below_floor": "below floor",
+    "undecided": "undecided",
+    "known_failure": "known failure",
+}
+
+
+class Cell(NamedTuple):
+    text: str  # our own wording and numbers only
+    tone: Tone = "plain"
+
+
+class Row(NamedTuple):
+    name: Phrase
+    critical: bool
+    cells: list[Cell]
+
+
+class Table(NamedTuple):
+    headings: list[Phrase]  # after the name's column; the last one is for remarks
+    rows: list[Row]  # the last is the overall row
+
+
+def tone(score: Score) -> Tone:
+    if score.blocks:
+        return "bad"
+    tones: dict[str, Tone] = {
+        "regressed": "doubtful",
+        "undecided": "doubtful",
+        "improved": "good",
+        "known_failure": "quiet",
+    }
+    return tones.get(score.status, "plain")
+
+
+def _name(score: Score, judgement: Judgement) -> tuple[Phrase, bool]:
+    return (
+        (Phrase("Overall"), False)
+        if score is judgement.overall
+        else (Phrase("{}", score.name), score.critical)
+    )
+
+
+def _passed(passed: int | None, score: Score, side: str) -> str:
+    errors = sum(getattr(trial, side) == "error" for trial in score.trials)
+    if passed is None or errors == score.total:
+        return "-"
+    return (
+        f"{passed} ({errors} err)" if errors else f"{passed} {percent(Fraction(passed, score.total), 0):>4}"
+    )
+
+
+def _remark(score: Score, judgement: Judgement) -> str:
+    known = score.total - len(score.counted)
+    if score.status in _REMARKS:
+        return _REMARKS[score.status]
+    return f"{known} known" if known and score is not judgement.overall else ""
+
+
+def category_table(judgement: Judgement) -> Table:
+    def row(score: Score) -> Row:
+        comparable = score.baseline is not None and score.unanswered < score.total
+        change = f"{float(score.change):+.0%}" if score.change else "0"
+        cells = [
+            str(score.total),
+            _passed(score.baseline, score, "before"),
+            _passed(score.candidate, score, "after"),
+            *((change, str(score.fixed), str(score.broken)) if comparable else "---"),
+            _remark(score, judgement),
+        ]
+        return Row(*_name(score, judgement), [Cell(text, tone(score)) for text in cells])
+
+    headings = ["Cases", "Baseline", "Candidate", "Change", "Fixed", "Broke", ""]
+    return Table(list(map(Phrase, headings)), list(map(row, judgement.scores)))
+
+
+def comparison_table(reports: Sequence[Report], suite_index: int) -> Table:
+    """Passed cases per version. A `!` marks a score that regressed against the first."""
+    judgements = [judgement for report in reports if (judgement := report.suites[suite_index].judgement)]
+    first = judgements[0]
+
+    def cell(passed: int | None, score: Score, side: str, is_overall: bool) -> str:
+        if passed is None or any(getattr(trial, side) == "error" for trial in score.trials):
+            return _passed(passed, score, side)
+        return percent(Fraction(passed, score.total)) if is_overall else str(passed)
+
+    rows = []
+    for scores in zip(*(judgement.scores for judgement in judgements), strict=True):
+        lead, is_overall = scores[0], scores[0] is first.overall
+        cells = [Cell(str(lead.total)), Cell(cell(lead.baseline, lead, "before", is_overall))]
+        for score in scores:
+            mark = "! " if score.status in ("regressed", "below_floor") else ""
+            cells.append(Cell(mark + cell(score.candidate, score, "after", is_overall), tone(score)))
+        rows.append(
+            Row(*_name(lead, first), [*cells, Cell("" if lead.counted else "known failure", "quiet")])
+        )
+    labels = [reports[0].baseline.label, *(report.candidate.label for report in reports)]
+    return Table([Phrase("Cases"), *(Phrase("{}", label) for label in labels), Phrase("")], rows)

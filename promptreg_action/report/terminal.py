@@ -1,0 +1,119 @@
+"""The report for a terminal. Its own text is ASCII, so it reads the same in any code page."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TextIO
+
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from promptreg_action.phrase import Phrase
+from promptreg_action.report import details, tables
+from promptreg_action.report.headlines import TITLES, headline
+from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.text import clip, visible
+from promptreg_action.scoring.judgement import Judgement
+from promptreg_action.scoring.verdicts import Verdict
+
+MOST_CASES = 4
+ANSWER_LENGTH = 136  # two lines at 80 columns
+_STYLES = {"bad": "bold red", "doubtful": "yellow", "good": "green", "plain": "", "quiet": "dim"}
+_RULES = box.Box("    \n    \n -- \n    \n -- \n    \n    \n    \n", ascii=True)
+
+
+def show(report: Report, stream: TextIO) -> None:
+    console = _console(stream)
+    for suite in report.judged:
+        console.print(_verdict(suite, Phrase("{}", suite.name)))
+        if suite.judgement:
+            _show_table(console, tables.category_table(suite.judgement))
+            _show_cases(console, suite.judgement, MOST_CASES if suite.verdict.exit_code else MOST_CASES // 2)
+        _show_remarks(console, details.remarks(suite))
+        console.print()
+    if steps := details.next_steps(report):
+        console.print(Text("What to do next", "bold"))
+        for advice, command in steps:
+            console.print(Padding(_text(advice), (0, 0, 0, 2), expand=False))
+            if command:  # never wrapped, so that it can be copied
+                console.print(Text(f"    {visible(command)}", "cyan"), soft_wrap=True)
+        console.print()
+    for line in [*report.notes, details.calls_line(report)]:
+        console.print(_text(line, "dim"))
+
+
+def show_comparison(reports: Sequence[Report], stream: TextIO) -> None:
+    console = _console(stream)
+    for index, first in enumerate(reports[0].suites):
+        console.print(_text(Phrase("{}: cases passed by each version", first.name), "bold"))
+        _show_table(console, tables.comparison_table(reports, index), "! regressed against the first")
+        for report in reports:
+            console.print()
+            console.print(_verdict(report.suites[index], Phrase("{}", report.candidate.label)))
+        _show_remarks(
+            console, [remark for report in reports for remark in details.remarks(report.suites[index])]
+        )
+        console.print()
+    for line in [*reports[0].notes, details.comparison_footer(reports)]:
+        console.print(_text(line, "dim"))
+
+
+def _console(stream: TextIO) -> Console:
+    return Console(file=stream, markup=False, emoji=False, highlight=False)
+
+
+def _text(phrase: Phrase, style: str = "") -> Text:
+    return Text(phrase.render(lambda value: visible(clip(value, 500))), style)
+
+
+def _verdict(suite: SuiteReport, subject: Phrase) -> Text:
+    doubtful = suite.verdict in (Verdict.INCONCLUSIVE, Verdict.WARNING)
+    colour = "red" if suite.verdict.exit_code == 1 else "yellow" if doubtful else "green"
+    title = _text(Phrase(f"{TITLES[suite.verdict].upper()} ({{}})", subject), f"bold {colour}")
+    return Text("\n").join([title, _text(headline(suite))])
+
+
+def _show_table(console: Console, table: tables.Table, legend: str = "") -> None:
+    grid = rich.table.Table(box=_RULES, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    grid.add_column("Category", overflow="fold")
+    for heading in table.headings[:-1]:
+        grid.add_column(_text(heading), justify="right", overflow="fold", no_wrap=not heading.values)
+    has_remarks = any(row.cells[-1].text for row in table.rows)
+    if has_remarks:
+        grid.add_column(no_wrap=True)
+    for row in table.rows:
+        name = _text(Phrase("{} *" if row.critical else "{}", row.name), _STYLES[row.cells[0].tone])
+        cells = [
+            Text(cell.text, _STYLES[cell.tone]) for cell in (row.cells if has_remarks else row.cells[:-1])
+        ]
+        grid.add_row(name, *cells, end_section=row is table.rows[-2])
+    console.print()
+    console.print(grid)
+    if marks := "   ".join(filter(None, ["* critical" * any(row.critical for row in table.rows), legend])):
+        console.print(Text(marks, "dim"))
+
+
+def _show_cases(console: Console, judgement: Judgement, most: int) -> None:
+    heading, trials = details.cases_to_see(judgement)
+    if not trials:
+        return
+    partly = f" ({most} of {len(trials)}; --format markdown lists all)" if len(trials) > most else ""
+    console.print(Text.assemble("\n", (heading, "bold"), (partly, "dim")))
+    for trial in trials[:most]:
+        console.print(Text.assemble("  ", _text(details.case_title(trial, judgement), "bold")))
+        for label, line in details.case_lines(trial, ANSWER_LENGTH):
+            for number, part in enumerate(_text(line).wrap(console, max(console.width - 12, 20))):
+                part.rstrip()
+                console.print(
+                    Text.assemble((f"    {'' if number else label:<8}", "dim"), part), soft_wrap=True
+                )
+
+
+def _show_remarks(console: Console, remarks: Sequence[Phrase]) -> None:
+    if remarks:
+        console.print()
+    for remark in {str(remark): remark for remark in remarks}.values():
+        console.print(Text.assemble(("Note: ", "yellow"), _text(remark)))

@@ -1,0 +1,26 @@
+"""Keeps other people's text as text."""
+
+from __future__ import annotations
+
+import re
+
+# Controls, line separators, direction overrides, and what XML or UTF-8 cannot hold.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    """One line, with each control character spelt out."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def clip_pair(first: str, second: str, limit: int) -> tuple[str, str]:
+    """Clips two answers so that the place where they part stays in view."""
+    shared = next((i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), None)
+    shared = min(len(first), len(second)) if shared is None else shared
+    if max(len(first), len(second)) > limit and shared > limit // 2 and first != second:
+        first, second = (f"...{text[shared - limit // 4 :]}" for text in (first, second))
+    return clip(first, limit), clip(second, limit)

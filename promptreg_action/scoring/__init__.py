@@ -1,0 +1,1 @@
+"""Stage 4: checks, scores and the verdict. Pure: no git, network or terminal."""

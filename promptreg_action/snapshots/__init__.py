@@ -1,0 +1,1 @@
+"""Stage 1: read-only views of the repository, from git."""

@@ -1,0 +1,49 @@
+import os
+
+import pytest
+from rigs.fake_model import FakeModel
+from rigs.project import SCRIPTS, Project
+
+from promptreg_action.answers.providers import hosted
+
+_INHERITED = ("GIT_", "GITHUB_", "PRE_COMMIT", "OPENAI_", "ANTHROPIC_", "SKIP", "COLUMNS", "FORCE_COLOR")
+_OURS = ("PROMPTREG_CACHE_DIR", "PROMPTREG_PYTHON", "NO_COLOR")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def isolated_environment():
+    """No personal git settings and no real key can reach a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(_INHERITED + _OURS)]:
+            patch.delenv(name)
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        for role in ("AUTHOR", "COMMITTER"):
+            patch.setenv(f"GIT_{role}_NAME", "Test")
+            patch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+        patch.setenv("PATH", str(SCRIPTS), prepend=os.pathsep)
+        patch.setenv("COLUMNS", "80")
+        patch.setattr(hosted, "FIRST_BACKOFF", 0.001)
+        yield
+
+
+@pytest.fixture
+def server():
+    with FakeModel() as fake:
+        yield fake
+
+
+@pytest.fixture
+def blank(tmp_path, server):
+    """A repository with no commit."""
+    return Project(
+        tmp_path / "repo", {"provider": "openai", "name": "toy", "base_url": f"{server.url}/v1"}
+    ).init()
+
+
+@pytest.fixture
+def project(blank):
+    """A repository with the toy router's baseline committed."""
+    blank.write_router()
+    blank.commit("baseline")
+    return blank

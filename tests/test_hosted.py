@@ -1,0 +1,245 @@
+"""The openai and anthropic providers against a fake server's faults."""
+
+import email.utils
+import threading
+import time
+
+import pytest
+from rigs.fake_model import completion, query_of
+from rigs.http import HANG_UP, Reply, free_port
+from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS
+
+from promptreg_action.answers.providers.faults import classify
+from promptreg_action.answers.providers.openai_chat import OpenAIProvider
+
+KEY = "sk-test-0123456789abcdef"
+
+
+@pytest.fixture(params=["openai", "anthropic"])
+def hosted(request, blank):
+    blank.model["provider"] = request.param
+    return blank
+
+
+def edit(project, prompt=HARMLESS, **model):
+    project.write_router(model=model)
+    project.commit()
+    project.write("prompt.md", prompt)
+
+
+def error(status, message="trouble", headers=None, **fields):
+    return Reply(status, {"error": {"message": message, **fields}}, headers or {})
+
+
+def test_blocks_a_false_improvement_with_only_a_base_url(hosted):
+    edit(hosted, FALSE_IMPROVEMENT)
+    assert hosted.check().verdict == "false_improvement"
+
+
+def test_sends_the_params_and_nothing_of_the_case_but_its_query(hosted, server, monkeypatch):
+    monkeypatch.setenv("TEAM_KEY", f"{KEY}\n")
+    edit(
+        hosted,
+        "Be brief.\n",
+        params={"temperature": 0.5, "unheard_of": [1]},
+        api_key_env="TEAM_KEY",
+        concurrency=1,
+    )
+    hosted.check()
+    user = {"role": "user", "content": "my card was stolen (1)"}
+    expected = {
+        "openai": {"messages": [{"role": "system", "content": "Be brief."}, user]},
+        "anthropic": {"system": "Be brief.", "messages": [user], "max_tokens": 4096},
+    }[hosted.model["provider"]]
+    assert server.calls[0].body == {"model": "toy", "temperature": 0.5, "unheard_of": [1], **expected}
+    assert server.calls[0].headers["authorization"] == f"Bearer {KEY}"
+    assert hosted.promptreg("render", "fraud-1", "--format", "json").report == server.calls[0].body
+
+
+def test_calls_run_at_the_set_concurrency(hosted, server):
+    together, lock, state = threading.Barrier(7, timeout=30), threading.Lock(), {"now": 0, "most": 0}
+
+    def wait_for_six_others(call):
+        with lock:
+            state["now"] += 1
+            state["most"] = max(state.values())
+        together.wait()
+        with lock:
+            state["now"] -= 1
+
+    server.intercept = wait_for_six_others
+    edit(hosted, concurrency=7)
+    assert (hosted.check().verdict, state["most"]) == ("pass", 7)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(429, headers={"retry-after-ms": "5"}),
+        error(408),
+        error(409),
+        error(500),
+        error(529, "Overloaded", type="overloaded_error"),
+        error(400, headers={"x-should-retry": "true"}),
+        Reply(502, "<html>Bad gateway</html>"),
+        Reply(503, [{"error": {"code": 503, "message": "busy"}}]),
+        error(200, "upstream failed", code=502),
+        Reply(
+            200, {"choices": [{"finish_reason": "error", "error": {"code": 500}, "message": {"content": ""}}]}
+        ),
+        Reply(200, '{"choices": [{"mess'),
+        Reply(200, {"choices": []}),
+        HANG_UP,
+    ],
+)
+def test_passing_faults_are_retried(hosted, server, fault):
+    server.intercept = lambda call: fault if sum(c.body == call.body for c in server.calls) <= 2 else None
+    edit(hosted, FALSE_IMPROVEMENT)
+    result = hosted.check()
+    assert (result.verdict, result.suite["overall"]["unanswered"]) == ("false_improvement", 0)
+
+
+def test_waits_as_long_as_the_server_asks(hosted, server):
+    arrivals = []
+
+    def throttle_once(call):
+        arrivals.append(time.monotonic())
+        return error(429, headers={"retry-after": "1"}) if len(arrivals) == 1 else None
+
+    server.intercept = throttle_once
+    edit(hosted, concurrency=1)
+    assert hosted.check().verdict == "pass"
+    assert arrivals[1] - arrivals[0] >= 1
+
+
+def test_retry_after_may_be_a_date():
+    headers = {"retry-after": email.utils.formatdate(time.time() + 1000, usegmt=True)}
+    assert 900 < classify(429, "", headers).retry_after <= 1000
+
+
+@pytest.mark.parametrize("headers", [{"x-should-retry": "false"}, {"retry-after": "86400"}])
+def test_does_not_retry_when_told_not_to_or_to_wait_a_day(hosted, server, headers):
+    server.intercept = lambda call: error(503, headers=headers)
+    edit(hosted)
+    assert hosted.check().verdict == "inconclusive"
+    assert len({str(call.body) for call in server.calls}) == len(server.calls)
+
+
+@pytest.mark.parametrize(
+    ("fault", "remedy"),
+    [
+        (error(401, "Incorrect API key"), "Check the API key"),
+        (error(404, "No such model"), "Check the model's `name`"),
+        (error(410, "Gone"), "retired"),
+        (error(402, "Insufficient credits"), "Add credit"),
+        (error(200, "Insufficient credits", code=402), "Add credit"),
+        (error(429, "Quota", type="insufficient_quota"), "Add credit"),
+        (error(429, "Limit", code="project_spend_limit_exceeded"), "Add credit"),
+        (error(400, "temperature is not supported", code="unsupported_value"), "`params`"),
+        (Reply(400, [{"error": {"message": "Unknown name seed"}}]), "HTTP 400: Unknown name seed"),
+    ],
+)
+def test_refusal_that_no_retry_can_mend_exits_2_after_one_call(hosted, server, fault, remedy):
+    server.intercept = lambda call: fault
+    edit(hosted, concurrency=1)
+    result = hosted.check()
+    assert (result.code, result.out, len(server.calls)) == (2, "", 1)
+    assert remedy in result.err
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "Filtered", code="content_filter"),
+        error(400, "Too long", code="context_length_exceeded"),
+        error(400, "prompt is too long: 300000 tokens"),
+        Reply(413, "Payload too large"),
+        Reply(
+            200, {"choices": [{"finish_reason": "content_filter"}], "content": [], "stop_reason": "refusal"}
+        ),
+    ],
+)
+def test_refusal_of_one_request_is_an_answer_that_fails(hosted, server, refusal):
+    server.intercept = lambda call: (
+        refusal if "message, please" in str(call.body) and "stolen" in query_of(call) else None
+    )
+    edit(hosted)
+    result = hosted.check()
+    assert (result.verdict, result.case("fraud-1")["candidate"]["failed_checks"]) == (
+        "regression",
+        ["refused"],
+    )
+
+
+@pytest.mark.parametrize("text", ["fra", ""])
+def test_answer_cut_off_by_the_token_limit_is_marked(hosted, server, text):
+    server.intercept = lambda call: (
+        completion(call, text, cut_off=True) if "message, please" in str(call.body) else None
+    )
+    edit(hosted)
+    assert hosted.check().case("fraud-1")["candidate"]["truncated"] is True
+    assert "(cut off by the token limit)" in hosted.promptreg("check").text
+
+
+def test_null_content_beside_a_refusal_or_a_tool_call(project, server):
+    def without_content(call):
+        tool = {"tool_calls": [{"function": {"name": "lock", "arguments": "{}"}}]}
+        message = {"content": None, **(tool if "(1)" in query_of(call) else {"refusal": "I will not"})}
+        return Reply(200, {"choices": [{"message": message, "finish_reason": "stop"}]})
+
+    server.intercept = without_content
+    result = project.check("--all")
+    assert [result.case(name)["candidate"]["output"] for name in ("fraud-1", "fraud-2")] == ["", "I will not"]
+
+
+def test_errors_are_neither_regressions_nor_a_pass_and_are_not_cached(hosted, server):
+    server.intercept = lambda call: (
+        error(500) if "message, please" in str(call.body) and "stolen" in query_of(call) else None
+    )
+    edit(hosted)
+    result = hosted.check()
+    assert (result.code, result.verdict, result.suite["overall"]["broken"]) == (3, "inconclusive", 0)
+    assert result.case("fraud-1")["candidate"]["outcome"] == "error"
+    server.intercept = lambda call: None
+    again = hosted.check()
+    assert (again.verdict, again.suite["calls"]) == ("pass", {"live": 4, "cached": 24})
+
+
+def test_stalled_server_times_out(hosted, server):
+    server.intercept = lambda call: server.stopping.wait(30) and HANG_UP
+    edit(hosted, timeout=0.1)
+    result = hosted.promptreg("check")
+    assert result.code == 3
+    assert "gave no answer in 0.1 s" in result.text
+
+
+def test_server_that_is_down_is_not_tried_for_every_case(hosted):
+    edit(hosted, base_url=f"http://127.0.0.1:{free_port()}/v1", concurrency=1)
+    result = hosted.check()
+    assert (result.verdict, result.suite["calls"]["live"]) == ("inconclusive", 6)
+    assert "cannot reach 127.0.0.1" in result.suite["notes"][0]
+
+
+def test_missing_key_of_a_later_suite_stops_the_run_before_any_call(project, server):
+    project.write_suites(
+        {"router": project.suite(), "second": project.suite(model={"name": "b", "api_key_env": "NO_KEY"})}
+    )
+    result = project.check("--all")
+    assert (result.code, server.calls) == (2, [])
+    assert "promptreg.yaml:16: no API key: the environment variable NO_KEY is not set" in result.err
+
+
+def test_the_makers_own_endpoint_needs_the_usual_key(project, server, monkeypatch):
+    monkeypatch.setattr(OpenAIProvider, "default_url", f"{server.url}/v1")
+    assert "OPENAI_API_KEY is not set" in project.check("--all").err
+
+
+def test_key_echoed_by_the_server_is_in_no_message_and_not_in_the_cache(hosted, server, monkeypatch):
+    monkeypatch.setenv("TEAM_KEY", KEY)
+    edit(hosted, api_key_env="TEAM_KEY")
+    for reply in (error(401, f"Bad key {KEY}"), error(500, KEY), f"you sent {KEY}"):
+        server.intercept = lambda call, reply=reply: reply
+        text = hosted.check().text
+        assert "[key]" in text
+        assert KEY not in text
+    assert all(KEY.encode() not in file.read_bytes() for file in (hosted.root / ".git/promptreg").iterdir())
