@@ -15,7 +15,9 @@ from promptreg_action.scoring.cases import Expectations
 
 _NOT_JSON = object()
 _REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
-_FENCE = re.compile(r"(`{3,}|~{3,})(?:[\w+-]*[ \t]*\r?\n|json\b)?(.*)\1", re.DOTALL)
+# Some chat templates open the block themselves, so that the answer holds only its end.
+_OPENED_REASONING = re.compile(r"(?:(?!<think>).)*?^</think>", re.DOTALL | re.MULTILINE)
+_FENCE = re.compile(r"(`{3,}|~{3,})(?:[ \t]*[\w+-]*[ \t]*\r?\n|(?i:json)\b)?(.*)\1", re.DOTALL)
 
 
 class FailedCheck(NamedTuple):
@@ -46,7 +48,7 @@ def grade(answer: Answer | NoAnswer, expects: Expectations, *, strict_json: bool
 
 def _unwrap(text: str) -> str:
     text = text.strip()
-    if reasoning := _REASONING.match(text):
+    if reasoning := _REASONING.match(text) or _OPENED_REASONING.match(text):
         text = text[reasoning.end() :].strip()
     fence = _FENCE.fullmatch(text)
     return fence[2].strip() if fence and f"\n{fence[1]}" not in fence[2] else text
@@ -92,7 +94,10 @@ def _leaves(value: Any) -> Iterator[str]:
 def _occurring(needles: tuple[str, ...], text: str, value: Any) -> list[str]:
     if not needles:
         return []
-    haystacks = [_fold(part) for part in (_leaves(value) if isinstance(value, dict) else [text])]
+    parts = [] if isinstance(value, dict) else [text]
+    if value is not _NOT_JSON:
+        parts += _leaves(json.loads(text, parse_float=str))  # as written: 12.50 is not 12.5 to a pattern
+    haystacks = list(map(_fold, parts))
     return [needle for needle in needles if any(_fold(needle) in haystack for haystack in haystacks)]
 
 
