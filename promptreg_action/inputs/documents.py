@@ -7,17 +7,20 @@ import json.decoder
 import json.scanner
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
-from typing import Any, ClassVar
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, NoReturn
 
 import yaml
 
 from promptreg_action.errors import Place, UserError
 
+_ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(?P<half>u[dD][89a-fA-F]..)|.)")
+
 
 class Mapping(dict[str, Any]):
     line: int | None = None
     key_lines: dict[str, int] | None = None
+    block_lines: dict[str, int] | None = None  # where each YAML `|` block's text starts
 
     def line_of(self, key: str) -> int | None:
         return (self.key_lines or {}).get(key, self.line)
@@ -40,6 +43,13 @@ def as_text(value: object) -> str | None:
     return str(value) if isinstance(value, str | int | float) else None
 
 
+def plain(value: Any) -> Any:
+    """Without the line numbers, which a template's `order.line` would find before the key."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list) else value
+
+
 def line_at(document: object, keys: Iterable[object]) -> int | None:
     """The line of the deepest of `keys` that the document has."""
     line = None
@@ -52,6 +62,15 @@ def line_at(document: object, keys: Iterable[object]) -> int | None:
 
 def _duplicate_key(key: str, place: Place) -> UserError:
     return UserError(f"the key '{key}' appears twice", "Keep one: the second would hide the first.", place)
+
+
+def _paste_remedy(line: str) -> str | None:
+    """For what copying from a chat or a web page leaves on the line that does not parse."""
+    if line.lstrip().startswith("```"):
+        return "Remove the ``` lines: they are Markdown, and no part of the data."
+    if re.search(r"(^\s*|[:-])\xa0", line):
+        return "The line has a no-break space, which only looks like a space. Retype it."
+    return None
 
 
 class _Loader(yaml.CSafeLoader):
@@ -71,8 +90,11 @@ class _Loader(yaml.CSafeLoader):
                 raise _duplicate_key(key.value, place)
             mapping.key_lines[key.value] = key.start_mark.line + 1
         self.flatten_mapping(node)
+        mapping.block_lines = {}
         for key, value in node.value:
             mapping[key.value] = self.construct_object(value, deep=True)
+            if getattr(value, "style", None) == "|":
+                mapping.block_lines[key.value] = value.start_mark.line + 2
         return mapping
 
 
@@ -96,70 +118,138 @@ def parse_yaml(text: str, path: str) -> Any:
         loader.path = path
         return loader.get_single_data()
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
+        raise _invalid_yaml(error, text, path) from error
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1  # libyaml counts bytes
         raise UserError(
-            f"invalid YAML: {' '.join(filter(None, [error.context, error.problem]))}",
-            "Check the indentation (spaces, not tabs), and put quotes round text that holds ': ' or '#'.",
-            Place(path, mark.line + 1 if mark else None),
+            f"invalid YAML: {error.reason}",
+            f'Remove the character, or write it as "\\u{error.character:04x}" inside double quotes.',
+            Place(path, line),
         ) from error
     except (yaml.YAMLError, ValueError, KeyError, RecursionError) as error:
         raise UserError(f"invalid YAML: {error}", "Correct the file.", Place(path)) from error
 
 
+def _invalid_yaml(error: yaml.MarkedYAMLError, text: str, path: str) -> UserError:
+    mark = error.problem_mark or error.context_mark
+    line = mark.line + 1 if mark else None
+    problem = f"invalid YAML: {' '.join(filter(None, [error.context, error.problem]))}"
+    if "single document" in problem:
+        return UserError(problem, "Remove this `---`: the file must be one document.", Place(path, line))
+    # The parser often notices a fault one line late.
+    for number, written in list(enumerate(text.split("\n"), 1))[: line or 0][-2:]:
+        if remedy := _paste_remedy(written):
+            return UserError(problem, remedy, Place(path, number))
+    if "quoted scalar" in problem and error.context_mark:
+        remedy = r"Check the quotes. Inside double quotes, write \\ for a backslash."
+        return UserError(problem, remedy, Place(path, error.context_mark.line + 1))
+    return UserError(
+        problem,
+        "Check the indentation (spaces, not tabs), and put quotes round text that holds ': ' or '#' "
+        "or starts with a symbol.",
+        Place(path, line),
+    )
+
+
 def parse_json(text: str, path: str) -> Any:
+    if not text.strip():
+        return None
     newlines = [match.start() for match in re.finditer("\n", text)]
 
-    def parse_object(text_and_offset: tuple[str, int], *rest: Any) -> tuple[Mapping, int]:
-        pairs, end = json.decoder.JSONObject(text_and_offset, *rest)  # type: ignore[attr-defined]
-        return _mapping(pairs, Place(path, bisect_left(newlines, text_and_offset[1]) + 1)), end
+    def parse_object(start: tuple[str, int], strict: bool, scan: Any, *rest: Any) -> tuple[Mapping, int]:
+        lines = []
 
-    # Only the scanner written in Python tells where an object starts.
-    decoder = json.JSONDecoder(parse_float=TypedNumber, object_pairs_hook=list)
+        def scan_value(text: str, offset: int) -> Any:
+            lines.append(bisect_left(newlines, offset) + 1)
+            return scan(text, offset)
+
+        pairs, end = json.decoder.JSONObject(start, strict, scan_value, *rest)  # type: ignore[attr-defined]
+        return _mapping(pairs, Place(path, bisect_left(newlines, start[1]) + 1), lines), end
+
+    # Only the scanner written in Python tells where a value starts.
+    decoder = json.JSONDecoder(
+        parse_float=TypedNumber, parse_constant=_refuse_constant, object_pairs_hook=list
+    )
     decoder.parse_object = parse_object  # type: ignore[attr-defined]
     decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
-    return _decode(decoder, text, Place(path, 1), "Correct it: JSON has no comments or trailing commas.")
+    return _decode(decoder, text, Place(path, 1), "A .json file holds one value; name JSON Lines .jsonl.")
 
 
 def parse_json_lines(text: str, path: str) -> list[tuple[int, Any]]:
     """Each line's number and value."""
     place = Place(path)
     decoder = json.JSONDecoder(
-        parse_float=TypedNumber, object_pairs_hook=lambda pairs: _mapping(pairs, place)
+        parse_float=TypedNumber,
+        parse_constant=_refuse_constant,
+        object_pairs_hook=lambda pairs: _mapping(pairs, place),
     )
+    shape = "Write one whole JSON object on each line, with no comma after it; name a JSON list .json."
     values = []
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             place = Place(path, number)
-            values.append(
-                (number, _decode(decoder, line, place, "Write one whole JSON object on each line."))
-            )
+            values.append((number, _decode(decoder, line, place, shape)))
     return values
 
 
-def _mapping(pairs: list[tuple[str, Any]], place: Place) -> Mapping:
+def _mapping(pairs: list[tuple[str, Any]], place: Place, lines: Sequence[int] = ()) -> Mapping:
     mapping = Mapping(pairs)
     mapping.line = place.line
+    mapping.key_lines = {key: line for (key, _), line in zip(pairs, lines, strict=False)}
     if len(mapping) < len(pairs):
         keys = [key for key, _ in pairs]
-        raise _duplicate_key(next(key for key in keys if keys.count(key) > 1), place)
+        key = next(key for key in keys if keys.count(key) > 1)
+        raise _duplicate_key(key, Place(place.path, mapping.line_of(key)))
     return mapping
 
 
-def _decode(decoder: json.JSONDecoder, text: str, start: Place, remedy: str) -> Any:
+class _NotANumber(Exception):
+    """Python writes NaN for an empty cell, and would read it back as the text 'nan'."""
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise _NotANumber(name)
+
+
+def _decode(decoder: json.JSONDecoder, text: str, start: Place, shape: str) -> Any:
+    """`shape` is the remedy for a text that holds more or less than one value."""
+
+    def place_of(offset: int) -> Place:
+        return Place(start.path, (start.line or 1) + text.count("\n", 0, offset))
+
     try:
-        return decoder.decode(text)
+        value = decoder.decode(text)
+    except _NotANumber as error:
+        tokens = re.finditer(r'"(?:\\.|[^"\\])*"|(NaN|Infinity)', text)
+        place = place_of(next(token.start() for token in tokens if token[1]))
+        raise UserError(f"invalid JSON: {error} is not a value", "Write null or a number.", place) from error
     except json.JSONDecodeError as error:
-        place = Place(start.path, (start.line or 1) + error.lineno - 1)
-        raise UserError(f"invalid JSON at column {error.colno}: {error.msg}", remedy, place) from error
+        problem = f"invalid JSON at column {error.colno}: {re.sub('( starting)? at$', '', error.msg)}"
+        raise UserError(problem, _json_remedy(error, shape), place_of(error.pos)) from error
     except (ValueError, RecursionError) as error:
-        raise UserError(f"invalid JSON: {error}", remedy, start) from error
+        raise UserError(f"invalid JSON: {error}", "Correct the file.", start) from error
+    # Python accepts half a surrogate pair, but no request can carry it.
+    if half := next((escape for escape in _ESCAPE.finditer(text) if escape["half"]), None):
+        problem = f"{half[0]} is half of a character, such as an emoji that was cut in two"
+        raise UserError(problem, "Remove it.", place_of(half.start()))
+    return value
+
+
+def _json_remedy(error: json.JSONDecodeError, shape: str) -> str:
+    if remedy := _paste_remedy(error.doc.split("\n")[error.lineno - 1]):
+        return remedy
+    if error.msg == "Extra data" or (error.pos == len(error.doc) and "\n" not in error.doc):
+        return shape
+    if error.msg.startswith(("Invalid", "Unterminated")):
+        return r"Check the quotes. Inside them, write \n for a line break, \t for a tab, \\ for a backslash."
+    return "Check commas and brackets. JSON needs plain double quotes, and no comments or trailing commas."
 
 
 def require_version(document: Mapping, path: str, supported: int) -> None:
-    version = document.get("version", 1)
-    if str(version) not in map(str, range(1, supported + 1)):
+    version = as_text(document.get("version", 1)) or ""
+    if version.removesuffix(".0") not in map(str, range(1, supported + 1)):
         raise UserError(
-            f"the file has format version {version}, and this promptreg reads up to {supported}",
+            f"the file has format version '{version}', and this promptreg reads up to {supported}",
             "Upgrade promptreg, or correct `version`: it names the file's format, not its revision.",
             Place(path, document.line_of("version")),
         )
