@@ -38,7 +38,7 @@ def load_golden(files: Files, patterns: Sequence[str], named_at: Place) -> Golde
     _refuse_near_categories(cases)
     uses = Counter(case.id for case in cases)
     cases = [replace(c, name=f"{c.place.path}:{c.id}") if uses[c.id] > 1 else c for c in cases]
-    unchecked = Counter(key for case in cases for key in case.metadata if re.match("expect|must_", key))
+    unchecked = Counter(key for case in cases for key in case.metadata if re.match("(?i)expect|must_", key))
     warnings = [
         Phrase("{} is not checked: promptreg has no such check ({}).", key, count(number, "case"))
         for key, number in unchecked.items()
@@ -60,10 +60,13 @@ def _paths(files: Files, patterns: Sequence[str], named_at: Place) -> list[str]:
 
 def _load_file(text: str, path: str) -> list[Case]:
     cases: dict[str, Case] = {}
-    for line, row in _rows(text, path):
+    for number, (line, row) in enumerate(_rows(text, path), 1):
         if not isinstance(row, Mapping):
             raise UserError(
-                "a case must be an object", "Give each case `id`, `query` and `category`.", Place(path, line)
+                f"entry {number} is {'a list, ' if isinstance(row, list) else ''}not a case",
+                "Write each case as an object with `id`, `query` and `category`"
+                + (", one on each line." if line else "."),
+                Place(path, line),
             )
         case = _Row(row, path).case()
         if case.id in cases:
@@ -84,7 +87,7 @@ def _rows(text: str, path: str) -> Iterator[tuple[int | None, Any]]:
     suffix = posixpath.splitext(path)[1].lower()
     if suffix not in _SUFFIXES:
         raise UserError("unknown kind of golden set", "Use a .json, .jsonl or .yaml file.", Place(path))
-    if suffix in (".jsonl", ".ndjson") or not text.strip():
+    if suffix in (".jsonl", ".ndjson"):
         yield from documents.parse_json_lines(text, path)
         return
     document = (documents.parse_json if suffix == ".json" else documents.parse_yaml)(text, path)
@@ -101,7 +104,8 @@ def _rows(text: str, path: str) -> Iterator[tuple[int | None, Any]]:
 def _refuse_near_categories(cases: list[Case]) -> None:
     first_with: dict[str, Case] = {}
     for case in cases:
-        first = first_with.setdefault(case.category.casefold(), case)
+        folded = unicodedata.normalize("NFKC", case.category).casefold()
+        first = first_with.setdefault(re.sub(r"[\s_-]+", " ", folded).rstrip(".,;"), case)
         if first.category != case.category:
             raise UserError(
                 f"the category '{case.category}' is spelt '{first.category}' at {first.place}",
@@ -119,7 +123,10 @@ def _misspelt(key: str) -> str | None:
         shared = sum(
             block.size for block in difflib.SequenceMatcher(None, typed, wanted).get_matching_blocks()
         )
-        if typed == wanted or (known != "id" and shared >= max(len(typed), len(wanted)) - 1):
+        # One other letter turns a short key into a word of its own: `task` is not `tags`, nor `args` `vars`.
+        another_word = len(typed) == len(wanted) <= 4 and sorted(typed) != sorted(wanted)
+        one_slip = shared >= max(len(typed), len(wanted)) - 1 and not another_word
+        if typed == wanted or (known != "id" and one_slip):
             return known
     return None
 
@@ -173,7 +180,7 @@ class _Row:
             raise self._error("vars", "has `vars` that are not named", "Write them as `name: value` pairs.")
         if "query" in values:
             raise self._error("vars", "sets `query` in `vars`", "Rename it: `query` is the case's own query.")
-        return values
+        return {name: documents.plain(value) for name, value in values.items()}
 
     def _text(self, key: str, *, required: bool = True) -> str:
         value = self.row.get(key)
