@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from promptreg_action.errors import Place, UserError, nearest, suggest
@@ -22,17 +23,17 @@ class Prompt:
         self, files: Files, path: str, syntax: str, config_folder: str, named_at: Place | None
     ) -> None:
         self._path = path
-        self._text = files.text(path, named_at)
+        text = files.text(path, named_at)
         real_folder = posixpath.dirname(files.snapshot.resolve(path) or path)
         self._compile = compiler(syntax, files, [posixpath.dirname(path), real_folder, config_folder, ""])
         suffix = posixpath.splitext(path)[1].lower()
         self._is_one_template = suffix not in (".json", ".yaml", ".yml")
         self._messages: list[Callable[[Values], Any]]
         if self._is_one_template:
-            template = self._compile(self._text.removesuffix("\n"), Place(path, 1))
+            template = self._compile(text.removesuffix("\n"), Place(path, 1))
             self._messages = [lambda values: {"role": "user", "content": template(values)}]
         else:
-            document = (parse_json if suffix == ".json" else parse_yaml)(self._text, path)
+            document = (parse_json if suffix == ".json" else parse_yaml)(text, path)
             self._messages = [self._compile_value(message, 1) for message in self._written_messages(document)]
 
     def render(self, case: Case) -> list[Message]:
@@ -66,7 +67,7 @@ class Prompt:
         for key in document:
             # Ignoring it would leave that text out of every request, and its edits unmeasured.
             stem = key.casefold().removesuffix("prompt").removesuffix("message").removesuffix("template")
-            if match := nearest(stem.rstrip("_- "), absent, cutoff=0.8):
+            if match := nearest(stem.rstrip("_- ") or key, absent, cutoff=0.8):
                 place = Place(self._path, document.line_of(key))
                 raise UserError(f"the key '{key}' would be ignored", f"Did you mean '{match}'?", place)
 
@@ -74,6 +75,8 @@ class Prompt:
     def _shorthand(document: Mapping, role: str) -> Mapping:
         message = Mapping(role=role, content=document[role])
         message.line = document.line_of(role)
+        if document.block_lines and role in document.block_lines:
+            message.block_lines = {"content": document.block_lines[role]}
         return message
 
     def _checked(self, message: object) -> Mapping:
@@ -82,11 +85,14 @@ class Prompt:
             raise UserError("a message needs `role` and `content`", _SHAPES, place)
         if message["role"] not in ROLES:
             raise UserError(f"unknown role '{message['role']}'", suggest(str(message["role"]), ROLES), place)
-        if not isinstance(message.get("content"), list) and "tool_calls" not in message:
-            if (text := as_text(message.get("content"))) is None:
+        content = message.get("content")
+        has_parts = isinstance(content, list) and all(isinstance(part, dict) for part in content)
+        if not has_parts and "tool_calls" not in message:
+            if (text := as_text(content)) is None:
                 raise UserError(
-                    f"the {message['role']} message has no text",
-                    "Write it as a string; in YAML, a `|` block needs no quotes.",
+                    f"the {message['role']} message {'has no text' if content is None else 'is not text'}",
+                    "Write its content as one string. In YAML, quote text that starts with '{' or '[', "
+                    "or use a `|` block.",
                     place,
                 )
             message["content"] = text
@@ -94,16 +100,34 @@ class Prompt:
 
     def _compile_value(self, value: Any, line: int) -> Callable[[Values], Any]:
         if isinstance(value, Mapping):
+            blocks = value.block_lines or {}
             fields = {
-                key: self._compile_value(item, value.line_of(key) or line) for key, item in value.items()
+                key: self._compile(item, Place(self._path, blocks[key]))
+                if key in blocks and isinstance(item, str)
+                else self._compile_value(item, value.line_of(key) or line)
+                for key, item in value.items()
             }
             return lambda values: {key: render(values) for key, render in fields.items()}
         if isinstance(value, list):
             items = [self._compile_value(item, line) for item in value]
             return lambda values: [render(values) for render in items]
-        if not isinstance(value, str):
+        if not isinstance(value, str) or ("{" not in value and "}" not in value):
             return lambda _: value
-        if "{" not in value and "}" not in value:
-            return lambda _: value
-        starts_below = self._text.split("\n")[line - 1].rstrip("+- ").endswith(("|", ">"))
-        return self._compile(value, Place(self._path, line + starts_below))
+        with self._faults_at(line):
+            template = self._compile(value, Place(self._path, line))
+
+        def render(values: Values) -> str:
+            with self._faults_at(line):
+                return template(values)
+
+        return render
+
+    @contextmanager
+    def _faults_at(self, line: int) -> Iterator[None]:
+        """Outside a `|` block, a string's line breaks are not the file's, so name the line it starts on."""
+        try:
+            yield
+        except UserError as error:
+            if error.place and error.place.path == self._path:
+                raise UserError(error.problem, error.remedy, Place(self._path, line)) from error
+            raise

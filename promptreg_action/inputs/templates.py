@@ -18,7 +18,8 @@ from promptreg_action.errors import Place, UserError, nearest
 from promptreg_action.inputs.files import Files
 from promptreg_action.snapshots.paths import join_inside
 
-_NAME = r"[^\W\d]\w*(?:\.\w+)*"
+_NAME = r"[^\W\d]\w*(?:\.\w+|\[\w+\])*"
+_SPEC = r"[<>^]?[+-]?\d*[,_]?(?:\.\d+)?[defgs%]?"
 
 
 @dataclass
@@ -62,6 +63,10 @@ def _compile_format(text: str, start: Place) -> Template:
         )
     pieces = _format_pieces(text)
 
+    def place_of(name: str) -> Place:
+        match = re.search(rf"\{{{re.escape(name)}[!:}}]", text)
+        return _line_of(match.start() if match else 0, text, start)
+
     def render(values: Values) -> str:
         rendered = []
         for literal, name, spec, conversion in pieces:
@@ -69,16 +74,21 @@ def _compile_format(text: str, start: Place) -> Template:
             if name is None:
                 continue
             value: Any = values.given
-            values.used.add(name.split(".")[0])
+            parts = re.findall(r"\w+", name)
+            values.used.add(parts[0])
             try:
-                for part in name.split("."):
-                    value = value[part]
-                rendered.append(format(string.Formatter().convert_field(value, conversion), spec or ""))
+                for part in parts:
+                    value = value[int(part) if isinstance(value, list) else part]
             except (LookupError, TypeError, ValueError) as error:
-                place = _line_of(text.find("{" + name), text, start)
-                if isinstance(error, ValueError):
-                    raise UserError(f"'{name}' cannot be formatted: {error}", "Correct it.", place) from error
-                raise values.undefined(name, place) from error
+                raise values.undefined(name, place_of(name)) from error
+            try:
+                rendered.append(format(string.Formatter().convert_field(value, conversion), spec or ""))
+            except (TypeError, ValueError) as error:
+                raise UserError(
+                    f"'{name}' cannot be formatted in case '{values.case_name}': {error}",
+                    "Correct the placeholder or the case.",
+                    place_of(name),
+                ) from error
         return "".join(rendered)
 
     return render
@@ -95,10 +105,8 @@ def _format_pieces(text: str) -> list[tuple[str, str | None, str | None, str | N
             return pieces
     except ValueError:
         pass
-    parts = re.split(rf"\{{({_NAME})\}}", text)
-    return [
-        (literal, name, None, None) for literal, name in zip(parts[::2], [*parts[1::2], None], strict=True)
-    ]
+    parts = [*re.split(rf"\{{({_NAME})(?:!([rsa]))?(?::(?!\}})({_SPEC}))?\}}", text), None, None, None]
+    return list(zip(parts[::4], parts[1::4], parts[3::4], parts[2::4], strict=True))  # type: ignore[arg-type]
 
 
 class _RecordingContext(Context):
@@ -114,12 +122,23 @@ class _Jinja(ImmutableSandboxedEnvironment):
         super().__init__(
             undefined=jinja2.StrictUndefined,
             loader=jinja2.FunctionLoader(self._include),
+            finalize=self._printable,
             keep_trailing_newline=True,
             auto_reload=False,
         )
         self.files = files
         self.folders = folders
         self.used: set[str] = set()
+
+    def _printable(self, value: object) -> object:
+        """For `range` or `order.items`, Jinja finds a function and would print its memory address."""
+        if isinstance(value, jinja2.Undefined) or not callable(value):
+            return value
+        for name, built_in in self.globals.items():
+            if value is built_in:
+                raise jinja2.UndefinedError(f"'{name}' is undefined")
+        name = getattr(value, "__name__", "name")
+        raise TypeError(f"it prints a function; call it, or write ['{name}'] for a key of that name")
 
     def join_path(self, template: str, parent: str) -> str:
         for folder in (posixpath.dirname(parent), *self.folders):
