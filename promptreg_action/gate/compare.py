@@ -67,8 +67,10 @@ def compare_prompts(
     )
     for plan in others:
         plan.set_baseline(Baseline(first.candidate), collector.cache)
-    names = [Path(file).name for file in files]
-    labels = list(map(Revision, names if len(set(names)) == len(names) else files))
+    short_forms = ([Path(file).stem for file in files], [Path(file).name for file in files])
+    labels = list(
+        map(Revision, next((names for names in short_forms if len(set(names)) == len(files)), files))
+    )
     return _reports(labels[0], labels[1:], [[plan] for plan in others], collector)
 
 

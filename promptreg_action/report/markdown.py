@@ -30,11 +30,6 @@ def inline(phrase: Phrase) -> str:
     return phrase.render(code)
 
 
-def code_block(text: str, language: str = "") -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence}{language}\n{text}\n{fence}"
-
-
 def render(report: Report) -> str:
     if report.verdict is Verdict.SKIPPED:
         return inline(skipped_line(report)) + "\n"
@@ -57,7 +52,7 @@ def render_comparison(reports: Sequence[Report]) -> str:
     blocks = []
     for index, first in enumerate(reports[0].suites):
         blocks.append(f"## {code(first.name)}: cases passed by each version")
-        blocks += [*_table(tables.comparison_table(reports, index)), "`!` regressed against the first"]
+        blocks += _table(tables.comparison_table(reports, index))
         for report in reports:
             suite = report.suites[index]
             blocks += _verdict(suite, report.candidate.label)
@@ -90,7 +85,7 @@ def _table(table: tables.Table) -> list[str]:
     for row in table.rows:
         name = f"**{inline(row.name)}**" if row is table.rows[-1] else inline(row.name)
         lines.append(line([name + " (critical)" * row.critical, *map(cell, row.cells)]))
-    return ["\n".join(lines)]
+    return ["\n".join(lines), *(["; ".join(table.legend)] if table.legend else [])]
 
 
 def _cases(judgement: Judgement) -> list[str]:

@@ -35,6 +35,7 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     headings: list[Phrase]  # after the name's column; the last one is for remarks
     rows: list[Row]  # the last is the overall row
+    legend: Sequence[str] = ()
 
 
 def tone(score: Score) -> Tone:
@@ -107,8 +108,10 @@ def comparison_table(reports: Sequence[Report], suite_index: int) -> Table:
         for score in scores:
             mark = "! " if score.status in ("regressed", "below_floor") else ""
             cells.append(Cell(mark + cell(score.candidate, score, "after", is_overall), tone(score)))
-        rows.append(
-            Row(*_name(lead, first), [*cells, Cell("" if lead.counted else "known failure", "quiet")])
-        )
+        name, critical = _name(lead, first)
+        rows.append(Row(name if lead.counted else Phrase("{} ~", name), critical, [*cells, Cell("")]))
     labels = [reports[0].baseline.label, *(report.candidate.label for report in reports)]
-    return Table([Phrase("Cases"), *(Phrase("{}", label) for label in labels), Phrase("")], rows)
+    legend = ["! regressed against the first"]
+    if not all(score.counted for score in first.categories):
+        legend.append("~ known failure")
+    return Table([Phrase("Cases"), *(Phrase("{}", label) for label in labels), Phrase("")], rows, legend)

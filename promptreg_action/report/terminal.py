@@ -49,7 +49,7 @@ def show_comparison(reports: Sequence[Report], stream: TextIO) -> None:
     console = _console(stream)
     for index, first in enumerate(reports[0].suites):
         console.print(_text(Phrase("{}: cases passed by each version", first.name), "bold"))
-        _show_table(console, tables.comparison_table(reports, index), "! regressed against the first")
+        _show_table(console, tables.comparison_table(reports, index))
         for report in reports:
             console.print()
             console.print(_verdict(report.suites[index], Phrase("{}", report.candidate.label)))
@@ -65,8 +65,8 @@ def _console(stream: TextIO) -> Console:
     return Console(file=stream, markup=False, emoji=False, highlight=False)
 
 
-def _text(phrase: Phrase, style: str = "") -> Text:
-    return Text(phrase.render(lambda value: visible(clip(value, 500))), style)
+def _text(phrase: Phrase, style: str = "", quote: str = "") -> Text:
+    return Text(phrase.render(lambda value: quote + visible(clip(value, 500)) + quote), style)
 
 
 def _verdict(suite: SuiteReport, subject: Phrase) -> Text:
@@ -76,7 +76,7 @@ def _verdict(suite: SuiteReport, subject: Phrase) -> Text:
     return Text("\n").join([title, _text(headline(suite))])
 
 
-def _show_table(console: Console, table: tables.Table, legend: str = "") -> None:
+def _show_table(console: Console, table: tables.Table) -> None:
     grid = rich.table.Table(box=_RULES, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     grid.add_column("Category", overflow="fold")
     for heading in table.headings[:-1]:
@@ -92,8 +92,8 @@ def _show_table(console: Console, table: tables.Table, legend: str = "") -> None
         grid.add_row(name, *cells, end_section=row is table.rows[-2])
     console.print()
     console.print(grid)
-    if marks := "   ".join(filter(None, ["* critical" * any(row.critical for row in table.rows), legend])):
-        console.print(Text(marks, "dim"))
+    if marks := ["* critical"] * any(row.critical for row in table.rows) + list(table.legend):
+        console.print(Text("   ".join(marks), "dim"))
 
 
 def _show_cases(console: Console, judgement: Judgement, most: int) -> None:
@@ -105,7 +105,8 @@ def _show_cases(console: Console, judgement: Judgement, most: int) -> None:
     for trial in trials[:most]:
         console.print(Text.assemble("  ", _text(details.case_title(trial, judgement), "bold")))
         for label, line in details.case_lines(trial, ANSWER_LENGTH):
-            for number, part in enumerate(_text(line).wrap(console, max(console.width - 12, 20))):
+            text = _text(line, quote='"' if label == "failed" else "")
+            for number, part in enumerate(text.wrap(console, max(console.width - 12, 20))):
                 part.rstrip()
                 console.print(
                     Text.assemble((f"    {'' if number else label:<8}", "dim"), part), soft_wrap=True

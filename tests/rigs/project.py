@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -129,3 +130,20 @@ class Project:
 
     def check(self, *arguments, **options):
         return self.promptreg("check", "--format", "json", *arguments, **options)
+
+
+def release_repository(folder):
+    """This checkout as it is on disk, committed in a repository of its own."""
+    for path in Project(CHECKOUT).git("ls-files", "--cached", "--others", "--exclude-standard").splitlines():
+        if (CHECKOUT / path).is_file():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / path, folder / path)
+    release = Project(folder).init()
+    release.commit("release")
+    return release
+
+
+def passed_by_version(comparisons):
+    """For each category, the cases that the first version passed, and then each of the others."""
+    tables = [table_of(report["suites"][0]) for report in comparisons]
+    return {name: [first, *(table[name][1] for table in tables)] for name, (first, _) in tables[0].items()}

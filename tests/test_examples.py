@@ -1,0 +1,50 @@
+"""The examples give the tables in their READMEs, and the demo tells its story."""
+
+import re
+import shlex
+import sys
+
+import pytest
+from rigs import needs
+from rigs.project import CHECKOUT, Project, passed_by_version
+
+
+def run_readme_command(example):
+    readme = (CHECKOUT / "examples" / example / "README.md").read_text(encoding="utf-8")
+    command = shlex.split(re.search(r"```sh\n(.*?)```", readme, re.DOTALL)[1].replace("\\\n", ""))
+    reports = (
+        Project(CHECKOUT).promptreg(*command[1:], "--no-cache", "--format", "json").report["comparisons"]
+    )
+    table = next(block for block in readme.split("\n\n") if block.startswith("|")).replace(" ", "")
+    rows = [re.findall(r"[^|*]+", line) for line in table.splitlines() if "---" not in line]
+    return reports, rows
+
+
+def test_rag_intent():
+    reports, rows = run_readme_command("rag-intent")
+    assert passed_by_version(reports) == {row[0].split("(")[0]: list(map(int, row[2:])) for row in rows[1:-2]}
+    assert [report["verdict"].replace("_", "") for report in reports] == rows[-1][1:]
+
+
+@pytest.mark.model
+@pytest.mark.xdist_group("models")
+def test_bank_router():
+    needs.local_models()
+    reports, rows = run_readme_command("bank-router")
+    assert [report["verdict"] for report in reports] == ["false_improvement", "improved"]
+    measured = passed_by_version(reports)
+    for name, *stated in list(zip(*rows, strict=False))[1:6]:
+        # A case or two may differ between processors.
+        assert measured[name.split("(")[0]] == pytest.approx(list(map(int, stated)), abs=2)
+
+
+@pytest.mark.xdist_group("models")  # the two share the demo's environment
+@pytest.mark.parametrize("flags", [["--simulator"], pytest.param([], marks=pytest.mark.model)])
+def test_demo(flags, tmp_path):
+    if not flags:
+        needs.local_models()
+    result = Project(CHECKOUT).run(sys.executable, "scripts/demo.py", *flags, env={"TMPDIR": str(tmp_path)})
+    assert result.code == 0, result.text
+    assert re.search(r"downloads.*BLOCKED: FALSE IMPROVEMENT.*IMPROVED", result.text)
+    (scratch,) = tmp_path.glob("promptreg-demo-*")
+    assert Project(scratch).git("rev-list", "--count", "HEAD") == "2"
