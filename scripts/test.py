@@ -1,0 +1,57 @@
+"""Sets up and runs the tests. Other arguments go to pytest."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+
+from bootstrap import CHECKOUT, PYTHON, RIGS, install
+
+CONDA_PACKAGES = ["llama.cpp=*=cpu*"]
+
+
+def install_programs() -> str:
+    prefix = RIGS / "programs"
+    stamp = prefix / "installed"
+    if not (stamp.exists() and stamp.read_text().split() == CONDA_PACKAGES):
+        installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+        if installer is None:
+            sys.exit("--all installs its servers from conda-forge: put micromamba, mamba or conda on PATH.")
+        print(f"Installing {', '.join(CONDA_PACKAGES)} into {prefix} ...", flush=True)
+        shutil.rmtree(prefix, ignore_errors=True)
+        source = ["--override-channels", "--channel", "conda-forge"]
+        subprocess.run(
+            [installer, "create", "--yes", "--quiet", "--prefix", prefix, *source, *CONDA_PACKAGES],
+            check=True,
+        )
+        stamp.write_text("\n".join(CONDA_PACKAGES))
+    return str(prefix / "bin")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument(
+        "--all", action="store_true", help="also install real models and servers, and skip none"
+    )
+    arguments, for_pytest = parser.parse_known_args()
+    environment = install(["test", "lint", *(["local", "test-models"] if arguments.all else [])])
+    if arguments.all:
+        environment["PATH"] += os.pathsep + install_programs()
+        environment["PROMPTREG_TEST_ALL"] = "1"
+    command = [
+        PYTHON,
+        "-m",
+        "pytest",
+        "--quiet",
+        "--numprocesses=auto",
+        "--maxprocesses=4",
+        "--dist=loadgroup",
+    ]
+    return subprocess.run([*command, *for_pytest], cwd=CHECKOUT, env=environment).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
