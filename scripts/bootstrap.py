@@ -1,4 +1,4 @@
-"""Builds the private environment that the demo and the tests run in. Needs only Python and git."""
+"""Builds private environments for the demo, the tests and the action. Needs only Python."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ def install(extras: list[str]) -> dict[str, str]:
         print(f"Installing into {PROGRAMS.parent} ...", flush=True)
         venv.create(PROGRAMS.parent, with_pip=True)
         if "local" in extras:
-            _install_cpu_torch()
-        result = _pip("--editable", f"{CHECKOUT}[{','.join(extras)}]")
+            install_cpu_torch(PYTHON)
+        result = pip(PYTHON, "--editable", f"{CHECKOUT}[{','.join(extras)}]")
         if result.returncode:
             sys.exit(f"{result.stderr}\nThe installation failed.")
         for stamp in stamps:
@@ -36,15 +36,16 @@ def install(extras: list[str]) -> dict[str, str]:
     return {**os.environ, "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"}
 
 
-def _install_cpu_torch() -> None:
+def install_cpu_torch(python: str) -> None:
     if sys.platform != "linux":  # elsewhere the ordinary build is the CPU one
         return
-    for source in ([], ["--no-deps", "--index-url", CPU_TORCH_INDEX]):
-        if _pip(f"{TORCH}+cpu", *source).returncode == 0:
+    for source in ([], ["--index-url", CPU_TORCH_INDEX]):
+        if pip(python, "--no-deps", f"{TORCH}+cpu", *source).returncode == 0:
             return
     print("No CPU build of torch is to be had here; taking the ordinary one (several GB).", flush=True)
 
 
-def _pip(*arguments: str) -> subprocess.CompletedProcess[str]:
-    command = [PYTHON, "-m", "pip", "install", "--quiet", *arguments]
+def pip(python: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+    # -I: the current folder may hold a stranger's pip.py.
+    command = [python, "-I", "-m", "pip", "install", "--quiet", *arguments]
     return subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")

@@ -7,10 +7,19 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 
 from bootstrap import CHECKOUT, PYTHON, RIGS, install
 
-CONDA_PACKAGES = ["llama.cpp=*=cpu*"]
+CONDA_PACKAGES = [
+    "llama.cpp=*=cpu*",
+    "act",
+    "actionlint",
+    "gitea",
+    *([] if shutil.which("npm") else ["nodejs"]),
+]
+GITHUB_DESCRIPTION = "@octokit/openapi@24.0.0"
 
 
 def install_programs() -> str:
@@ -31,15 +40,30 @@ def install_programs() -> str:
     return str(prefix / "bin")
 
 
+def fetch_github_description(environment: dict[str, str]) -> str:
+    target = RIGS / "api.github.com.json"
+    if not target.exists():
+        print(f"Fetching {GITHUB_DESCRIPTION} ...", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            command = ["npm", "pack", "--silent", GITHUB_DESCRIPTION]
+            name = subprocess.check_output(command, cwd=folder, env=environment, encoding="utf-8").strip()
+            with tarfile.open(os.path.join(folder, name)) as archive:
+                member = archive.extractfile(f"package/generated/{target.name}")
+                assert member
+                target.write_bytes(member.read())
+    return str(target)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument(
         "--all", action="store_true", help="also install real models and servers, and skip none"
     )
     arguments, for_pytest = parser.parse_known_args()
-    environment = install(["test", "lint", *(["local", "test-models"] if arguments.all else [])])
+    environment = install(["test", "lint", *(["local", "test-all"] if arguments.all else [])])
     if arguments.all:
         environment["PATH"] += os.pathsep + install_programs()
+        environment["PROMPTREG_TEST_OPENAPI"] = fetch_github_description(environment)
         environment["PROMPTREG_TEST_ALL"] = "1"
     command = [
         PYTHON,

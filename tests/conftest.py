@@ -1,12 +1,25 @@
 import os
 
 import pytest
+from rigs.actions_job import Runner
+from rigs.fake_github import FakeGitHub
 from rigs.fake_model import FakeModel
 from rigs.project import SCRIPTS, Project
 
 from promptreg_action.answers.providers import hosted
+from promptreg_action.snapshots import remote
 
-_INHERITED = ("GIT_", "GITHUB_", "PRE_COMMIT", "OPENAI_", "ANTHROPIC_", "SKIP", "COLUMNS", "FORCE_COLOR")
+_INHERITED = (
+    "GIT_",
+    "GITHUB_",
+    "PRE_COMMIT",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "SKIP",
+    "CI",
+    "COLUMNS",
+    "FORCE_COLOR",
+)
 _OURS = ("PROMPTREG_CACHE_DIR", "PROMPTREG_PYTHON", "NO_COLOR")
 
 
@@ -24,6 +37,7 @@ def isolated_environment():
         patch.setenv("PATH", str(SCRIPTS), prepend=os.pathsep)
         patch.setenv("COLUMNS", "80")
         patch.setattr(hosted, "FIRST_BACKOFF", 0.001)
+        patch.setattr(remote, "SECONDS_BEFORE_LAST_TRY", 0)
         yield
 
 
@@ -47,3 +61,15 @@ def project(blank):
     blank.write_router()
     blank.commit("baseline")
     return blank
+
+
+@pytest.fixture
+def github():
+    with FakeGitHub() as fake:
+        yield fake
+    assert fake.faults == []
+
+
+@pytest.fixture
+def runner(project, github, tmp_path):
+    return Runner(project, github, tmp_path / "runner")

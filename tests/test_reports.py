@@ -12,14 +12,9 @@ import pytest
 from markdown_it import MarkdownIt
 from rigs.fake_model import query_of
 from rigs.html import Page
-from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS, REPAIR, cases
+from rigs.toy_model import AWKWARD, FALSE_IMPROVEMENT, HARMLESS, REPAIR, cases
 
 from promptreg_action.gate import check
-
-AWKWARD = (
-    "a | b `c` @octocat ![i](http://127.0.0.1/i.png) </details><img src=x> [/INST] \\| \x1b[2J \x00"
-    "\n# h\n::error::x ##[group]y <!-- promptreg --> \u202e Қазақ 🙂"
-)
 
 
 @pytest.fixture

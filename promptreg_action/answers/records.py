@@ -39,3 +39,7 @@ class NoAnswer:
 
 class Refusal(UserError):
     """No retry can mend it, and no other request would fare better: a wrong key, an unknown model."""
+
+
+class MissingKey(Refusal):
+    pass

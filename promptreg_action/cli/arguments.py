@@ -54,8 +54,24 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "--prompts", metavar="FILE", nargs="+", default=[], help="two or more prompt files instead"
     )
 
+    github = command("github", "judge a GitHub Actions event, and publish the result", "--check-run true")
+    github.add_argument(
+        "--base", metavar="REV", help="compare with the merge base with REV, whatever the event"
+    )
+    for flag, default, meaning in (
+        ("--comment", True, "keep a comment on the pull request"),
+        ("--status", True, "post a commit status"),
+        ("--check-run", False, "post a check run"),
+        ("--allow-missing-key", False, "exit 0 where a suite is not evaluated for want of its API key"),
+    ):
+        explained = f"{meaning} (default: {str(default).lower()})"
+        github.add_argument(
+            flag, type=_switch, nargs="?", const=True, default=default, metavar="true|false", help=explained
+        )
+
     for sub in (check, compare):
         sub.add_argument("--format", choices=FORMATS, default="terminal", help="what goes to stdout")
+    for sub in (check, compare, github):
         sub.add_argument("--no-cache", action="store_true", help="neither read nor store answers")
 
     render = command(
@@ -74,6 +90,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         if len(versions) < 2 or (arguments.revisions and arguments.prompts):
             compare.error("give two or more revisions, or --prompts and two or more files")
     return arguments
+
+
+def _switch(word: str) -> bool:
+    if word.strip().lower() not in ("true", "false"):
+        raise argparse.ArgumentTypeError(f"must be true or false, not {word!r}")
+    return word.strip().lower() == "true"
 
 
 class _Version(argparse.Action):

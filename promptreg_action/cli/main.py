@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import argparse
 import io
 import os
 import signal
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 
 from promptreg_action.cli.arguments import parse
@@ -30,11 +32,13 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding=None if for_people else "utf-8", errors="backslashreplace")
     try:
         # Each command imports only what it needs: `check` runs on every commit.
-        code: int = import_module(f"promptreg_action.cli.{arguments.command}").run(arguments)
+        command = import_module(f"promptreg_action.cli.{arguments.command}")
+        with _log_guard(arguments):
+            code: int = command.run(arguments)
         sys.stdout.flush()
         return code
     except UserError as error:
-        print(f"promptreg: error: {visible(str(error))}\n  {visible(error.remedy)}", file=sys.stderr)
+        complain(error)
         return EXIT_BAD_INPUT
     except KeyboardInterrupt:
         print("promptreg: interrupted. Answers that had arrived are in the cache.", file=sys.stderr)
@@ -52,3 +56,16 @@ def main(argv: list[str] | None = None) -> int:
             file=sys.stderr,
         )
         return EXIT_CRASH
+
+
+def complain(error: UserError) -> None:
+    print(f"promptreg: error: {visible(str(error))}\n  {visible(error.remedy)}", file=sys.stderr)
+
+
+def _log_guard(arguments: argparse.Namespace) -> AbstractContextManager[None]:
+    """The other formats escape what a runner would obey, and `github` issues commands of its own."""
+    if os.environ.get("GITHUB_ACTIONS") == "true" and getattr(arguments, "format", None) == "terminal":
+        from promptreg_action.github.runner import commands_stopped
+
+        return commands_stopped()
+    return nullcontext()

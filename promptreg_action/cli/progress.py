@@ -19,8 +19,8 @@ LINE_EVERY_SECONDS = 30
 
 
 def progress(title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
-    # pre-commit gives a hook a terminal, but shows its output only at the end.
-    is_watched = sys.stderr.isatty() and "PRE_COMMIT" not in os.environ
+    # pre-commit and some CI runners give a program a terminal that nobody sees redrawn.
+    is_watched = sys.stderr.isatty() and not os.environ.keys() & {"PRE_COMMIT", "CI"}
     return (_bar if is_watched else _lines)(visible(title), total)
 
 

@@ -11,6 +11,7 @@ from promptreg_action.cli import setup
 from promptreg_action.errors import UserError, suggest
 from promptreg_action.gate.sides import Side
 from promptreg_action.inputs.config import choose_suites, load_suites
+from promptreg_action.report import json_report
 from promptreg_action.report.text import visible
 from promptreg_action.scoring.cases import Case
 from promptreg_action.snapshots.repository import Repository
@@ -24,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     side, case = _find(arguments.case, [Side(snapshot, suite.origin, suite.settings) for suite in suites])
     body = side.provider.body(side.question(case).request)
     if arguments.format == "json":
-        print(json.dumps(body, indent=2))
+        print(json_report.dump(body), end="")
     else:
         print("\n".join("\t".join(map(visible, line.split("\t"))) for line in _readable(body).split("\n")))
     return 0

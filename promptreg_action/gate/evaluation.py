@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from promptreg_action.answers.collect import Calls, Collector
-from promptreg_action.answers.records import Answer, NoAnswer
+from promptreg_action.answers.records import Answer, MissingKey, NoAnswer
 from promptreg_action.answers.responder import Question
 from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan, Task, questions
@@ -18,14 +18,25 @@ from promptreg_action.scoring.judgement import judge
 from promptreg_action.scoring.trials import Trial
 
 
-def evaluate(plans: Sequence[Plan], collector: Collector) -> list[SuiteReport]:
+def evaluate(
+    plans: Sequence[Plan], collector: Collector, *, keys_optional: bool = False
+) -> list[SuiteReport]:
+    """With `keys_optional`, a suite that lacks its key is not evaluated, and the others still are."""
+    excused = (MissingKey,) if keys_optional else ()
+    reports = []
     with ExitStack() as cleanup:
         for plan in plans:
             cleanup.callback(_close, plan)
             # A missing key or broken code in the last suite must show before the first suite is paid for.
             if collector.uncached(plan.candidate.responder, questions(plan.candidate_tasks)):
-                plan.candidate.provider.prepare()
-        return [_Evaluation(plan, collector).report() for plan in plans]
+                with suppress(*excused):
+                    plan.candidate.provider.prepare()
+        for plan in plans:
+            try:
+                reports.append(_Evaluation(plan, collector).report())
+            except excused as reason:
+                reports.append(plan.not_evaluated(reason))
+    return reports
 
 
 def _close(plan: Plan) -> None:
@@ -55,6 +66,7 @@ class _Evaluation:
             verdict=judgement.verdict,
             judgement=judgement,
             prompt_path=plan.candidate.prompt_path,
+            edited_line=plan.edited_line() if plan.baseline_tasks else 1,
             live_calls=self.calls.live,
             cached_calls=self.calls.cached,
             notes=self.notes,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import NamedTuple
 
 from promptreg_action.answers.cache import Cache
@@ -15,8 +16,10 @@ from promptreg_action.gate.sides import Side
 from promptreg_action.inputs.config import Suite
 from promptreg_action.inputs.terms import checked_terms
 from promptreg_action.phrase import Phrase
+from promptreg_action.report.model import SuiteReport
 from promptreg_action.scoring.cases import Case
 from promptreg_action.scoring.trials import Terms
+from promptreg_action.scoring.verdicts import Verdict
 
 
 class Task(NamedTuple):
@@ -45,6 +48,20 @@ class Plan:
                 self.baseline_tasks = tasks_at(baseline.side, self, cache)
             except UserError as fault:
                 self.baseline = Baseline(None, fault, baseline.adopted)
+
+    def edited_line(self) -> int:
+        """The first line of the prompt file that differs from the baseline's."""
+        side = self.baseline.side if self.baseline else None
+        old, new = (
+            (each.snapshot.read(each.prompt_path) or b"").splitlines() if each else []
+            for each in (side, self.candidate)
+        )
+        differing = (number for number, (a, b) in enumerate(zip_longest(old, new), 1) if a != b)
+        return max(1, min(next(differing, 1), len(new)))
+
+    def not_evaluated(self, reason: UserError) -> SuiteReport:
+        path = self.candidate.prompt_path
+        return SuiteReport(self.suite.name, Verdict.INCONCLUSIVE, prompt_path=path, not_evaluated=reason)
 
 
 def plan_candidate(suite: Suite, side: Side) -> Plan:

@@ -19,13 +19,17 @@ def footprint_of(side: Side, cache: Cache) -> Footprint:
     return Footprint(frozenset(paths), frozenset([*side.golden_patterns, *side.responder.watch]))
 
 
-def is_touched(side: Side, change: Change, cache: Cache) -> bool:
+def is_touched(side: Side, change: Change, cache: Cache, *, may_run_code: bool) -> bool:
     def differs_from_every_parent() -> bool:
         return not any(_same_in(parent, side, cache) for parent in (change.baseline, *change.merging))
 
     if differs_from_every_parent():
         return True
-    if side.settings.model.provider == "python" and not cache.has_seen_code_of(side.responder):
+    if (
+        may_run_code
+        and side.provider.settings.provider == "python"
+        and not cache.has_seen_code_of(side.responder)
+    ):
         # Code can choose its imports and files as it loads. If it will not load, what it read so far counts.
         with closing(side.provider), suppress(UserError):
             side.provider.prepare()

@@ -18,6 +18,8 @@ from promptreg_action.snapshots.snapshot import Snapshot
 
 
 class Side:
+    host: Side | None = None
+
     def __init__(
         self, snapshot: Snapshot, origin: Origin, settings: SideSettings, prompt_path: str | None = None
     ) -> None:
@@ -31,6 +33,10 @@ class Side:
         self.responder = Responder(
             self.provider, [origin.path(pattern, "watch") for pattern in settings.watch]
         )
+
+    def answer_through(self, host: Side) -> None:
+        """Gives up its own provider for good, so that only its prompt and cases have any effect."""
+        self.host, self.provider, self.responder = host, host.provider, host.responder
 
     @cached_property
     def prompt(self) -> Prompt:

@@ -121,7 +121,7 @@ def _explain(details: ErrorDetails, keys: list[str]) -> tuple[str, str]:
         choices = str(details["ctx"]["expected"]).replace(" or ", ", ").replace("'", "").split(", ")
         return f"`{key}` cannot be '{details['input']}'", suggest(str(details["input"]), choices)
     if kind in ("too_short", "string_too_short") or details["input"] is None:
-        return f"`{key}` is empty", f"Fill it in or remove it. {_SEE_DOCS}"
+        return f"`{key}` is empty", f"Fill it in, or remove it if it is optional. {_SEE_DOCS}"
     if kind in ("model_type", "dict_type"):
         return f"`{key}` must hold `key: value` pairs", _SEE_DOCS
     rule = details["msg"].removeprefix("Value error, ").replace("Input should", "must")

@@ -19,6 +19,8 @@ def _listed(value: object) -> object:
 
 
 def _share(value: object) -> object:
+    if isinstance(value, str):
+        raise ValueError("must be a share from 0 to 1, without quotes or %, such as 0.1 for 10%")
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
         raise ValueError("must be a share from 0 to 1, such as 0.1 for 10%")
     return value

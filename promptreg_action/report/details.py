@@ -16,6 +16,10 @@ from promptreg_action.scoring.trials import Trial
 from promptreg_action.scoring.verdicts import Verdict
 
 MOST_ERRORS_SHOWN = 3
+_ADVICE_ON_KEYS = (
+    "Pass the key to the action in its env. A pull request from a fork or from Dependabot gets no secrets; "
+    "promptreg's docs/github.md has a workflow for each."
+)
 
 
 class Step(NamedTuple):
@@ -103,6 +107,9 @@ def next_steps(report: Report) -> list[Step]:
     if report.verdict.exit_code == 0:
         return []
     suite, invocation = report.judged[0], report.invocation
+    if suite.not_evaluated:
+        advice = _ADVICE_ON_KEYS if suite.lacks_key else suite.not_evaluated.remedy
+        return [Step(Phrase(advice))]
     assert suite.judgement
     steps = []
     _, trials = cases_to_see(suite.judgement)
@@ -122,8 +129,9 @@ def next_steps(report: Report) -> list[Step]:
         which = ["--suite", suite.name] if len(report.suites) > 1 else []
         command = invocation.command("render", trials[0].case.name, *which)
         steps.append(Step(Phrase("See what the model is asked:"), command))
-    hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"
-    steps.append(Step(Phrase("To go ahead regardless, skip the hook once:"), f"SKIP={hook}"))
+    if invocation.place != "github":
+        hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"
+        steps.append(Step(Phrase("To go ahead regardless, skip the hook once:"), f"SKIP={hook}"))
     return steps
 
 

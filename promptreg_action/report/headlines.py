@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from promptreg_action.scoring.judgement import Judgement
     from promptreg_action.scoring.scores import Score
 
-TITLES = {
+_TITLES = {
     Verdict.FALSE_IMPROVEMENT: "Blocked: false improvement",
     Verdict.REGRESSION: "Blocked: regression",
     Verdict.INCONCLUSIVE: "Inconclusive",
@@ -44,9 +44,32 @@ def skipped_line(report: Report) -> Phrase:
     return Phrase(template, names, report.candidate.label, report.baseline.label)
 
 
+def title(suite: SuiteReport) -> str:
+    return "Not evaluated" if suite.not_evaluated else _TITLES[suite.verdict]
+
+
+def short_headline(suite: SuiteReport) -> Phrase:
+    """For a place with room for one short line."""
+    judgement = suite.judgement
+    if judgement is None or judgement.overall.unanswered or judgement.overall.baseline is None:
+        return Phrase(f"{title(suite)} ({{}}). {{}}", suite.name, headline(suite))
+    fallen = sorted(
+        (s for s in judgement.categories if s.blocks or s.regressed == "yes"), key=lambda s: s.change
+    )
+    moves = [
+        Phrase(
+            "{} {}/{} to {}/{}", score.name, score.baseline or 0, score.total, score.candidate, score.total
+        )
+        for score in (judgement.overall, *fallen)
+    ]
+    return Phrase(f"{title(suite)} ({{}}). {{}}", suite.name, Phrase.join(", ", moves))
+
+
 def headline(suite: SuiteReport) -> Phrase:
     """What follows the title and the suite's name."""
     judgement = suite.judgement
+    if suite.not_evaluated:
+        return Phrase("Nothing was measured: {}.", suite.not_evaluated.problem)
     if judgement is None:
         return Phrase("The suite was removed, so nothing guards its prompt from now on.")
     overall = _overall(judgement.overall)
@@ -54,8 +77,8 @@ def headline(suite: SuiteReport) -> Phrase:
         causes = [score for score in judgement.categories if score.blocks]
         if not causes:
             return Phrase("{}, {}.", overall, _limit_broken(judgement.overall))
-        joint = "but" if judgement.overall.change >= 0 and judgement.overall.baseline is not None else "and"
-        return Phrase(f"{{}}, {joint} {{}}.", overall, _falls(causes))
+        joint = ", but" if judgement.overall.change >= 0 and judgement.overall.baseline is not None else ":"
+        return Phrase(f"{{}}{joint} {{}}.", overall, _falls(causes))
     if suite.verdict is Verdict.INCONCLUSIVE:
         return _why_inconclusive(suite, judgement)
     if suite.verdict is Verdict.WARNING:

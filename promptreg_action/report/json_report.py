@@ -18,11 +18,16 @@ SCHEMA = 1
 
 
 def render(report: Report) -> str:
-    return json.dumps(_report(report), indent=2) + "\n"
+    return dump(_report(report))
 
 
 def render_comparison(reports: Sequence[Report]) -> str:
-    return json.dumps({"schema": SCHEMA, "comparisons": list(map(_report, reports))}, indent=2) + "\n"
+    return dump({"schema": SCHEMA, "comparisons": list(map(_report, reports))})
+
+
+def dump(value: object) -> str:
+    # A CI runner obeys ##[ anywhere in its log.
+    return json.dumps(value, indent=2).replace("##[", "#\\u0023[") + "\n"
 
 
 def _report(report: Report) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from promptreg_action.report import details
-from promptreg_action.report.headlines import TITLES, headline
+from promptreg_action.report.headlines import headline, title
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.text import visible
 from promptreg_action.scoring.scores import Score
@@ -39,7 +39,9 @@ def _document(suites: list[Element]) -> str:
         for attribute, tag in _TALLIES.items():
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
     ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+    # A CI runner obeys a line of its log that starts with two colons.
+    text = ElementTree.tostring(root, encoding="unicode").replace("::", ":&#58;")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
 def _suite(suite: SuiteReport, name: str) -> Element:
@@ -49,7 +51,7 @@ def _suite(suite: SuiteReport, name: str) -> Element:
     if suite.verdict is Verdict.SKIPPED:
         SubElement(verdict, "skipped", message="nothing that the suite reads has changed")
         return element
-    sentence = visible(f"{TITLES[suite.verdict]}. {headline(suite)}")
+    sentence = visible(f"{title(suite)}. {headline(suite)}")
     if suite.verdict.exit_code:
         kind = "failure" if suite.verdict.exit_code == 1 else "error"
         SubElement(verdict, kind, message=sentence, type=suite.verdict.value)

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
+from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
 from promptreg_action.report import details, tables
-from promptreg_action.report.headlines import TITLES, headline, skipped_line
+from promptreg_action.report.headlines import headline, skipped_line, title
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.text import clip, visible
 from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.verdicts import Verdict
 
 ANSWER_LENGTH = 400
+ROWS_PER_CASE = 4  # in a shortened report
 _ICONS = {Verdict.INCONCLUSIVE: "\N{BLACK QUESTION MARK ORNAMENT}", Verdict.WARNING: "\N{WARNING SIGN}\ufe0f"}
 
 
 def code(text: str) -> str:
     """Code is the one place where no renderer sees a mention, a link or an image."""
     text = visible(clip(text, 500))
-    if text.strip() and not re.search(r"[`|<\\]|##\[", text):
+    if text.strip() and not re.search(r"[`|<\\]", text):
         return f"`{text}`"
     # Renderers disagree about these characters in a code span in a table, and agree about entities.
     return "<code>" + re.sub(r"[!-/:-@\[-`{-~]", lambda match: f"&#{ord(match[0])};", text) + "</code>"
@@ -30,15 +33,31 @@ def inline(phrase: Phrase) -> str:
     return phrase.render(code)
 
 
-def render(report: Report) -> str:
+def render_within(report: Report, most_bytes: int, where_the_rest_is: str) -> str:
+    """Keeps the gravest suites, rows and cases that fit."""
+    whole = render(report)
+    ending = f"\n> Shortened to fit. {where_the_rest_is}\n"
+    shorter = (render(report, 2**power // 2) + ending for power in range(12, -1, -1))
+    fitting = (text for text in chain([whole], shorter) if len(text.encode()) <= most_bytes)
+    return next(fitting, None) or f"### {title(report.judged[0])}\n\nThe report is too long.\n{ending}"
+
+
+def render_fault(fault: UserError) -> str:
+    icon = _ICONS[Verdict.INCONCLUSIVE]
+    return f"### {icon} promptreg gave no verdict\n\n{code(str(fault))}\n\n{code(fault.remedy)}\n"
+
+
+def render(report: Report, most_cases: int | None = None) -> str:
     if report.verdict is Verdict.SKIPPED:
         return inline(skipped_line(report)) + "\n"
     blocks = []
-    for suite in report.judged:
+    most_rows = None if most_cases is None else 1 + most_cases * ROWS_PER_CASE
+    for suite in report.judged[:most_rows]:
         blocks += _verdict(suite, suite.name)
         if suite.judgement:
-            blocks += [*_table(tables.category_table(suite.judgement)), *_cases(suite.judgement)]
-        blocks += _remarks(details.remarks(suite))
+            blocks += _table(tables.category_table(suite.judgement, most_rows))
+            blocks += _cases(suite.judgement, most_cases)
+        blocks += _remarks(details.remarks(suite)[:most_rows])
     if steps := details.next_steps(report):
         blocks.append("**What to do next**")
         blocks.append(
@@ -67,7 +86,7 @@ def _verdict(suite: SuiteReport, subject: str) -> list[str]:
     icon = _ICONS.get(
         suite.verdict, "\N{CROSS MARK}" if suite.verdict.exit_code else "\N{WHITE HEAVY CHECK MARK}"
     )
-    return [f"### {icon} {TITLES[suite.verdict]} ({code(subject)})", inline(headline(suite))]
+    return [f"### {icon} {title(suite)} ({code(subject)})", inline(headline(suite))]
 
 
 def _table(table: tables.Table) -> list[str]:
@@ -88,7 +107,7 @@ def _table(table: tables.Table) -> list[str]:
     return ["\n".join(lines), *(["; ".join(table.legend)] if table.legend else [])]
 
 
-def _cases(judgement: Judgement) -> list[str]:
+def _cases(judgement: Judgement, most: int | None = None) -> list[str]:
     heading, trials = details.cases_to_see(judgement)
     if not trials:
         return []
@@ -99,9 +118,10 @@ def _cases(judgement: Judgement) -> list[str]:
                 *(f"  - {label}: {inline(line)}" for label, line in details.case_lines(trial, ANSWER_LENGTH)),
             ]
         )
-        for trial in trials
+        for trial in trials[:most]
     ]
-    return [f"<details><summary>{heading} ({len(trials)})</summary>", "\n".join(items), "</details>"]
+    number = f"{len(items)} of {len(trials)}" if len(items) < len(trials) else len(trials)
+    return [f"<details><summary>{heading} ({number})</summary>", "\n".join(items), "</details>"]
 
 
 def _remarks(remarks: Sequence[Phrase]) -> list[str]:

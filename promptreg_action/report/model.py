@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from promptreg_action.answers.records import MissingKey
+from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
 from promptreg_action.scoring.verdicts import Verdict, worst
 
@@ -28,19 +30,25 @@ class Revision(NamedTuple):
 class SuiteReport:
     name: str
     verdict: Verdict
-    judgement: Judgement | None = None  # None if the suite was skipped or removed
+    judgement: Judgement | None = None  # None if the suite was skipped, removed or not evaluated
     prompt_path: str = ""
+    edited_line: int = 1
     live_calls: int = 0
     cached_calls: int = 0
     notes: Sequence[Phrase] = ()
     baseline_fault: str | None = None
+    not_evaluated: UserError | None = None
+
+    @property
+    def lacks_key(self) -> bool:
+        return isinstance(self.not_evaluated, MissingKey)
 
 
 @dataclass(frozen=True)
 class Invocation:
     """How the run was started, so that the commands that a report suggests work as printed."""
 
-    place: Literal["shell", "commit", "push"] = "shell"
+    place: Literal["shell", "commit", "push", "github"] = "shell"
     config: str | None = None
 
     def command(self, *words: str) -> str:

@@ -74,7 +74,7 @@ def _remark(score: Score, judgement: Judgement) -> str:
     return f"{known} known" if known and score is not judgement.overall else ""
 
 
-def category_table(judgement: Judgement) -> Table:
+def category_table(judgement: Judgement, most_rows: int | None = None) -> Table:
     def row(score: Score) -> Row:
         comparable = score.baseline is not None and score.unanswered < score.total
         change = f"{float(score.change):+.0%}" if score.change else "0"
@@ -88,7 +88,11 @@ def category_table(judgement: Judgement) -> Table:
         return Row(*_name(score, judgement), [Cell(text, tone(score)) for text in cells])
 
     headings = ["Cases", "Baseline", "Candidate", "Change", "Fixed", "Broke", ""]
-    return Table(list(map(Phrase, headings)), list(map(row, judgement.scores)))
+    scores, legend = judgement.categories, []
+    if most_rows is not None and len(scores) > most_rows:
+        legend = [f"The worst {most_rows} of {len(scores)} categories."]
+        scores = sorted(scores, key=lambda score: (not score.blocks, not score.might_block, score.change))
+    return Table(list(map(Phrase, headings)), [*map(row, scores[:most_rows]), row(judgement.overall)], legend)
 
 
 def comparison_table(reports: Sequence[Report], suite_index: int) -> Table:

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from promptreg_action.phrase import Phrase
 from promptreg_action.report import details, tables
-from promptreg_action.report.headlines import TITLES, headline
+from promptreg_action.report.headlines import headline, title
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.text import clip, visible
 from promptreg_action.scoring.judgement import Judgement
@@ -72,8 +72,8 @@ def _text(phrase: Phrase, style: str = "", quote: str = "") -> Text:
 def _verdict(suite: SuiteReport, subject: Phrase) -> Text:
     doubtful = suite.verdict in (Verdict.INCONCLUSIVE, Verdict.WARNING)
     colour = "red" if suite.verdict.exit_code == 1 else "yellow" if doubtful else "green"
-    title = _text(Phrase(f"{TITLES[suite.verdict].upper()} ({{}})", subject), f"bold {colour}")
-    return Text("\n").join([title, _text(headline(suite))])
+    heading = _text(Phrase(f"{title(suite).upper()} ({{}})", subject), f"bold {colour}")
+    return Text("\n").join([heading, _text(headline(suite))])
 
 
 def _show_table(console: Console, table: tables.Table) -> None:

@@ -9,8 +9,8 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 
 
 def visible(text: str) -> str:
-    """One line, with each control character spelt out."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """One line, with each control character spelt out, and so the ##[ that a CI runner obeys."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text).replace("##[", "#\\x23[")
 
 
 def clip(text: str, limit: int) -> str:

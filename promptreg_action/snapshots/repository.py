@@ -80,6 +80,11 @@ class Repository:
                 "To compare two commits as they are, use `promptreg compare`.",
             ) from error
 
+    def parents(self, commit: str) -> list[str]:
+        """From the commit itself: to every other command, a shallow clone's oldest commit has none."""
+        header = self.text("cat-file", "commit", commit).partition("\n\n")[0]
+        return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
+
     def merging_commits(self) -> list[str]:
         """The other parents of a merge in progress."""
         merge_head = self.root / self.text("rev-parse", "--git-path", "MERGE_HEAD")

@@ -8,6 +8,11 @@ FALSE_IMPROVEMENT = "Route the message.\ncard => cards\nstolen => fraud\nrefund 
 REPAIR = "Route the message.\nstolen => fraud\ncard => cards\nrefund => billing\n"
 HARMLESS = "Route the message, please.\nstolen => fraud\nrefund => billing\n"
 REGRESSION = "Route the message.\nrefund => billing\n"
+# Would break a table, a fold, a terminal or a log if it were not kept as text.
+AWKWARD = (
+    "a | b `c` @octocat ![i](http://127.0.0.1/i.png) </details><img src=x> [/INST] \\| \x1b[2J \x00"
+    "\n# h\n::error::x ##[group]y <!-- promptreg --> \u202e Қазақ 🙂"
+)
 
 
 def cases():

@@ -15,16 +15,13 @@ from urllib.parse import urlsplit
 
 from promptreg_action.answers.providers.base import Provider
 from promptreg_action.answers.providers.faults import Fault, classify
-from promptreg_action.answers.records import Answer, NoAnswer, Refusal, Request
+from promptreg_action.answers.providers.keys import scrub
+from promptreg_action.answers.records import Answer, MissingKey, NoAnswer, Request
 
 LONGEST_WAIT = 120
 FIRST_BACKOFF = 0.5
 LONGEST_BACKOFF = 8
 TIMEOUTS_PER_REQUEST = 2
-
-
-class MissingKey(Refusal):
-    pass
 
 
 class HostedProvider(Provider):
@@ -60,21 +57,27 @@ class HostedProvider(Provider):
             api_key=self._key or "none", base_url=self.endpoint, timeout=self.settings.timeout, max_retries=0
         )
 
+    @property
+    def _key_variable(self) -> str:
+        return self.settings.api_key_env or f"{self.sdk_name.upper()}_API_KEY"
+
     def _find_key(self) -> str:
-        variable = self.settings.api_key_env or f"{self.sdk_name.upper()}_API_KEY"
+        variable = self._key_variable
         key = os.environ.get(variable, "").strip()
         if not (key.isascii() and key.isprintable()):
             raise self.refusal(f"{variable} holds characters that no key has", "Set it again.", "api_key_env")
         if not key and (self.settings.api_key_env or self.endpoint == self.default_url):
-            own_server = (
-                " If your server needs no key, remove `api_key_env`." if self.settings.base_url else ""
-            )
-            raise MissingKey(
-                f"no API key: the environment variable {variable} is not set",
-                f"Export {variable} where promptreg runs.{own_server}",
-                self.origin.place("model", "api_key_env"),
-            )
+            raise self._missing_key()
         return key
+
+    def _missing_key(self) -> MissingKey:
+        may_need_none = self.settings.base_url and self.settings.api_key_env
+        return MissingKey(
+            f"no API key: the environment variable {self._key_variable} is not set",
+            f"Export {self._key_variable} where promptreg runs."
+            + (" If your server needs no key, remove `api_key_env`." if may_need_none else ""),
+            self.origin.place("model", "api_key_env"),
+        )
 
     def answer(self, requests: Sequence[Request]) -> list[Answer | NoAnswer]:
         return [self._ask(self.body(request)) for request in requests]
@@ -87,6 +90,8 @@ class HostedProvider(Provider):
                 return result
             if result.action == "fail_case":
                 return Answer(result.message, "refused")
+            if result.status == 401 and not self._key:
+                raise self._missing_key()
             if result.action == "stop_run":
                 raise self.refusal(f"{self._host} refused the call: {result.message}", result.remedy)
             timeouts += result.timed_out
@@ -133,8 +138,7 @@ class HostedProvider(Provider):
         return urlsplit(self.endpoint).netloc.rpartition("@")[2]
 
     def _scrub(self, text: str) -> str:
-        # A short key is a placeholder such as "ollama", which an answer may well contain.
-        return text.replace(self._key, "[key]") if len(self._key) >= 12 else text
+        return scrub(text, [self._key])
 
     def close(self) -> None:
         if self._client is not None:

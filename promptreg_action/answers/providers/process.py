@@ -16,6 +16,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from promptreg_action.answers.providers.keys import keys_in, scrub
+
 PROTOCOL = 1
 EXIT_GRACE = 2
 
@@ -44,6 +46,7 @@ class WorkerProcess:
             start_new_session=True,  # so that its children can be ended with it
         )
         self._on_files = on_files
+        self._keys = keys_in(environment)
         self._incoming: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         self._outgoing: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._last_words: deque[str] = deque(maxlen=3)
@@ -105,7 +108,7 @@ class WorkerProcess:
     def _read_messages(self) -> None:
         assert self._process.stdout
         with self._process.stdout as lines:
-            for line in lines:
+            for line in map(self._text, lines):
                 try:
                     message = json.loads(line)
                 except (ValueError, RecursionError):
@@ -119,11 +122,14 @@ class WorkerProcess:
     def _read_errors(self) -> None:
         assert self._process.stderr
         with self._process.stderr as lines:
-            for line in lines:
+            for line in map(self._text, lines):
                 self._note(line)
 
-    def _note(self, line: bytes) -> None:
-        if text := line.decode(errors="replace").strip():
+    def _text(self, line: bytes) -> str:
+        return scrub(line.decode(errors="replace"), self._keys)
+
+    def _note(self, line: str) -> None:
+        if text := line.strip():
             self._last_words.append(text[:200])
 
     def _write_messages(self) -> None:

@@ -1,0 +1,111 @@
+name: promptreg
+description: Blocks a pull request whose prompt edit raises the overall score while a critical category collapses.
+branding:
+  icon: shield
+  color: red
+
+inputs:
+  config:
+    description: Path of the config file.
+    default: promptreg.yaml
+  base:
+    description: A branch, tag or commit to compare with, in place of the event's own baseline.
+    default: ""
+  token:
+    description: Posts the comment, the status and the check run, and fetches the baseline.
+    default: ${{ github.token }}
+  extras:
+    description: Optional parts to install. `local` runs Hugging Face models on the runner.
+    default: ""
+  comment:
+    description: Keep one comment on the pull request.
+    default: "true"
+  status:
+    description: Post a commit status.
+    default: "true"
+  check-run:
+    description: Post a check run.
+    default: "false"
+  allow-missing-key:
+    description: Let the job pass where a suite is not evaluated for want of its API key.
+    default: "false"
+
+outputs:
+  verdict:
+    description: The run's verdict, or `error` if there is none.
+    value: ${{ steps.gate.outputs.verdict || 'error' }}
+  blocked:
+    description: "`true` if the action fails, else `false`."
+    value: ${{ steps.gate.outputs.blocked || 'true' }}
+  baseline-score:
+    description: The share of cases that the baseline passes, from 0 to 1; empty if it was not measured.
+    value: ${{ steps.gate.outputs.baseline-score }}
+  candidate-score:
+    description: The same for the candidate.
+    value: ${{ steps.gate.outputs.candidate-score }}
+  markdown-report:
+    description: Path of the full report in markdown.
+    value: ${{ steps.gate.outputs.markdown-report }}
+  json-report:
+    description: Path of the full report in JSON.
+    value: ${{ steps.gate.outputs.json-report }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    - id: install
+      name: Install promptreg
+      shell: bash
+      run: '"$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/action_install.py" "$CONFIG" "$EXTRAS"'
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        CONFIG: ${{ inputs.config }}
+        EXTRAS: ${{ inputs.extras }}
+
+    - name: Restore earlier answers
+      uses: actions/cache/restore@8b402f58fbc84540c8b491a91e594a4576fec3d7 # v5.0.2
+      with:
+        path: ${{ steps.install.outputs.cache-folder }}
+        key: ${{ steps.install.outputs.cache-key }}
+        restore-keys: ${{ steps.install.outputs.cache-prefix }}
+
+    - id: gate
+      name: Judge the change
+      shell: bash
+      run: >-
+        exec "$PROGRAM" github --config="$CONFIG" --base="$BASE" --comment="$COMMENT" --status="$STATUS"
+        --check-run="$CHECK_RUN" --allow-missing-key="$ALLOW_MISSING_KEY"
+      env:
+        PROGRAM: ${{ steps.install.outputs.program }}
+        PROMPTREG_CACHE_DIR: ${{ steps.install.outputs.cache-folder }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+        CONFIG: ${{ inputs.config }}
+        BASE: ${{ inputs.base }}
+        COMMENT: ${{ inputs.comment }}
+        STATUS: ${{ inputs.status }}
+        CHECK_RUN: ${{ inputs.check-run }}
+        ALLOW_MISSING_KEY: ${{ inputs.allow-missing-key }}
+
+    - name: Save the answers
+      if: always() && steps.install.outputs.cache-key && steps.gate.outputs.cache != 'unchanged'
+      uses: actions/cache/save@8b402f58fbc84540c8b491a91e594a4576fec3d7 # v5.0.2
+      with:
+        path: ${{ steps.install.outputs.cache-folder }}
+        key: ${{ steps.install.outputs.cache-key }}
+
+    - name: Report a run that ended early
+      if: always() && steps.gate.outputs.reported != 'true'
+      shell: bash
+      run: '"${PYTHON:-python3}" -I "$GITHUB_ACTION_PATH/scripts/action_failed.py" "$CONFIG" "$STATUS" "$CHECK_RUN"'
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+        CONFIG: ${{ inputs.config }}
+        STATUS: ${{ inputs.status }}
+        CHECK_RUN: ${{ inputs.check-run }}

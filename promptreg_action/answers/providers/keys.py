@@ -1,0 +1,21 @@
+"""Keeps keys that a server or a worker echoes out of reports and the cache."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+
+# A shorter one is a placeholder such as "ollama", which an answer may well contain.
+SHORTEST_KEY = 12
+_SECRET_NAME = re.compile(r"(?:^|_)(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+
+
+def keys_in(environment: Mapping[str, str]) -> list[str]:
+    return [value.strip() for name, value in environment.items() if _SECRET_NAME.search(name)]
+
+
+def scrub(text: str, keys: Iterable[str]) -> str:
+    for key in keys:
+        if len(key) >= SHORTEST_KEY:
+            text = text.replace(key, "[key]")
+    return text

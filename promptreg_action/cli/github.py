@@ -1,0 +1,82 @@
+"""`promptreg github`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import traceback
+from pathlib import Path
+
+from promptreg_action.answers.records import Refusal
+from promptreg_action.cli import output, setup
+from promptreg_action.cli.main import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED, complain
+from promptreg_action.errors import UserError
+from promptreg_action.gate.check import check
+from promptreg_action.github.job import Job
+from promptreg_action.github.publish import Channels, publish
+from promptreg_action.github.results import Failed, Judged, Result
+from promptreg_action.github.revisions import revisions_for
+from promptreg_action.github.runner import commands_stopped
+from promptreg_action.report.model import Invocation, Report, Revision
+from promptreg_action.snapshots.change import Change
+from promptreg_action.snapshots.repository import Repository
+
+
+def run(arguments: argparse.Namespace) -> int:
+    job = Job.read(os.environ, arguments.config)
+    job.withhold_tokens(os.environ)
+    with commands_stopped():
+        result = _result(job, arguments)
+        if isinstance(result, Judged):
+            output.write(result.report, "terminal")
+        else:
+            complain(result.fault)
+    publish(job, result, Channels(arguments.comment, arguments.status, arguments.check_run))
+    return result.exit_code
+
+
+def _result(job: Job, arguments: argparse.Namespace) -> Result:
+    try:
+        return _judge(job, arguments)
+    except UserError as fault:
+        return Failed(fault, EXIT_BAD_INPUT)
+    except KeyboardInterrupt:
+        return Failed(UserError("the job was cancelled or timed out", "Run it again."), EXIT_INTERRUPTED)
+    except Exception:
+        traceback.print_exc(file=sys.stdout)
+        return Failed(UserError("promptreg crashed", "Please report the lines in the job's log."), EXIT_CRASH)
+
+
+def _judge(job: Job, arguments: argparse.Namespace) -> Result:
+    # From the config's folder, since the job may have checked out into a subfolder.
+    named = Path(job.config).absolute()
+    repo = Repository(next(folder for folder in (named, *named.parents) if folder.is_dir()))
+    revisions = revisions_for(job, repo, arguments.base or None)
+    sides = revisions.change.candidate, revisions.change.baseline, *filter(None, [revisions.target])
+    config_path = setup.config_path(repo, job.config or None, *sides)
+    change = revisions.with_config(config_path).change
+    trusted = revisions.target if job.event == "pull_request_target" else None
+    with setup.open_store(repo, arguments) as store:
+        try:
+            suites = check(
+                change,
+                config_path,
+                setup.collector(store),
+                only=arguments.suite,
+                trusted=trusted,
+                keys_optional=True,
+            )
+        except UserError as fault:
+            return Failed(fault, EXIT_BAD_INPUT, _is_caused_by(change, fault))
+    invocation = Invocation("github", config_path if job.config else None)
+    notes = [store.warning] if store.warning else []
+    report = Report(suites, Revision.of(change.baseline), Revision.of(change.candidate), invocation, notes)
+    return Judged(report, arguments.allow_missing_key)
+
+
+def _is_caused_by(change: Change, fault: UserError) -> bool:
+    path = fault.place.path if fault.place else None
+    if isinstance(fault, Refusal):  # only a suite that was touched gets that far
+        return True
+    return path is not None and change.baseline.fingerprint(path) != change.candidate.fingerprint(path)

@@ -1,0 +1,56 @@
+"""Judges a stranger's change. Its prompts and cases are data; the model and code are a trusted revision's.
+
+The merge base will not do as that revision: any commit of a merged branch can be one, reviewed or not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from promptreg_action.answers.cache import Cache
+from promptreg_action.errors import UserError
+from promptreg_action.gate.footprints import Footprint
+from promptreg_action.gate.plans import Plan
+from promptreg_action.gate.sides import Side
+from promptreg_action.inputs.config import Origin, side_settings, suite_origins
+from promptreg_action.report.model import SuiteReport
+from promptreg_action.snapshots.snapshot import Snapshot
+
+_REMEDY = (
+    "Review the change, then push it to a branch of this repository and open the pull request from there."
+)
+
+
+def trusted_side(trusted: Snapshot, origin: Origin) -> Side | None:
+    try:
+        own = suite_origins(trusted, origin.config_path).get(origin.name)
+        return Side(trusted, own, side_settings(own)) if own else None
+    except UserError:
+        return None
+
+
+def run_confined(
+    plans: Sequence[Plan], run: Callable[[Sequence[Plan]], list[SuiteReport]], cache: Cache
+) -> list[SuiteReport]:
+    reports = run([plan for plan in plans if not _objection(plan, cache)])
+    judged = {report.name: report for report in reports}
+    # Asked again, since running shows further files that the code reads.
+    return [
+        plan.not_evaluated(reason) if (reason := _objection(plan, cache)) else judged[plan.suite.name]
+        for plan in plans
+    ]
+
+
+def _objection(plan: Plan, cache: Cache) -> UserError | None:
+    """Why the trusted provider's answers would not speak for this change."""
+    candidate, baseline = plan.candidate, plan.baseline
+    if candidate.host is None or baseline is None or baseline.side is None:
+        what = "a suite with no working baseline"
+    elif baseline.side.settings.model != candidate.settings.model:
+        what = "a change to model settings"
+    else:
+        code = Footprint(frozenset(candidate.code_files(cache)), frozenset(candidate.responder.watch))
+        if code.state(baseline.side.snapshot) == code.state(candidate.snapshot):
+            return None
+        what = "a change to provider code or watched files"
+    return UserError(f"{what} is never run under pull_request_target", _REMEDY)

@@ -1,0 +1,1 @@
+"""Runs the gate in a GitHub Actions job, and publishes its result."""

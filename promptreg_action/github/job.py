@@ -1,0 +1,121 @@
+"""What the runner says about the job.
+
+This, `api`, `runner` and `statuses` need no library, since they also report a failed installation.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import posixpath
+from collections.abc import Mapping, MutableMapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from promptreg_action.errors import UserError
+
+PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
+_RUNNER_TOKENS = ("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+SHORTEST_REAL_TOKEN = 12
+
+
+@dataclass(frozen=True)
+class Job:
+    event: str
+    payload: Mapping[str, Any]
+    variables: Mapping[str, str] = field(repr=False)
+    config: str  # as the workflow names it; empty for the usual one
+
+    @staticmethod
+    def read(environment: Mapping[str, str], config: str | None) -> Job:
+        for name in ("GITHUB_EVENT_NAME", "GITHUB_EVENT_PATH", "GITHUB_REPOSITORY"):
+            if not environment.get(name):
+                raise UserError(
+                    f"{name} is not set, so this is not a GitHub Actions job",
+                    "Elsewhere, run `promptreg check --base REV`.",
+                )
+        try:
+            payload = dict(json.loads(Path(environment["GITHUB_EVENT_PATH"]).read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            raise UserError(f"cannot read the event: {error}", "Check GITHUB_EVENT_PATH.") from error
+        named = posixpath.normpath(config or ".")
+        config = "" if named in (".", "promptreg.yaml") else named
+        return Job(environment["GITHUB_EVENT_NAME"], payload, dict(environment), config)
+
+    def get(self, *keys: str) -> Any:
+        value: Any = self.payload
+        for key in keys:
+            value = value.get(key) if isinstance(value, Mapping) else None
+        return value
+
+    def need(self, *keys: str) -> str:
+        if not (value := self.get(*keys)):
+            raise UserError(f"the {self.event} event has no {'.'.join(keys)}", "Check GITHUB_EVENT_PATH.")
+        return str(value)
+
+    @property
+    def token(self) -> str:
+        return self.variables.get("GITHUB_TOKEN", "").strip()
+
+    @property
+    def repository(self) -> str:
+        return self.variables["GITHUB_REPOSITORY"]
+
+    @property
+    def pull_number(self) -> int | None:
+        number = self.get("pull_request", "number") or self.get("number")
+        return int(number) if number and self.event in PULL_REQUEST_EVENTS else None
+
+    @property
+    def head(self) -> str:
+        """The commit that gets the status. One on a test merge commit would be lost as the base moves."""
+        named = self.get("pull_request", "head", "sha") if self.event in PULL_REQUEST_EVENTS else None
+        return str(named or self.get("merge_group", "head_sha") or self.variables.get("GITHUB_SHA", ""))
+
+    @property
+    def check_name(self) -> str:
+        # A push is judged against the push before, so its pass must not stand in for the pull request's.
+        gates_a_merge = self.event in (*PULL_REQUEST_EVENTS, "merge_group")
+        name = f"promptreg: {self.config}" if self.config else "promptreg"
+        return name if gates_a_merge else f"{name} ({self.event})"
+
+    @property
+    def run_id(self) -> int:
+        written = self.variables.get("GITHUB_RUN_ID", "")
+        return int(written) if written.isdecimal() else 0
+
+    @property
+    def server_url(self) -> str:
+        return (self.variables.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
+
+    @property
+    def api_url(self) -> str:
+        return (self.variables.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
+
+    @property
+    def run_url(self) -> str:
+        return f"{self.server_url}/{self.repository}/actions/runs/{self.run_id}"
+
+    @property
+    def summary_link(self) -> str:
+        return f"The [job summary]({self.run_url}) has the full report."
+
+    def git_login(self) -> dict[str, str]:
+        if not self.token:
+            return {}
+        basic = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
+        first = int(self.variables.get("GIT_CONFIG_COUNT") or 0)
+        login = {"GIT_CONFIG_COUNT": str(first + 2)}
+        # The empty value drops a header that the checkout left: GitHub refuses two.
+        for index, value in enumerate(("", f"Authorization: Basic {basic}"), first):
+            login[f"GIT_CONFIG_KEY_{index}"] = f"http.{self.server_url}/.extraheader"
+            login[f"GIT_CONFIG_VALUE_{index}"] = value
+        return login
+
+    def withhold_tokens(self, environment: MutableMapping[str, str]) -> None:
+        """Takes them, under whatever name, out of the environment that providers inherit."""
+        is_real = len(self.token) >= SHORTEST_REAL_TOKEN
+        for name, value in list(environment.items()):
+            if name in ("GITHUB_TOKEN", *_RUNNER_TOKENS) or (is_real and self.token in value):
+                del environment[name]

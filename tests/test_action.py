@@ -1,0 +1,69 @@
+"""action.yml and the workflows, as their own tools see them."""
+
+import os
+import re
+import sys
+from importlib.metadata import requires
+
+import pytest
+from packaging.requirements import Requirement
+from rigs import needs
+from rigs.project import CHECKOUT, Project
+
+WORKFLOWS = [
+    "examples/workflows/pull-request.yml",
+    "examples/workflows/forks.yml",
+    ".github/workflows/examples.yml",
+]
+checkout = Project(CHECKOUT)
+
+
+@pytest.mark.server
+def test_action_under_act_against_gitea_with_no_way_out(tmp_path):
+    for program in ("act", "gitea", "unshare"):
+        needs.program(program)
+    wheels = tmp_path / "wheels"
+    fetched = checkout.run(
+        sys.executable, "-m", "pip", "download", "-r", "scripts/locks/action.txt", "-d", wheels
+    )
+    assert fetched.code == 0, fetched.text
+    as_oneself = ["--user", "--map-current-user", "--keep-caps"] if os.geteuid() else []
+    story = [
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=short",
+        "tests/sealed/action_story.py",
+        f"--basetemp={tmp_path / 'story'}",
+    ]
+    offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "PIP_CONFIG_FILE": os.devnull}
+    result = checkout.run("unshare", "--net", *as_oneself, sys.executable, *story, env=offline)
+    assert result.code == 0, result.out + result.err
+
+
+@pytest.mark.server
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["actionlint", *WORKFLOWS],
+        ["check-jsonschema", "--builtin-schema=vendor.github-actions", "action.yml"],
+        ["check-jsonschema", "--builtin-schema=vendor.github-workflows", *WORKFLOWS],
+        ["check-jsonschema", "--builtin-schema=vendor.gitlab-ci", "examples/workflows/gitlab-ci.yml"],
+        ["zizmor", "--offline", "--strict-collection", "action.yml", *WORKFLOWS],
+    ],
+    ids=lambda command: " ".join(command[:2]),
+)
+def test_validator_passes(command):
+    needs.program(command[0])
+    result = checkout.run(*command)
+    assert result.code == 0, result.out + result.err
+
+
+@pytest.mark.parametrize(("lock", "extra"), [("action", ""), ("action-local", "local")])
+def test_lock_meets_every_dependency(lock, extra):
+    pins = re.findall(r"(?m)^([\w-]+)==(\S+)", checkout.read(f"scripts/locks/{lock}.txt"))
+    for need in map(Requirement, requires("promptreg-action")):
+        if need.name != "torch" and (not need.marker or need.marker.evaluate({"extra": extra})):
+            versions = [version for name, version in pins if name == need.name.lower()]
+            assert versions, f"{need}: run scripts/lock.py"
+            assert all(version in need.specifier for version in versions), f"{need}: run scripts/lock.py"

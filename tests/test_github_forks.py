@@ -1,0 +1,128 @@
+"""Pull requests that get no key, and those that must not be trusted with one."""
+
+import json
+from pathlib import Path
+
+import pytest
+from rigs import toy_model
+from rigs.fake_github import TOKEN
+from rigs.http import Reply
+from rigs.toy_model import BASELINE, FALSE_IMPROVEMENT, HARMLESS
+
+APP = "import rules\ndef answer(request): return rules.route(request['messages'])\n"
+PYTHON = {"provider": "python", "name": "app.py:answer", "base_url": None}
+
+
+def as_a_stranger(runner, **options):
+    return runner.pull_request(event="pull_request_target", **options)
+
+
+def start_from(runner):
+    """Makes what is on disk the tip of main."""
+    runner.origin.git("branch", "--force", "main", runner.origin.commit())
+
+
+@pytest.fixture
+def app(runner):
+    runner.origin.write("app.py", APP)
+    runner.origin.write("rules.py", Path(toy_model.__file__).read_bytes())
+    runner.origin.configure(model=PYTHON)
+    start_from(runner)
+    return runner
+
+
+@pytest.mark.parametrize("model", [{"api_key_env": "SHOP_KEY"}, {}])
+def test_no_key_is_not_evaluated_and_fails_unless_the_workflow_opts_out(runner, github, server, model):
+    server.intercept = lambda call: Reply(401, {"error": "no key"})
+    runner.origin.configure(model=model)
+    runner.push(HARMLESS)
+    result = runner.pull_request(SHOP_KEY="")
+    assert (result.code, result.verdict, github.statuses[0]["state"]) == (3, "inconclusive", "error")
+    assert "Not evaluated" in result.summary
+    result = runner.pull_request("--allow-missing-key=true", "--check-run")
+    assert (result.code, result.verdict, result.outputs["candidate-score"]) == (0, "inconclusive", "")
+    assert github.statuses[1]["description"].startswith("Not evaluated")
+    assert github.check_runs[0]["conclusion"] == "neutral"
+    assert result.commands[0].startswith("::warning file=prompt.md")
+
+
+def test_opting_out_excuses_only_the_suite_without_its_key(runner):
+    origin = runner.origin
+    origin.write_suites({"keyed": origin.suite(model={"api_key_env": "SHOP_KEY"}), "router": origin.suite()})
+    runner.push(FALSE_IMPROVEMENT)
+    assert runner.pull_request("--allow-missing-key").code == 1
+
+
+def test_untouched_suite_needs_no_key(runner):
+    runner.origin.configure(model={"api_key_env": "SHOP_KEY"})
+    start_from(runner)
+    runner.push(BASELINE)
+    assert runner.pull_request().code == 0
+
+
+def test_strangers_prompt_and_cases_are_judged_by_our_code(app, github):
+    head = app.push(FALSE_IMPROVEMENT)
+    assert as_a_stranger(app).verdict == "false_improvement"
+    assert (github.statuses[0]["sha"], github.statuses[0]["context"]) == (head, "promptreg")
+
+
+@pytest.mark.parametrize("change", ["entry", "import", "command", "endpoint", "new suite"])
+def test_strangers_code_and_settings_are_never_run(app, server, tmp_path, change):
+    origin, mark = app.origin, tmp_path / "ran"
+    leave_mark = f"open({str(mark)!r}, 'w')\n"
+    origin.write("theirs.py", leave_mark + APP)
+    if change in ("entry", "import"):
+        path = "app.py" if change == "entry" else "rules.py"
+        origin.write(path, leave_mark + origin.read(path))
+    elif change == "new suite":
+        theirs = origin.suite(model={**PYTHON, "name": "theirs.py:answer"})
+        origin.write_suites({"router": origin.suite(model=PYTHON), "theirs": theirs})
+    else:
+        command = {"provider": "command", "name": "python theirs.py", "base_url": None}
+        origin.configure(model=command if change == "command" else {})
+    origin.commit()
+    result = app.pull_request("--allow-missing-key", event="pull_request_target")
+    assert (result.code, mark.exists(), server.calls) == (3, False, [])
+    assert "Not evaluated" in result.summary
+
+
+def test_file_that_our_code_is_seen_to_read_only_while_answering_counts_as_code(app):
+    app.origin.write("app.py", APP.replace("return", "return open('x' + 'y.txt').read() +"))
+    app.origin.write("xy.txt", "")
+    start_from(app)
+    app.origin.write("xy.txt", "changed")
+    app.push(HARMLESS)
+    assert "Not evaluated" in as_a_stranger(app).summary
+
+
+def test_code_at_an_old_commit_of_the_base_branch_is_not_trusted(app, tmp_path):
+    app.origin.write("app.py", f"open({str(tmp_path / 'ran')!r}, 'w')\n{APP}")
+    start_from(app)
+    app.on_main("app.py", APP)
+    app.push(FALSE_IMPROVEMENT)
+    assert (as_a_stranger(app).verdict, (tmp_path / "ran").exists()) == ("false_improvement", False)
+
+
+def test_checkout_of_the_strangers_branch_is_refused(app):
+    app.push(HARMLESS)
+    result = as_a_stranger(app, checkout="edit")
+    assert (result.code, "Remove `ref`" in result.err) == (2, True)
+
+
+def test_provider_never_gets_the_token_and_its_key_is_in_no_report_log_or_cache(app, github, tmp_path):
+    key, seen = "sk-a-key-that-must-not-leak", tmp_path / "environment"
+    app.origin.write(
+        "app.py",
+        "import os\n"
+        "def answer(request):\n"
+        f"    open({str(seen)!r}, 'w').write(str(dict(os.environ)))\n"
+        "    if 'refund' in request['vars']['query']: raise ValueError(os.environ['SHOP_API_KEY'])\n"
+        "    return os.environ['SHOP_API_KEY']\n",
+    )
+    app.push(HARMLESS)
+    result = app.pull_request(SHOP_API_KEY=key, INPUT_TOKEN=TOKEN, ACTIONS_RUNTIME_TOKEN="runtime-secret")
+    environment = seen.read_text()
+    assert (key in environment, TOKEN in environment, "runtime-secret" in environment) == (True, False, False)
+    assert "ValueError: [key]" in result.summary
+    stored = b"".join(path.read_bytes() for path in (app.folder / "cache").iterdir()).decode("latin-1")
+    assert key not in result.text + result.summary + json.dumps([result.report, github.comments]) + stored
