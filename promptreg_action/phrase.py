@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
 
 
 class Phrase:
@@ -31,3 +32,12 @@ class Phrase:
 
 def count(number: int, noun: str) -> Phrase:
     return Phrase(f"{number} {noun}{'' if number == 1 else 's'}")
+
+
+def share(fraction: Fraction) -> Phrase:
+    return Phrase(f"{float(fraction * 100):g}%")
+
+
+def listed(items: Sequence[str | Phrase], most: int = 6) -> Phrase:
+    *first, last = [*items[:most], Phrase("{} more", len(items) - most)] if items[most:] else items
+    return Phrase("{} and {}", Phrase.join(", ", first), last) if first else Phrase("{}", last)

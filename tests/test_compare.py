@@ -20,7 +20,7 @@ def test_each_revision_is_judged_against_the_first_in_one_table(project, server)
         commit_prompt(project, text, tag)
     code, reports = compare(project, "v1", "v2", "v3")
     assert (code, [report["verdict"] for report in reports]) == (1, ["false_improvement", "improved"])
-    assert len(server.calls) == 3 * 14
+    assert len(server.calls) == 3 * 14 + 4 * 6  # the four lost cases are confirmed
     for view in ("terminal", "markdown"):
         text = project.promptreg("compare", "v1", "v2", "v3", "--format", view).text
         assert ("fraud * 4 4 ! 0 4" if view == "terminal" else "| 4 | 4 | **! 0** | 4 |") in text

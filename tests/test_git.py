@@ -228,7 +228,7 @@ def test_linked_worktree_has_its_own_files_and_shares_the_cache(project, tmp_pat
     assert linked.check().verdict == "skipped"
     linked.write("prompt.md", FALSE_IMPROVEMENT)
     result = linked.check()
-    assert (result.table, result.suite["calls"]) == (COLLAPSE, {"live": 0, "cached": 28})
+    assert (result.table, result.suite["calls"]) == (COLLAPSE, {"live": 0, "cached": 52})
 
 
 def test_from_a_subfolder(project):

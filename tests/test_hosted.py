@@ -128,7 +128,7 @@ def test_does_not_retry_when_told_not_to_or_to_wait_a_day(hosted, server, header
 @pytest.mark.parametrize(
     ("fault", "remedy"),
     [
-        (error(401, "Incorrect API key"), "Check the API key"),
+        (error(401, "Incorrect API key"), "API key"),
         (error(404, "No such model"), "Check the model's `name`"),
         (error(410, "Gone"), "retired"),
         (error(402, "Insufficient credits"), "Add credit"),

@@ -115,7 +115,7 @@ def test_json_has_the_documented_shape(blocked):
     assert result.suite["overall"].items() >= {"total": 14, "baseline": 8, "candidate": 10}.items()
     broken = {"outcome": "fail", "output": "cards", "failed_checks": ["equals"]}
     assert result.case("fraud-1")["candidate"].items() >= broken.items()
-    assert result.suite["calls"] == {"live": 28, "cached": 0}
+    assert result.suite["calls"] == {"live": 28 + 24, "cached": 0}
 
 
 def test_markdown_renders_as_a_verdict_a_table_and_a_fold(blocked):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from dataclasses import fields
 
@@ -11,7 +10,7 @@ from promptreg_action.answers.responder import Responder
 from promptreg_action.answers.store import FileSet, Store, StoredAnswer
 from promptreg_action.digest import digest
 
-_FIELDS = {field.name for field in fields(Answer)}
+_FIELDS = {field.name for field in fields(Answer)} - {"created"}  # which has a column of its own
 
 
 class Cache:
@@ -29,13 +28,14 @@ class Cache:
             self._file_sets[responder.name] = self.store.file_sets(responder.name)
         return self._file_sets[responder.name]
 
-    def find(self, responder: Responder, key: str) -> tuple[str, Answer] | None:
-        """The answer, after a name that tells it from every other."""
+    def find(self, responder: Responder, key: str, since: float = 0) -> tuple[str, Answer] | None:
+        """The newest answer, after a name that tells it from every other."""
         known = self._file_sets_of(responder)
-        for stored in [*self._this_run.get(key, []), *self.store.answers(key)]:
-            if stored.file_set in known and responder.has(stored.file_set, known[stored.file_set]):
+        for stored in [*reversed(self._this_run.get(key, [])), *self.store.answers(key)]:
+            holds = stored.file_set in known and responder.has(stored.file_set, known[stored.file_set])
+            if holds and stored.created >= since:
                 record = {name: value for name, value in stored.record.items() if name in _FIELDS}
-                return key + stored.file_set, Answer(**record)
+                return key + stored.file_set, Answer(**record, created=stored.created)
         return None
 
     def add(self, responder: Responder, key: str, answer: Answer) -> str:
@@ -46,8 +46,9 @@ class Cache:
             self._file_sets_of(responder)[name] = files
             self.store.put_file_set(responder.name, name, files)
         file_set = self._named[responder, paths]
-        self._this_run[key].append(StoredAnswer(file_set, vars(answer), time.time()))
-        self.store.put_answer(key, file_set, vars(answer))
+        stored = StoredAnswer(file_set, {name: getattr(answer, name) for name in _FIELDS}, answer.created)
+        self._this_run[key].append(stored)
+        self.store.put_answer(key, stored)
         return key + file_set
 
     def files_known_to_be_read(self, responder: Responder) -> set[str]:

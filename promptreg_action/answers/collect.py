@@ -29,20 +29,22 @@ class Calls:
 
     live: int = 0
     cached: int = 0
+    most: int | None = None
+    capped: bool = False
     seen: set[str] = field(default_factory=set)
 
 
 class Collector:
     def __init__(self, cache: Cache, progress: Progress = no_progress) -> None:
         self.cache = cache
+        self.began = time.time()
         self._progress = progress
         self._failures: dict[str, NoAnswer] = {}
 
-    def uncached(self, responder: Responder, questions: Sequence[Question]) -> set[str]:
-        return {key for key in map(responder.key, questions) if not self.cache.find(responder, key)}
-
-    def cached(self, responder: Responder, question: Question, calls: Calls) -> Answer | None:
-        found = self.cache.find(responder, responder.key(question))
+    def cached(
+        self, responder: Responder, question: Question, calls: Calls, since: float = 0
+    ) -> Answer | None:
+        found = self.cache.find(responder, responder.key(question), min(since, self.began))
         if found is None:
             return None
         name, answer = found
@@ -51,18 +53,24 @@ class Collector:
         return answer
 
     def collect(
-        self, responder: Responder, questions: Sequence[Question], calls: Calls, title: str
+        self, responder: Responder, questions: Sequence[Question], calls: Calls, title: str, since: float
     ) -> list[Answer | NoAnswer]:
-        """Raises Refusal if the provider will answer nothing; what arrived before that is kept."""
+        """Cached answers from before `since` are asked for again.
+
+        Raises Refusal if the provider will answer nothing; what arrived before that is kept.
+        """
         keys = [responder.key(question) for question in questions]
         results: dict[str, Answer | NoAnswer] = {}
         missing: dict[str, Request] = {}
         for key, question in zip(keys, questions, strict=True):
-            if known := self.cached(responder, question, calls) or self._failures.get(key):
+            if known := self.cached(responder, question, calls, since) or self._failures.get(key):
                 results[key] = known
             else:
                 missing[key] = question.request
-        if missing:
+        if missing and (calls.capped or (calls.most is not None and calls.live + len(missing) > calls.most)):
+            calls.capped = True
+            results.update(dict.fromkeys(missing, NoAnswer("not asked: max_calls was reached")))
+        elif missing:
             results.update(self._ask(responder, missing, calls, title))
         return [results[key] for key in keys]
 
@@ -148,7 +156,7 @@ class _Dispatch:
         for (key, _), result in zip(batch, results, strict=True):
             if isinstance(result, Answer):
                 self._failures_in_a_row = 0
-                yield key, replace(result, seconds=seconds)
+                yield key, replace(result, seconds=seconds, created=time.time())
                 continue
             self._failures_in_a_row += result.outage
             if self._failures_in_a_row >= max(LEAST_FAILURES_FOR_OUTAGE, self._provider.concurrency):

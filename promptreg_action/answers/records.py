@@ -29,6 +29,7 @@ class Answer:
     model_version: str | None = None
     seconds: float | None = None
     trace: Any = None
+    created: float = 0  # when it arrived
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,8 @@ class Responder:
     def key(self, question: Question) -> str:
         request = question.request
         variables = request.vars if self.provider.runs_repository_code else None
-        return digest([self.name, request.messages, variables, question.sample])
+        sample = 0 if self.provider.is_deterministic else question.sample
+        return digest([self.name, request.messages, variables, sample])
 
     def fingerprints(self, paths: Sequence[str]) -> FileSet:
         return {path: self.snapshot.fingerprint(path) for path in paths}

@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import sqlite3
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -84,12 +83,12 @@ class Store:
 
     def answers(self, key: str) -> list[StoredAnswer]:
         rows = self._execute(
-            "SELECT file_set, record, created FROM answers WHERE key = ? ORDER BY created", key
+            "SELECT file_set, record, created FROM answers WHERE key = ? ORDER BY created DESC", key
         )
         return [StoredAnswer(file_set, json.loads(record), created) for file_set, record, created in rows]
 
-    def put_answer(self, key: str, file_set: str, record: Mapping[str, Any]) -> None:
-        values = key, file_set, json.dumps(record), time.time()
+    def put_answer(self, key: str, answer: StoredAnswer) -> None:
+        values = key, answer.file_set, json.dumps(answer.record), answer.created
         self._execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", *values)
 
     def file_sets(self, responder: str) -> dict[str, FileSet]:

@@ -54,6 +54,17 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "--prompts", metavar="FILE", nargs="+", default=[], help="two or more prompt files instead"
     )
 
+    accept = command(
+        "accept",
+        "record that the losses of a blocked change are intended",
+        '--reason "Cards matter more now"',
+    )
+    accept.add_argument("--reason", required=True, type=_reason, metavar="TEXT", help="shown to reviewers")
+    accepted = accept.add_mutually_exclusive_group()
+    accepted.add_argument("--staged", action="store_true", help="the change in the index")
+    accepted.add_argument("--base", metavar="REV", help="the change since the merge base with REV")
+    accept.set_defaults(no_cache=False)
+
     github = command("github", "judge a GitHub Actions event, and publish the result", "--check-run true")
     github.add_argument(
         "--base", metavar="REV", help="compare with the merge base with REV, whatever the event"
@@ -71,6 +82,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     for sub in (check, compare):
         sub.add_argument("--format", choices=FORMATS, default="terminal", help="what goes to stdout")
+        sub.add_argument("--dry-run", action="store_true", help="count the calls, and make none")
     for sub in (check, compare, github):
         sub.add_argument("--no-cache", action="store_true", help="neither read nor store answers")
 
@@ -85,11 +97,19 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     arguments = parser.parse_args(argv)
     if arguments.command == "check" and arguments.head is not None and arguments.base is None:
         check.error("--head needs --base")
+    if getattr(arguments, "dry_run", False) and arguments.format == "junit":
+        parser.error("--dry-run has no junit format")
     if arguments.command == "compare":
         versions = arguments.revisions or arguments.prompts
         if len(versions) < 2 or (arguments.revisions and arguments.prompts):
             compare.error("give two or more revisions, or --prompts and two or more files")
     return arguments
+
+
+def _reason(text: str) -> str:
+    if not text.strip(" .\t\n"):
+        raise argparse.ArgumentTypeError("say why the losses are intended")
+    return text
 
 
 def _switch(word: str) -> bool:

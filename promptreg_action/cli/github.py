@@ -13,6 +13,7 @@ from promptreg_action.cli import output, setup
 from promptreg_action.cli.main import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED, complain
 from promptreg_action.errors import UserError
 from promptreg_action.gate.check import check
+from promptreg_action.gate.planning import Planner
 from promptreg_action.github.job import Job
 from promptreg_action.github.publish import Channels, publish
 from promptreg_action.github.results import Failed, Judged, Result
@@ -58,18 +59,15 @@ def _judge(job: Job, arguments: argparse.Namespace) -> Result:
     change = revisions.with_config(config_path).change
     trusted = revisions.target if job.event == "pull_request_target" else None
     with setup.open_store(repo, arguments) as store:
+        collector = setup.collector(store)
         try:
-            suites = check(
-                change,
-                config_path,
-                setup.collector(store),
-                only=arguments.suite,
-                trusted=trusted,
-                keys_optional=True,
-            )
+            planner = Planner(change, config_path, collector.cache, trusted)
+            suites = check(planner, collector, only=arguments.suite, keys_optional=True)
         except UserError as fault:
             return Failed(fault, EXIT_BAD_INPUT, _is_caused_by(change, fault))
-    invocation = Invocation("github", config_path if job.config else None)
+    branch = job.get("pull_request", "base", "ref")
+    base = arguments.base or (f"origin/{branch}" if branch else change.baseline.commit)
+    invocation = Invocation("github", config_path if job.config else None, ("--base", base) if base else ())
     notes = [store.warning] if store.warning else []
     report = Report(suites, Revision.of(change.baseline), Revision.of(change.candidate), invocation, notes)
     return Judged(report, arguments.allow_missing_key)

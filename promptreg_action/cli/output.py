@@ -8,7 +8,7 @@ from importlib import import_module
 from types import ModuleType
 
 from promptreg_action.report.headlines import skipped_line
-from promptreg_action.report.model import Report
+from promptreg_action.report.model import Forecast, Report
 from promptreg_action.report.text import visible
 from promptreg_action.scoring.verdicts import Verdict
 
@@ -31,3 +31,8 @@ def write_comparison(reports: Sequence[Report], format_name: str) -> None:
         _view("terminal").show_comparison(reports, sys.stdout)
     else:
         sys.stdout.write(_view(format_name).render_comparison(reports))
+
+
+def write_dry_run(forecasts: Sequence[Forecast], format_name: str) -> int:
+    sys.stdout.write(_view("dry_run").render(forecasts, format_name))
+    return 0

@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _find(name: str, sides: list[Side]) -> tuple[Side, Case]:
     everything = [(side, case) for side in sides for case in side.golden.cases]
-    found = [(side, case) for side, case in everything if name in (case.id, f"{case.place.path}:{case.id}")]
+    found = [(side, case) for side, case in everything if name in (case.id, case.address)]
     if not found:
         raise UserError(f"no case has the id '{name}'", suggest(name, (case.name for _, case in everything)))
     if len(found) > 1:

@@ -2,80 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from functools import partial, reduce
 
 from promptreg_action.answers.collect import Collector
-from promptreg_action.errors import UserError
 from promptreg_action.gate import footprints
-from promptreg_action.gate.baselines import earlier_suites, find_baseline
-from promptreg_action.gate.confinement import run_confined, trusted_side
+from promptreg_action.gate.confinement import run_confined
 from promptreg_action.gate.evaluation import evaluate
 from promptreg_action.gate.footprints import Footprint
-from promptreg_action.gate.plans import Plan, plan_candidate
-from promptreg_action.gate.relevance import footprint_of, is_touched
-from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.config import Suite, choose_suites, load_suites
-from promptreg_action.report.model import SuiteReport
+from promptreg_action.gate.forecast import forecasts
+from promptreg_action.gate.planning import Planner
+from promptreg_action.gate.plans import Plan
+from promptreg_action.gate.relevance import footprint_of
+from promptreg_action.report.model import Forecast, SuiteReport
 from promptreg_action.scoring.verdicts import Verdict
-from promptreg_action.snapshots.change import Change
-from promptreg_action.snapshots.snapshot import Snapshot
+
+
+def _plans_for(
+    planner: Planner, drafts: Sequence[Plan], *, only: list[str], everything: bool
+) -> list[Plan | SuiteReport]:
+    """For each suite a plan, or its report if it needs no run."""
+    planned = [
+        planner.complete(draft)
+        if everything or planner.touches(draft)
+        else SuiteReport(draft.suite.name, Verdict.SKIPPED)
+        for draft in drafts
+    ]
+    return planned if only else planned + planner.removed()
 
 
 def check(
-    change: Change,
-    config_path: str,
+    planner: Planner,
     collector: Collector,
     *,
     only: list[str],
     everything: bool = False,
-    trusted: Snapshot | None = None,
     keys_optional: bool = False,
 ) -> list[SuiteReport]:
-    """With `trusted`, only that revision's model settings and code are ever run."""
-    snapshot, cache = change.candidate, collector.cache
-    config_removed = not snapshot.exists(config_path) and change.baseline.exists(config_path)
-    suites = {} if config_removed else load_suites(snapshot, config_path)
-    plans = [_plan(suite, snapshot, trusted) for suite in choose_suites(suites, only)]
-    touched = [
-        plan
-        for plan in plans
-        if everything
-        or is_touched(plan.candidate, change, cache, may_run_code=not trusted or bool(plan.candidate.host))
-    ]
-    for plan in touched:
-        baseline = find_baseline(change, plan.candidate, suites)
-        if baseline and baseline.side and plan.candidate.host:
-            baseline.side.answer_through(plan.candidate.host)
-        plan.set_baseline(baseline, cache)
-    run = partial(evaluate, collector=collector, keys_optional=keys_optional)
-    judged = {
-        report.name: report for report in (run_confined(touched, run, cache) if trusted else run(touched))
-    }
-    reports = [judged.get(plan.suite.name) or SuiteReport(plan.suite.name, Verdict.SKIPPED) for plan in plans]
-    if only:
-        return reports
-    if plans and not trusted:
-        footprint = reduce(Footprint.joined, (footprint_of(plan.candidate, cache) for plan in plans))
-        footprints.remember(cache.store, config_path, footprint, snapshot, list(suites))
-    return reports + _removed_suites(change, config_path, suites, touched)
+    cache, drafts = collector.cache, planner.drafts(only)
+    planned = _plans_for(planner, drafts, only=only, everything=everything)
+
+    def run(plans: Sequence[Plan]) -> dict[str, SuiteReport]:
+        judge = partial(evaluate, collector=collector, keys_optional=keys_optional)
+        return {r.name: r for r in (run_confined(plans, judge, cache) if planner.trusted else judge(plans))}
+
+    plans = [plan for plan in planned if isinstance(plan, Plan)]
+    seemed_alike = {plan.suite.name: plan for plan in plans if plan.asks_the_same(cache)}
+    judged = run(plans)
+    # Running may show that the code reads a file that did change. Then it was no change of terms alone.
+    misjudged = {name for name, plan in seemed_alike.items() if not plan.asks_the_same(cache)}
+    judged |= run([planner.complete(draft) for draft in drafts if draft.suite.name in misjudged])
+
+    if drafts and not only and not planner.trusted:
+        footprint = reduce(Footprint.joined, (footprint_of(draft.candidate, cache) for draft in drafts))
+        footprints.remember(
+            cache.store, planner.config_path, footprint, planner.change.candidate, list(planner.suites)
+        )
+    return [judged[each.suite.name] if isinstance(each, Plan) else each for each in planned]
 
 
-def _plan(suite: Suite, snapshot: Snapshot, trusted: Snapshot | None) -> Plan:
-    side = Side(snapshot, suite.origin, suite.settings)
-    if trusted and (host := trusted_side(trusted, suite.origin)):
-        side.answer_through(host)
-    return plan_candidate(suite, side)
-
-
-def _removed_suites(
-    change: Change, config_path: str, names: Collection[str], plans: list[Plan]
-) -> list[SuiteReport]:
-    renamed = {plan.baseline.side.origin.name for plan in plans if plan.baseline and plan.baseline.side}
-    try:
-        earlier = earlier_suites(change, config_path)
-    except UserError:
-        return []
-    return [
-        SuiteReport(name, Verdict.WARNING) for name in earlier if name not in names and name not in renamed
-    ]
+def dry_run(planner: Planner, collector: Collector, *, only: list[str], everything: bool) -> list[Forecast]:
+    planned = _plans_for(planner, planner.drafts(only), only=only, everything=everything)
+    return forecasts([plan for plan in planned if isinstance(plan, Plan)], collector)

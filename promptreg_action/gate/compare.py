@@ -6,8 +6,9 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from promptreg_action.answers.collect import Collector
+from promptreg_action.answers.collect import Calls, Collector
 from promptreg_action.errors import UserError
 from promptreg_action.gate.baselines import Baseline, find_baseline
 from promptreg_action.gate.evaluation import evaluate
@@ -20,9 +21,26 @@ from promptreg_action.snapshots.repository import Repository
 from promptreg_action.snapshots.snapshot import Snapshot, at_commit, working_tree
 
 
+class Comparison(NamedTuple):
+    baseline: Revision
+    candidates: list[Revision]
+    columns: list[list[Plan]]  # for each candidate, a plan for each suite
+
+    @property
+    def plans(self) -> list[Plan]:
+        return [plan for column in self.columns for plan in column]
+
+    def reports(self, collector: Collector) -> list[Report]:
+        suites = iter(evaluate(self.plans, collector))
+        return [
+            Report([next(suites) for _ in column], self.baseline, candidate)
+            for candidate, column in zip(self.candidates, self.columns, strict=True)
+        ]
+
+
 def compare_revisions(
     repo: Repository, revisions: Sequence[str], config_path: str, collector: Collector, only: list[str]
-) -> list[Report]:
+) -> Comparison:
     first, *others = (at_commit(repo, repo.commit(revision), revision) for revision in revisions)
     # History from before the gate was set up is judged on today's terms.
     latest = others[-1] if others[-1].exists(config_path) else working_tree(repo)
@@ -37,7 +55,7 @@ def compare_revisions(
             column.append(
                 reference if snapshot is latest else _plan_at(snapshot, reference, suites, collector)
             )
-    return _reports(Revision.of(first), list(map(Revision.of, others)), columns, collector)
+    return Comparison(Revision.of(first), list(map(Revision.of, others)), columns)
 
 
 def _plan_at(snapshot: Snapshot, reference: Plan, suites: dict[str, Suite], collector: Collector) -> Plan:
@@ -49,14 +67,15 @@ def _plan_at(snapshot: Snapshot, reference: Plan, suites: dict[str, Suite], coll
             f"suite '{reference.suite.name}' has no prompt at {snapshot.label}",
             "Leave that revision out, or choose another suite with --suite.",
         )
+    tasks = tasks_at(found.side, reference, collector.cache)
     return replace(
-        reference, candidate=found.side, candidate_tasks=tasks_at(found.side, reference, collector.cache)
+        reference, candidate=found.side, candidate_tasks=tasks, calls=Calls(most=reference.calls.most)
     )
 
 
 def compare_prompts(
     repo: Repository, files: Sequence[str], config_path: str, collector: Collector, only: list[str]
-) -> list[Report]:
+) -> Comparison:
     snapshot = working_tree(repo)
     suites = choose_suites(load_suites(snapshot, config_path), only)
     if len(suites) > 1:
@@ -71,7 +90,7 @@ def compare_prompts(
     labels = list(
         map(Revision, next((names for names in short_forms if len(set(names)) == len(files)), files))
     )
-    return _reports(labels[0], labels[1:], [[plan] for plan in others], collector)
+    return Comparison(labels[0], labels[1:], [[plan] for plan in others])
 
 
 def _side_with(file: Path, snapshot: Snapshot, suite: Suite) -> Side:
@@ -85,13 +104,3 @@ def _side_with(file: Path, snapshot: Snapshot, suite: Suite) -> Side:
         except OSError as error:
             raise UserError(f"cannot read '{file}': {error.strerror}", "Check the path.") from error
     return Side(snapshot, suite.origin, suite.settings, path)
-
-
-def _reports(
-    baseline: Revision, candidates: list[Revision], columns: list[list[Plan]], collector: Collector
-) -> list[Report]:
-    suites = iter(evaluate([plan for column in columns for plan in column], collector))
-    return [
-        Report([next(suites) for _ in column], baseline, candidate)
-        for candidate, column in zip(candidates, columns, strict=True)
-    ]

@@ -11,8 +11,7 @@ from promptreg_action.answers.cache import Cache
 from promptreg_action.errors import UserError
 from promptreg_action.gate.footprints import Footprint
 from promptreg_action.gate.plans import Plan
-from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.config import Origin, side_settings, suite_origins
+from promptreg_action.inputs.config import Origin, Suite, load_suite, suite_origins
 from promptreg_action.report.model import SuiteReport
 from promptreg_action.snapshots.snapshot import Snapshot
 
@@ -21,10 +20,10 @@ _REMEDY = (
 )
 
 
-def trusted_side(trusted: Snapshot, origin: Origin) -> Side | None:
+def trusted_suite(trusted: Snapshot, origin: Origin) -> Suite | None:
     try:
         own = suite_origins(trusted, origin.config_path).get(origin.name)
-        return Side(trusted, own, side_settings(own)) if own else None
+        return load_suite(own) if own else None
     except UserError:
         return None
 

@@ -1,21 +1,22 @@
-"""Carries out plans: gets the answers, grades them and judges each suite."""
+"""Carries out plans: gets each suite's samples, and judges it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
-from promptreg_action.answers.collect import Calls, Collector
-from promptreg_action.answers.records import Answer, MissingKey, NoAnswer
-from promptreg_action.answers.responder import Question
+from promptreg_action.answers.collect import Collector
+from promptreg_action.answers.records import MissingKey
 from promptreg_action.errors import UserError
-from promptreg_action.gate.plans import Plan, Task, questions
-from promptreg_action.gate.sides import Side
+from promptreg_action.gate.forecast import forecast
+from promptreg_action.gate.plans import Plan, Task
+from promptreg_action.gate.sampling import Sampler
 from promptreg_action.phrase import Phrase, count
-from promptreg_action.report.model import SuiteReport
-from promptreg_action.scoring.checks import Outcome, grade
-from promptreg_action.scoring.judgement import judge
+from promptreg_action.report.model import Edit, SuiteReport
+from promptreg_action.scoring.checks import grade
+from promptreg_action.scoring.judgement import Judgement, judge
 from promptreg_action.scoring.trials import Trial
+from promptreg_action.scoring.verdicts import Verdict, worst
 
 
 def evaluate(
@@ -28,15 +29,27 @@ def evaluate(
         for plan in plans:
             cleanup.callback(_close, plan)
             # A missing key or broken code in the last suite must show before the first suite is paid for.
-            if collector.uncached(plan.candidate.responder, questions(plan.candidate_tasks)):
+            if forecast(plan, collector).asks_candidate:
                 with suppress(*excused):
                     plan.candidate.provider.prepare()
         for plan in plans:
             try:
-                reports.append(_Evaluation(plan, collector).report())
+                reports.append(_over_the_cap(plan, collector) or _Evaluation(plan, collector).report())
             except excused as reason:
                 reports.append(plan.not_evaluated(reason))
+            _close(plan)
     return reports
+
+
+def _over_the_cap(plan: Plan, collector: Collector) -> SuiteReport | None:
+    """Part of a pass would cost money and give no verdict, so none is made."""
+    cap = plan.calls.most
+    if cap is None or (needed := plan.calls.live + forecast(plan, collector).live) <= cap:
+        return None
+    problem = f"it needs {count(needed, 'call')}, and max_calls is {cap}"
+    return plan.not_evaluated(
+        UserError(problem, "Raise max_calls; `promptreg check --dry-run` counts the calls.")
+    )
 
 
 def _close(plan: Plan) -> None:
@@ -45,103 +58,121 @@ def _close(plan: Plan) -> None:
         plan.baseline.side.provider.close()
 
 
+class _BaselineDied(Exception):
+    pass
+
+
 class _Evaluation:
     def __init__(self, plan: Plan, collector: Collector) -> None:
         self.plan = plan
-        self.collector = collector
-        self.calls = Calls()
+        self.cache = collector.cache
+        self.sampler = Sampler(plan, collector)
         self.notes = list(plan.notes)
-        self.fault = plan.baseline.fault if plan.baseline else None
 
     def report(self) -> SuiteReport:
-        plan = self.plan
-        # The candidate goes first: if its provider refuses, the baseline has cost nothing.
-        after = self._grade(
-            plan.candidate_tasks, self._ask(plan.candidate, plan.candidate_tasks, "candidate")
-        )
-        judgement = judge(self._trials(self._baseline_outcomes(), after), plan.terms)
-        _close(plan)
+        plan, sampler = self.plan, self.sampler
+        judgement = self._judge(self._trials())
+        self._note_how_it_went(judgement)
+        baseline = sampler.baseline
         return SuiteReport(
             name=plan.suite.name,
-            verdict=judgement.verdict,
+            verdict=worst([judgement.verdict, *([Verdict.INCONCLUSIVE] if plan.calls.capped else [])]),
             judgement=judgement,
             prompt_path=plan.candidate.prompt_path,
             edited_line=plan.edited_line() if plan.baseline_tasks else 1,
-            live_calls=self.calls.live,
-            cached_calls=self.calls.cached,
+            live_calls=plan.calls.live,
+            cached_calls=plan.calls.cached,
+            cap_reached=plan.calls.most if plan.calls.capped else None,
             notes=self.notes,
-            baseline_fault=str(self.fault) if self.fault else None,
+            baseline_fault=str(sampler.fault) if sampler.fault else None,
+            loosenings=plan.loosenings,
+            loosenings_wait=plan.loosenings_wait,
+            edits=self._edits(judgement.trials),
+            is_deterministic=plan.is_deterministic,
+            prices=(
+                baseline.prices(plan.candidate) if baseline else None,
+                plan.candidate.settings.model.prices,
+            ),
         )
 
-    def _ask(self, side: Side, tasks: Sequence[Task], role: str) -> list[Answer | NoAnswer]:
-        title = f"{self.plan.suite.name}: {role}"
-        return self.collector.collect(side.responder, questions(tasks), self.calls, title)
-
-    def _grade(self, tasks: Sequence[Task], answers: Sequence[Answer | NoAnswer]) -> list[Outcome]:
-        remaining = iter(answers)
-        return [
-            grade(
-                next(remaining) if isinstance(task.question, Question) else NoAnswer(str(task.question)),
-                task.form.expects,
-                strict_json=self.plan.suite.settings.strict_json,
-            )
-            for task in tasks
-        ]
-
-    def _baseline_outcomes(self) -> list[Outcome] | None:
-        baseline = self.plan.baseline
-        if baseline is None:
-            return None
-        if baseline.side is None:
-            outcomes = [Outcome("error", error=str(self.fault))] * len(self.plan.cases)
-        else:
-            outcomes = self._grade(self.plan.baseline_tasks, self._baseline_answers(baseline.side))
-        if baseline.adopted and all(outcome.status == "error" for outcome in outcomes):
-            reason = str(outcomes[0].error)
-            self.notes.append(Phrase("The earlier prompt does not run in this new suite: {}", reason))
-            self.fault = None
-            return None
-        if self.fault and any(outcome.answer for outcome in outcomes):
+    def _trials(self) -> list[Trial]:
+        plan, repeat = self.plan, self.plan.repeat
+        before, after = map(list, zip(*self.sampler.outcomes(self.sampler.first_slots()), strict=True))
+        if plan.baseline and plan.baseline.adopted and all(outcome.status == "error" for outcome in before):
             self.notes.append(
-                Phrase("The baseline does not run ({}); its cached answers stand in.", str(self.fault))
+                Phrase("The earlier prompt does not run in this new suite: {}", before[0].error)
             )
-        return outcomes
-
-    def _baseline_answers(self, side: Side) -> list[Answer | NoAnswer]:
-        if self.fault is None:
-            try:
-                return self._ask(side, self.plan.baseline_tasks, "baseline")
-            except UserError as fault:
-                self.fault = fault
+            self.sampler.fault, before = None, []
+        elif plan.baseline is None:
+            before = []
+        spans = (slice(start, start + repeat) for start in range(0, len(after), repeat))
         return [
-            self.collector.cached(side.responder, question, self.calls) or NoAnswer(str(self.fault))
-            for question in questions(self.plan.baseline_tasks)
+            Trial(case, before[span], after[span], tied)
+            for case, span, tied in zip(plan.cases, spans, self._tied(), strict=True)
         ]
 
-    def _trials(self, before: Sequence[Outcome] | None, after: Sequence[Outcome]) -> list[Trial]:
+    def _tied(self) -> list[bool]:
+        plan, baseline = self.plan, self.sampler.baseline
+        if baseline is None:
+            return [False] * len(plan.cases)
+        alike = baseline.answers_like(plan.candidate, self.cache)
+        return [
+            (alike and old is new) or (old.is_new and isinstance(old.question, UserError))
+            for old, new in zip(plan.baseline_tasks, plan.candidate_tasks, strict=True)
+        ]
+
+    def _judge(self, trials: list[Trial]) -> Judgement:
         plan = self.plan
-        if before is None:
-            return [Trial(case, (), (outcome,)) for case, outcome in zip(plan.cases, after, strict=True)]
-        tied = [False] * len(plan.cases)
-        if plan.baseline and plan.baseline.side:
-            alike = plan.baseline.side.answers_like(plan.candidate, self.collector.cache)
-            pairs = list(zip(plan.baseline_tasks, plan.candidate_tasks, strict=True))
-            tied = [
-                (alike and old is new) or (old.is_new and isinstance(old.question, UserError))
-                for old, new in pairs
-            ]
-            if alike and all(old is new for old, new in pairs):
-                self.notes.append(
-                    Phrase("Both sides ask the model exactly the same, so their scores cannot differ.")
+        index_of = {trial: index for index, trial in enumerate(trials)}
+
+        def resample(wanted: Sequence[Trial], samples: int) -> None:
+            slots = [(index_of[t], number) for t in wanted for number in range(len(t.candidate), samples)]
+            outcomes = self.sampler.outcomes(slots, ", confirming")
+            if self.sampler.fault:
+                raise _BaselineDied
+            for (index, _), (before, after) in zip(slots, outcomes, strict=True):
+                trials[index].baseline.append(before)
+                trials[index].candidate.append(after)
+
+        if not (plan.is_deterministic or self.sampler.fault):
+            with suppress(_BaselineDied):
+                return judge(trials, plan.terms, resample, plan.acceptances)
+        return judge(trials, plan.terms, None, plan.acceptances)
+
+    def _note_how_it_went(self, judgement: Judgement) -> None:
+        plan, sampler, add = self.plan, self.sampler, self.notes.append
+        if sampler.fault and any(trial.before != "error" for trial in judgement.trials):
+            template = "The baseline does not run ({}). Its cached answers stand in, and cannot be confirmed."
+            add(Phrase(template, str(sampler.fault)))
+        if sampler.refreshed:
+            template = "The version behind the model's name has changed, so {} had to be asked for again."
+            add(Phrase(template, count(sampler.refreshed, "cached answer")))
+        if sampler.versions_differ:
+            add(Phrase("The two sides were answered by different versions of the model; run it again."))
+        if plan.asks_the_same(self.cache):
+            add(Phrase("Both sides ask the model exactly the same, so their scores cannot differ."))
+        if edited := sum(map(_differs, plan.baseline_tasks, plan.candidate_tasks)):
+            template = "{} changed along with the prompt; each side was judged on its own form."
+            add(Phrase(template, count(edited, "case")))
+
+    def _edits(self, trials: Sequence[Trial]) -> list[Edit]:
+        edits = []
+        for trial, earlier in zip(trials, self.plan.earlier_forms, strict=False):
+            answer = trial.candidate[0].answer
+            if (
+                earlier
+                and answer
+                and (earlier.query, earlier.expects) != (trial.case.query, trial.case.expects)
+            ):
+                edits.append(
+                    Edit(
+                        trial,
+                        earlier,
+                        grade(answer, earlier.expects, strict_json=self.plan.terms.strict_json),
+                    )
                 )
-            if edited := sum(not _same_form(old, new) for old, new in pairs):
-                template = "{} changed along with the prompt; each side was judged on its own form."
-                self.notes.append(Phrase(template, count(edited, "case")))
-        return [
-            Trial(case, (old,), (new,), is_tied)
-            for case, old, new, is_tied in zip(plan.cases, before, after, tied, strict=True)
-        ]
+        return edits
 
 
-def _same_form(first: Task, second: Task) -> bool:
-    return (first.form.variables, first.form.expects) == (second.form.variables, second.form.expects)
+def _differs(first: Task, second: Task) -> bool:
+    return (first.form.variables, first.form.expects) != (second.form.variables, second.form.expects)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import operator
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
 
 from promptreg_action.answers.cache import Cache
+from promptreg_action.answers.collect import Calls
 from promptreg_action.answers.responder import Question
 from promptreg_action.errors import UserError
 from promptreg_action.gate.baselines import Baseline
@@ -17,9 +20,12 @@ from promptreg_action.inputs.config import Suite
 from promptreg_action.inputs.terms import checked_terms
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.model import SuiteReport
+from promptreg_action.scoring.acceptance import Acceptance
 from promptreg_action.scoring.cases import Case
 from promptreg_action.scoring.trials import Terms
 from promptreg_action.scoring.verdicts import Verdict
+
+DAY = 86400
 
 
 class Task(NamedTuple):
@@ -40,6 +46,31 @@ class Plan:
     baseline: Baseline | None = None
     baseline_tasks: Sequence[Task] = ()
     notes: list[Phrase] = field(default_factory=list)
+    calls: Calls = field(default_factory=Calls)
+    acceptances: Sequence[Acceptance] = ()
+    earlier_forms: Sequence[Case | None] = ()
+    loosenings: list[Phrase] = field(default_factory=list)
+    loosenings_wait: bool = False  # for the next change; `terms` and `cases` are then the stricter ones
+    baseline_is_lenient: bool = False  # it came before `strict_json`, which would otherwise zero it
+
+    @property
+    def is_deterministic(self) -> bool:
+        sides = self.candidate, self.baseline.side if self.baseline else None
+        return all(side.provider.is_deterministic for side in sides if side)
+
+    @property
+    def repeat(self) -> int:
+        return 1 if self.is_deterministic else self.terms.repeat
+
+    def oldest_usable(self, side: Side) -> float:
+        """When the oldest cached answer that still counts was made."""
+        return 0 if side.provider.is_deterministic else time.time() - self.suite.settings.max_age_days * DAY
+
+    def asks_the_same(self, cache: Cache) -> bool:
+        """Whether the change makes no difference to any answer."""
+        side = self.baseline.side if self.baseline else None
+        tied = map(operator.is_, self.baseline_tasks, self.candidate_tasks)
+        return side is not None and all(tied) and side.answers_like(self.candidate, cache)
 
     def set_baseline(self, baseline: Baseline | None, cache: Cache) -> None:
         self.baseline = baseline
@@ -73,23 +104,21 @@ def plan_candidate(suite: Suite, side: Side) -> Plan:
         for pattern in side.responder.watch
         if not side.snapshot.match(pattern)
     ]
-    return Plan(suite, checked_terms(suite, cases), cases, side, tasks, notes=[*side.golden.warnings, *notes])
+    terms, calls = checked_terms(suite, cases), Calls(most=suite.settings.max_calls)
+    return Plan(suite, terms, cases, side, tasks, notes=[*side.golden.warnings, *notes], calls=calls)
 
 
 def tasks_at(side: Side, plan: Plan, cache: Cache) -> list[Task]:
     """The plan's cases as another revision takes them."""
     _ = side.prompt
     same_responder = side.answers_like(plan.candidate, cache)
-    try:
-        own_cases = side.golden.cases
-    except UserError:
-        own_cases = []
+    own_cases = side.own_cases
     matches = match_cases(plan.cases, own_cases)
     renames = Renames([(new, old) for new, old in zip(plan.cases, matches, strict=True) if old], own_cases)
     tasks = []
     for task, own in zip(plan.candidate_tasks, matches, strict=True):
         # Where the change makes no difference to a case, an edit to the case is a change of terms alone.
-        if same_responder and _question(side, task.form) == task.question:
+        if same_responder and _is_same(_question(side, task.form), task.question):
             tasks.append(task)
         else:
             form = own or renames.undo(task.form)
@@ -104,5 +133,9 @@ def _question(side: Side, case: Case) -> Question | UserError:
         return fault
 
 
-def questions(tasks: Sequence[Task]) -> list[Question]:
-    return [task.question for task in tasks if isinstance(task.question, Question)]
+def _is_same(first: Question | UserError, second: Question | UserError) -> bool:
+    return first == second or (isinstance(first, UserError) and isinstance(second, UserError))
+
+
+def task_for(side: Side, case: Case) -> Task:
+    return Task(case, _question(side, case))

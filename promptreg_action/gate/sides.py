@@ -8,11 +8,12 @@ from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.providers import PROVIDERS
 from promptreg_action.answers.records import Request
 from promptreg_action.answers.responder import Question, Responder
+from promptreg_action.errors import UserError
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.files import Files
 from promptreg_action.inputs.golden import GoldenSet, load_golden
 from promptreg_action.inputs.prompts import Prompt
-from promptreg_action.inputs.settings import SideSettings
+from promptreg_action.inputs.settings import Prices, SideSettings
 from promptreg_action.scoring.cases import Case
 from promptreg_action.snapshots.snapshot import Snapshot
 
@@ -30,9 +31,12 @@ class Side:
         self.prompt_path = prompt_path or origin.path(settings.prompt, "prompt")
         self.golden_patterns = [origin.path(pattern, "golden") for pattern in settings.golden]
         self.provider = PROVIDERS[settings.model.provider](settings.model, snapshot, origin)
-        self.responder = Responder(
-            self.provider, [origin.path(pattern, "watch") for pattern in settings.watch]
-        )
+        self.watch = [origin.path(pattern, "watch") for pattern in settings.watch]
+        self.responder = Responder(self.provider, self.watch)
+
+    def watch_instead(self, patterns: list[str]) -> None:
+        if self.host is None and set(patterns) != set(self.responder.watch):
+            self.responder = Responder(self.provider, patterns)
 
     def answer_through(self, host: Side) -> None:
         """Gives up its own provider for good, so that only its prompt and cases have any effect."""
@@ -46,6 +50,14 @@ class Side:
     @cached_property
     def golden(self) -> GoldenSet:
         return load_golden(self.files, self.golden_patterns, self.origin.place("golden"))
+
+    @cached_property
+    def own_cases(self) -> list[Case]:
+        """For an earlier revision, whose golden set need not load."""
+        try:
+            return self.golden.cases
+        except UserError:
+            return []
 
     def question(self, case: Case) -> Question:
         return Question(Request(self.prompt.render(case), case.variables))
@@ -61,3 +73,12 @@ class Side:
             return False
         paths = sorted(self.code_files(cache) | other.code_files(cache))
         return self.responder.fingerprints(paths) == other.responder.fingerprints(paths)
+
+    def has_model_of(self, other: Side, cache: Cache) -> bool:
+        address = self.provider.model_address()
+        return address == other.provider.model_address() if address else self.answers_like(other, cache)
+
+    def prices(self, later: Side) -> Prices | None:
+        """A later revision's prices serve for the same model."""
+        own, theirs = self.settings.model, later.settings.model
+        return theirs.prices if theirs.prices and own.name == theirs.name else own.prices

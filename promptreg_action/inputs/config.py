@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from promptreg_action.errors import Place, UserError, nearest, suggest
 from promptreg_action.inputs.documents import Mapping, line_at, parse_yaml, require_version
 from promptreg_action.inputs.files import Files
-from promptreg_action.inputs.settings import ConfigFile, ModelSettings, SideSettings, SuiteSettings
+from promptreg_action.inputs.settings import ConfigFile, ModelSettings, Prices, SideSettings, SuiteSettings
 from promptreg_action.snapshots.paths import join_inside
 from promptreg_action.snapshots.snapshot import Snapshot
 
@@ -90,6 +90,13 @@ def side_settings(origin: Origin) -> SideSettings:
     return _validate(SideSettings, written, origin.document, origin.config_path, ("suites", origin.name))
 
 
+def load_suite(origin: Origin) -> Suite:
+    keys = ("suites", origin.name)
+    return Suite(
+        origin, _validate(SuiteSettings, written_suite(origin), origin.document, origin.config_path, keys)
+    )
+
+
 def choose_suites(suites: dict[str, Suite], names: list[str]) -> list[Suite]:
     for name in names:
         if name not in suites:
@@ -133,6 +140,7 @@ def _right_key(key: str, depth: int) -> str:
         1: (ConfigFile, "at the top level"),
         3: (SuiteSettings, "directly under a suite's name"),
         4: (ModelSettings, "under `model`"),
+        5: (Prices, "under `prices`"),
     }
     for section, where in sections.values():
         if key in section.model_fields:

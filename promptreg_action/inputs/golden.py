@@ -37,7 +37,7 @@ def load_golden(files: Files, patterns: Sequence[str], named_at: Place) -> Golde
         cases += _load_file(files.text(path, named_at), path)
     _refuse_near_categories(cases)
     uses = Counter(case.id for case in cases)
-    cases = [replace(c, name=f"{c.place.path}:{c.id}") if uses[c.id] > 1 else c for c in cases]
+    cases = [replace(c, name=c.address) if uses[c.id] > 1 else c for c in cases]
     unchecked = Counter(key for case in cases for key in case.metadata if re.match("(?i)expect|must_", key))
     warnings = [
         Phrase("{} is not checked: promptreg has no such check ({}).", key, count(number, "case"))

@@ -36,6 +36,13 @@ class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
+class Prices(_Section):
+    """For a million tokens."""
+
+    input: float = Field(ge=0, allow_inf_nan=False)
+    output: float = Field(ge=0, allow_inf_nan=False)
+
+
 class ModelSettings(_Section):
     provider: Literal["openai", "anthropic", "local", "python", "command"]
     name: Name
@@ -45,6 +52,7 @@ class ModelSettings(_Section):
     concurrency: int | None = Field(None, ge=1, le=256)
     timeout: float = Field(120, gt=0, le=86400)
     retries: int = Field(4, ge=0, le=20)
+    prices: Prices | None = None
 
     @field_validator("name")
     @classmethod
@@ -102,6 +110,12 @@ class SuiteSettings(SideSettings):
     thresholds: dict[str, Share] = {}
     min_score: dict[str, Share] = {}
     known_failures: Names = []
+    repeat: int = Field(1, ge=1, le=100)
+    confirm: bool = True
+    block_on_warning: bool = False
+    require_significance: bool = False
+    max_age_days: float = Field(30, gt=0)
+    max_calls: int | None = Field(None, ge=0)
 
 
 class ConfigFile(_Section):

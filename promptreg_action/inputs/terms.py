@@ -21,13 +21,18 @@ def terms_of(settings: SuiteSettings) -> Terms:
         thresholds={_label(name): Fraction(str(share)) for name, share in settings.thresholds.items()},
         floors={_label(name): Fraction(str(share)) for name, share in settings.min_score.items()},
         known_failures=frozenset(map(_label, settings.known_failures)),
+        strict_json=settings.strict_json,
+        repeat=settings.repeat,
+        confirm=settings.confirm,
+        block_on_warning=settings.block_on_warning,
+        require_significance=settings.require_significance,
     )
 
 
 def checked_terms(suite: Suite, cases: Sequence[Case]) -> Terms:
     terms = terms_of(suite.settings)
     categories = {case.category for case in cases}
-    ids = {name for case in cases for name in (case.id, f"{case.place.path}:{case.id}")}
+    ids = {name for case in cases for name in (case.id, case.address)}
 
     def require(key: str, names: Iterable[str], valid: set[str], kind: str = "category") -> None:
         for name in sorted(set(names) - valid):

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from promptreg_action.phrase import Phrase, count
+from promptreg_action.phrase import Phrase, count, listed
+from promptreg_action.report.evidence import sampling_remarks
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.text import clip, clip_pair
 from promptreg_action.scoring.checks import Outcome
@@ -30,10 +31,14 @@ class Step(NamedTuple):
 def cases_to_see(judgement: Judgement) -> tuple[str, list[Trial]]:
     """A heading and the cases, with those that block first and their categories taking turns."""
     compared = judgement.overall.baseline is not None and not judgement.nothing_passes
+
+    def is_shown(trial: Trial) -> bool:
+        return trial.loss.least > 0 or trial.broke if compared else trial.after == "fail"
+
     trials: list[Trial] = []
     for rank in range(3):
         groups = [
-            [trial for trial in score.trials if (trial.broke if compared else trial.after == "fail")]
+            sorted(filter(is_shown, score.trials), key=lambda trial: trial.is_flaky)
             for score in sorted(judgement.categories, key=lambda score: score.change)
             if (0 if score.blocks else 1 if score.counted else 2) == rank
         ]
@@ -42,13 +47,14 @@ def cases_to_see(judgement: Judgement) -> tuple[str, list[Trial]]:
 
 
 def case_title(trial: Trial, judgement: Judgement) -> Phrase:
-    known = ", known failure" if judgement.terms.is_known_failure(trial.case) else ""
-    return Phrase(f"{{}} ({{}}{known})", trial.case.name, trial.case.category)
+    marks = ", known failure" * judgement.terms.is_known_failure(trial.case) + ", flaky" * trial.is_flaky
+    return Phrase(f"{{}} ({{}}{marks})", trial.case.name, trial.case.category)
 
 
 def case_lines(trial: Trial, limit: int) -> list[tuple[str, Phrase]]:
-    after = trial.candidate[0]
-    before = trial.baseline[0] if trial.baseline else None
+    # Of repeated samples, those that show the break.
+    after = max(trial.candidate[: trial.first_samples], key=lambda outcome: outcome.status == "fail")
+    before = max(trial.baseline[: trial.first_samples], key=lambda o: o.status == "pass", default=None)
     old, new = clip_pair(_text(before), _text(after), limit)
     lines = [("query", Phrase("{}", clip(trial.case.query, limit)))]
     if before and before.answer:
@@ -76,7 +82,8 @@ def remarks(suite: SuiteReport) -> list[Phrase]:
     found = []
     for side in ("baseline", "candidate"):
         outcomes = [outcome for trial in suite.judgement.trials for outcome in getattr(trial, side)[:1]]
-        errors = Counter(outcome.error for outcome in outcomes if outcome.error).most_common()
+        reasons = ({outcome.error for outcome in getattr(trial, side)} for trial in suite.judgement.trials)
+        errors = Counter(reason for each in reasons for reason in each if reason).most_common()
         for reason, number in errors[:MOST_ERRORS_SHOWN]:
             found.append(Phrase(f"No {side} answer for {{}}: {{}}", count(number, "case"), clip(reason, 500)))
         if rest := sum(number for _, number in errors[MOST_ERRORS_SHOWN:]):
@@ -85,7 +92,24 @@ def remarks(suite: SuiteReport) -> list[Phrase]:
             found.append(
                 Phrase("The token limit cut off {}; it is set in params.", count(cut, f"{side} answer"))
             )
-    return [*found, *suite.notes]
+    return [
+        *found,
+        *sampling_remarks(suite.judgement),
+        *_mended_known_failures(suite.judgement),
+        *suite.notes,
+    ]
+
+
+def _mended_known_failures(judgement: Judgement) -> list[Phrase]:
+    """A category of known failures may always have held a few passes; those are no news."""
+    names = []
+    for score in judgement.categories:
+        known = [trial for trial in score.trials if judgement.terms.is_known_failure(trial.case)]
+        passing = [trial for trial in known if trial.rate_after.least == 1]
+        is_news = score.counted or len(passing) == len(known)
+        names += [trial.case.name for trial in passing if is_news or trial.fixed]
+    template = "Known failures that now pass: {}. Take them out of known_failures to guard them."
+    return [Phrase(template, listed(names))] if names else []
 
 
 def calls_line(report: Report) -> Phrase:
@@ -117,9 +141,11 @@ def next_steps(report: Report) -> list[Step]:
         steps.append(
             Step(Phrase("Mend {} and try again; unchanged requests cost nothing.", suite.prompt_path))
         )
+    elif suite.cap_reached is not None:
+        return [Step(Phrase("Raise max_calls, or try again: the answers so far are cached."))]
     elif suite.baseline_fault:
         steps.append(Step(Phrase("If this change mends the baseline, judge it by the candidate's scores.")))
-    elif suite.judgement.overall.unanswered:
+    elif not suite.judgement.nothing_passes or suite.judgement.overall.unanswered:
         steps.append(
             Step(Phrase("Mend the cause above and try again; only the missing answers are asked for."))
         )
@@ -129,7 +155,9 @@ def next_steps(report: Report) -> list[Step]:
         which = ["--suite", suite.name] if len(report.suites) > 1 else []
         command = invocation.command("render", trials[0].case.name, *which)
         steps.append(Step(Phrase("See what the model is asked:"), command))
-    if invocation.place != "github":
+    accept = invocation.command("accept", *invocation.selection)
+    steps.append(Step(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
+    if invocation.place in ("commit", "push"):
         hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"
         steps.append(Step(Phrase("To go ahead regardless, skip the hook once:"), f"SKIP={hook}"))
     return steps

@@ -5,8 +5,9 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from promptreg_action.phrase import Phrase, count
+from promptreg_action.phrase import Phrase, count, listed, share
 from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.scoring.trials import OVERALL
 from promptreg_action.scoring.verdicts import Verdict
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ _TITLES = {
     Verdict.REGRESSION: "Blocked: regression",
     Verdict.INCONCLUSIVE: "Inconclusive",
     Verdict.WARNING: "Passed with a warning",
+    Verdict.ACCEPTED: "Accepted",
     Verdict.IMPROVED: "Improved",
     Verdict.PASS: "Passed",
     Verdict.NEW: "New",
@@ -26,16 +28,12 @@ _TITLES = {
 MOST_NAMED = 3
 
 
-def percent(share: Fraction, decimals: int = 1) -> str:
-    return f"{float(share):.{decimals}%}"
+def percent(fraction: Fraction, decimals: int = 1) -> str:
+    return f"{float(fraction):.{decimals}%}"
 
 
 def _percent(passed: int, total: int) -> Phrase:
     return Phrase(percent(Fraction(passed, total)))
-
-
-def limit_text(share: Fraction) -> Phrase:
-    return Phrase(f"{float(share * 100):g}%")
 
 
 def skipped_line(report: Report) -> Phrase:
@@ -72,23 +70,31 @@ def headline(suite: SuiteReport) -> Phrase:
         return Phrase("Nothing was measured: {}.", suite.not_evaluated.problem)
     if judgement is None:
         return Phrase("The suite was removed, so nothing guards its prompt from now on.")
-    overall = _overall(judgement.overall)
-    if suite.verdict.exit_code == 1:
+    overall, verdict = _overall(judgement.overall), judgement.measured_verdict
+    if verdict.exit_code == 1:
         causes = [score for score in judgement.categories if score.blocks]
-        if not causes:
+        if not causes and judgement.overall.estimate is None:
             return Phrase("{}, {}.", overall, _limit_broken(judgement.overall))
         joint = ", but" if judgement.overall.change >= 0 and judgement.overall.baseline is not None else ":"
-        return Phrase(f"{{}}{joint} {{}}.", overall, _falls(causes))
-    if suite.verdict is Verdict.INCONCLUSIVE:
+        return Phrase(f"{{}}{joint} {{}}.", overall, _falls(causes or [judgement.overall]))
+    if suite.cap_reached is not None:
+        return Phrase(
+            "The run reached max_calls ({}) before it could tell a drop from noise.", suite.cap_reached
+        )
+    if verdict is Verdict.INCONCLUSIVE:
         return _why_inconclusive(suite, judgement)
-    if suite.verdict is Verdict.WARNING:
+    if verdict is Verdict.WARNING:
+        if doubtful := [score for score in judgement.scores if score.status == "unconfirmed"]:
+            return Phrase("{}; {}.", overall, _falls(doubtful))
         if fallen := [score for score in judgement.categories if score.regressed == "yes"]:
             return Phrase("{}; {}, which is not critical.", overall, _falls(fallen))
         unsure = [score.name for score in judgement.categories if score.regressed == "maybe"]
-        return Phrase("{}; missing answers could hide a drop in {}.", overall, _names(unsure))
-    if suite.verdict is Verdict.NEW:
+        return Phrase("{}; missing answers could hide a drop in {}.", overall, listed(unsure, MOST_NAMED))
+    if verdict is Verdict.NEW:
         return Phrase("{}; there is no baseline yet.", overall)
     swap = Phrase("{} fixed, {} broken", judgement.overall.fixed, judgement.overall.broken)
+    if noise := [score.name for score in judgement.scores if score.status == "noise"]:
+        return Phrase("{} ({}); the drop in {} did not hold up.", overall, swap, listed(noise, MOST_NAMED))
     return Phrase("{} ({}), and no category regressed.", overall, swap)
 
 
@@ -113,9 +119,9 @@ def _overall(score: Score) -> Phrase:
 
 def _limit_broken(score: Score) -> Phrase:
     if score.regressed != "yes" and score.floor is not None:
-        return Phrase("below its floor of {}", limit_text(score.floor))
+        return Phrase("below its floor of {}", share(score.floor))
     aside = " (known failures aside)" if len(score.counted) < score.total else ""
-    return Phrase(f"more than the {{}} allowed{aside}", limit_text(score.threshold))
+    return Phrase(f"more than the {{}} allowed{aside}", share(score.threshold))
 
 
 def _falls(scores: list[Score]) -> Phrase:
@@ -123,14 +129,18 @@ def _falls(scores: list[Score]) -> Phrase:
     parts = [_fall(score) for score in worst_first[:MOST_NAMED]]
     if len(scores) > MOST_NAMED:
         parts.append(Phrase("so did {} more", len(scores) - MOST_NAMED))
-    return _listed(parts)
+    return listed(parts)
 
 
 def _fall(score: Score) -> Phrase:
-    by_floor = not (score.regressed == "yes" and score.critical) and score.below_floor == "yes"
-    name = Phrase("critical category {}" if score.critical and not by_floor else "{}", score.name)
+    by_floor = score.below_floor != "no" and not (score.regressed == "yes" and score.critical)
+    is_critical_category = score.critical and not by_floor and score.name != OVERALL
+    name = Phrase("critical category {}" if is_critical_category else "{}", score.name)
     if score.baseline is None:
         fall = Phrase("{} passes {} of {}", name, score.candidate, score.total)
+    elif score.estimate not in (None, (score.baseline, score.candidate)) and not score.unanswered:
+        before, after = (Phrase(f"{float(passed):.1f}") for passed in score.estimate or ())
+        fall = Phrase("{} fell from about {} to {} of {}", name, before, after, score.total)
     elif score.unanswered or len(score.counted) < score.total:
         lost = sum(trial.broke - trial.fixed for trial in score.counted)
         kind = "cases" if len(score.counted) == score.total else "cases that are not known failures"
@@ -139,11 +149,9 @@ def _fall(score: Score) -> Phrase:
         fall = Phrase(
             "{} fell from {}/{} to {}/{}", name, score.baseline, score.total, score.candidate, score.total
         )
-    return (
-        Phrase("{}, below its floor of {}", fall, limit_text(score.floor))
-        if by_floor and score.floor
-        else fall
-    )
+    if by_floor and score.floor:
+        fall = Phrase("{}, below its floor of {}", fall, share(score.floor))
+    return Phrase("{} (on too little evidence to be sure)", fall) if score.status == "unconfirmed" else fall
 
 
 def _why_inconclusive(suite: SuiteReport, judgement: Judgement) -> Phrase:
@@ -151,18 +159,10 @@ def _why_inconclusive(suite: SuiteReport, judgement: Judgement) -> Phrase:
     if overall.unanswered and suite.baseline_fault:
         template = "The baseline does not run, so {} of {} could not be compared; the candidate passes {}."
         return Phrase(template, overall.unanswered, count(overall.total, "case"), overall.candidate)
-    missing = Phrase("{} of {} got no answer", overall.unanswered, count(overall.total, "case"))
+    gaps = sum(any(outcome.error for outcome in (*t.baseline, *t.candidate)) for t in overall.trials)
+    missing = Phrase("{} of {} got no answer", gaps, count(overall.total, "case"))
     if overall.unmeasured:
         return Phrase("{}, so nothing was measured.", missing)
     if unsure := [score.name for score in judgement.scores if score.might_block]:
-        return Phrase("{}, which could hide a regression in {}.", missing, _names(unsure))
+        return Phrase("{}, which could hide a regression in {}.", missing, listed(unsure, MOST_NAMED))
     return Phrase("Not one of {} passes on either side, so no drop could show.", count(overall.total, "case"))
-
-
-def _names(names: list[str]) -> Phrase:
-    parts = [Phrase("{}", name) for name in names[:MOST_NAMED]]
-    return _listed([*parts, Phrase("{} more", len(names) - MOST_NAMED)] if names[MOST_NAMED:] else parts)
-
-
-def _listed(parts: list[Phrase]) -> Phrase:
-    return Phrase("{} and {}", Phrase.join(", ", parts[:-1]), parts[-1]) if len(parts) > 1 else parts[0]

@@ -9,8 +9,10 @@ from typing import Any
 from promptreg_action.report.details import remarks
 from promptreg_action.report.headlines import headline
 from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.usage import usage_of
 from promptreg_action.scoring.checks import Outcome
 from promptreg_action.scoring.scores import Score
+from promptreg_action.scoring.statistics import wilson_interval
 from promptreg_action.scoring.trials import Terms, Trial
 from promptreg_action.scoring.verdicts import Verdict
 
@@ -43,6 +45,7 @@ def _report(report: Report) -> dict[str, Any]:
 
 def _suite(suite: SuiteReport) -> dict[str, Any]:
     judgement = suite.judgement
+    before, after = (usage._asdict() if usage else None for usage in usage_of(suite))
     return {
         "name": suite.name,
         "verdict": suite.verdict.value,
@@ -57,11 +60,26 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         "cases": [_case(trial, judgement.terms) for trial in judgement.trials] if judgement else [],
         "blame": [],
         "calls": {"live": suite.live_calls, "cached": suite.cached_calls},
+        "usage": {"baseline": before, "candidate": after},
+        "accepted": [
+            {"reason": each.reason, "cases": sorted(name.id for name in each.lost | each.unanswered)}
+            for each in (judgement.acceptances if judgement else [])
+        ],
+        "loosened": [{"text": str(line), "applied": not suite.loosenings_wait} for line in suite.loosenings],
+        "edited": [
+            {"id": edit.trial.case.id, "by_old_expectation": edit.by_earlier_expectation.status}
+            for edit in suite.edits
+        ],
         "notes": list(map(str, remarks(suite))),
     }
 
 
 def _counts(score: Score) -> dict[str, Any]:
+    def by_side(before: object, after: object) -> dict[str, object]:
+        return {"baseline": None if score.baseline is None else before, "candidate": after}
+
+    estimate, evidence = score.estimate, score.evidence
+    intervals = (wilson_interval(passed or 0, score.total) for passed in (score.baseline, score.candidate))
     return {
         "total": score.total,
         "baseline": score.baseline,
@@ -70,6 +88,12 @@ def _counts(score: Score) -> dict[str, Any]:
         "broken": score.broken,
         "unanswered": score.unanswered,
         "status": score.status,
+        "estimate": by_side(*map(float, estimate)) if estimate else None,
+        "confirmation": {key: getattr(evidence, key) for key in ("finding", "cases", "samples", "p")}
+        if evidence
+        else None,
+        "interval": None if score.unanswered else by_side(*intervals),
+        "p": None if score.baseline is None else score.p_over_cases,
     }
 
 
@@ -81,13 +105,15 @@ def _case(trial: Trial, terms: Terms) -> dict[str, Any]:
         "category": case.category,
         "query": case.query,
         "known_failure": terms.is_known_failure(case),
+        "flaky": trial.is_flaky,
         "failure_mode": case.failure_mode,
-        "baseline": _outcome(trial.baseline[0]) if trial.baseline else None,
-        "candidate": _outcome(trial.candidate[0]),
+        "baseline": _outcome(trial.baseline) if trial.baseline else None,
+        "candidate": _outcome(trial.candidate),
     }
 
 
-def _outcome(outcome: Outcome) -> dict[str, Any]:
+def _outcome(samples: Sequence[Outcome]) -> dict[str, Any]:
+    outcome = samples[0]
     answer = outcome.answer
     return {
         "outcome": outcome.status,
@@ -96,4 +122,5 @@ def _outcome(outcome: Outcome) -> dict[str, Any]:
         "reasons": [str(check.reason) for check in outcome.failed],
         "truncated": answer is not None and answer.finish == "length",
         "error": outcome.error,
+        "samples": [sample.status for sample in samples],
     }

@@ -9,7 +9,9 @@ from xml.etree.ElementTree import Element, SubElement
 from promptreg_action.report import details
 from promptreg_action.report.headlines import headline, title
 from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.sections import sections
 from promptreg_action.report.text import visible
+from promptreg_action.report.usage import usage_line
 from promptreg_action.scoring.scores import Score
 from promptreg_action.scoring.trials import Trial
 from promptreg_action.scoring.verdicts import Verdict
@@ -55,9 +57,9 @@ def _suite(suite: SuiteReport, name: str) -> Element:
     if suite.verdict.exit_code:
         kind = "failure" if suite.verdict.exit_code == 1 else "error"
         SubElement(verdict, kind, message=sentence, type=suite.verdict.value)
-    SubElement(verdict, "system-out").text = "\n".join(
-        [sentence, *(visible(str(r)) for r in details.remarks(suite))]
-    )
+    listed = [f"{heading}: {line}" for heading, lines in sections(suite) for line in lines]
+    lines = [*listed, *details.remarks(suite), *filter(None, [usage_line(suite)])]
+    SubElement(verdict, "system-out").text = "\n".join([sentence, *(visible(str(line)) for line in lines)])
     if judgement := suite.judgement:
         for score in judgement.categories:
             counted = set(map(id, score.counted))

@@ -11,11 +11,14 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.report import details, tables
 from promptreg_action.report.headlines import headline, skipped_line, title
 from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.sections import sections
 from promptreg_action.report.text import clip, visible
+from promptreg_action.report.usage import usage_line
 from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.verdicts import Verdict
 
 ANSWER_LENGTH = 400
+MOST_LINES_UNFOLDED = 10
 ROWS_PER_CASE = 4  # in a shortened report
 _ICONS = {Verdict.INCONCLUSIVE: "\N{BLACK QUESTION MARK ORNAMENT}", Verdict.WARNING: "\N{WARNING SIGN}\ufe0f"}
 
@@ -56,7 +59,8 @@ def render(report: Report, most_cases: int | None = None) -> str:
         blocks += _verdict(suite, suite.name)
         if suite.judgement:
             blocks += _table(tables.category_table(suite.judgement, most_rows))
-            blocks += _cases(suite.judgement, most_cases)
+            blocks += [f"<sub>{inline(line)}</sub>"] if (line := usage_line(suite)) else []
+            blocks += [*_sections(suite, most_rows), *_cases(suite.judgement, most_cases)]
         blocks += _remarks(details.remarks(suite)[:most_rows])
     if steps := details.next_steps(report):
         blocks.append("**What to do next**")
@@ -76,6 +80,7 @@ def render_comparison(reports: Sequence[Report]) -> str:
             suite = report.suites[index]
             blocks += _verdict(suite, report.candidate.label)
             blocks += [
+                *_sections(suite),
                 *(_cases(suite.judgement) if suite.judgement else []),
                 *_remarks(details.remarks(suite)),
             ]
@@ -105,6 +110,17 @@ def _table(table: tables.Table) -> list[str]:
         name = f"**{inline(row.name)}**" if row is table.rows[-1] else inline(row.name)
         lines.append(line([name + " (critical)" * row.critical, *map(cell, row.cells)]))
     return ["\n".join(lines), *(["; ".join(table.legend)] if table.legend else [])]
+
+
+def _sections(suite: SuiteReport, most: int | None = None) -> list[str]:
+    blocks = []
+    for heading, lines in sections(suite):
+        items = "\n".join(f"- {inline(line)}" for line in lines[:most])
+        if len(lines) > MOST_LINES_UNFOLDED:
+            blocks += [f"<details><summary>{heading} ({len(lines)})</summary>", items, "</details>"]
+        else:
+            blocks += [f"**{heading}**", items]
+    return blocks
 
 
 def _cases(judgement: Judgement, most: int | None = None) -> list[str]:

@@ -13,7 +13,11 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.scoring.verdicts import Verdict, worst
 
 if TYPE_CHECKING:
+    from promptreg_action.inputs.settings import Prices
+    from promptreg_action.scoring.cases import Case
+    from promptreg_action.scoring.checks import Outcome
     from promptreg_action.scoring.judgement import Judgement
+    from promptreg_action.scoring.trials import Trial
     from promptreg_action.snapshots.snapshot import Snapshot
 
 
@@ -24,6 +28,23 @@ class Revision(NamedTuple):
     @staticmethod
     def of(snapshot: Snapshot) -> Revision:
         return Revision(snapshot.label, snapshot.commit)
+
+
+class Edit(NamedTuple):
+    """A case whose query or expectations the change edited."""
+
+    trial: Trial
+    earlier: Case
+    by_earlier_expectation: Outcome  # of the candidate's answer
+
+
+class Forecast(NamedTuple):
+    name: str
+    live: int
+    cached: int
+    asks_candidate: bool
+    most_for_each_dispute: int
+    cap: int | None
 
 
 @dataclass(frozen=True)
@@ -38,6 +59,12 @@ class SuiteReport:
     notes: Sequence[Phrase] = ()
     baseline_fault: str | None = None
     not_evaluated: UserError | None = None
+    cap_reached: int | None = None
+    loosenings: Sequence[Phrase] = ()
+    loosenings_wait: bool = False
+    edits: Sequence[Edit] = ()
+    is_deterministic: bool = False
+    prices: tuple[Prices | None, Prices | None] = (None, None)
 
     @property
     def lacks_key(self) -> bool:
@@ -50,6 +77,7 @@ class Invocation:
 
     place: Literal["shell", "commit", "push", "github"] = "shell"
     config: str | None = None
+    selection: tuple[str, ...] = ()  # the flags that name this change
 
     def command(self, *words: str) -> str:
         return shlex.join(["promptreg", *words, *(["--config", self.config] if self.config else [])])

@@ -17,6 +17,8 @@ _REMARKS = {
     "regressed": "regressed",
     "below_floor": "below floor",
     "undecided": "undecided",
+    "unconfirmed": "unconfirmed",
+    "noise": "noise",
     "known_failure": "known failure",
 }
 
@@ -44,6 +46,7 @@ def tone(score: Score) -> Tone:
     tones: dict[str, Tone] = {
         "regressed": "doubtful",
         "undecided": "doubtful",
+        "unconfirmed": "doubtful",
         "improved": "good",
         "known_failure": "quiet",
     }

@@ -15,11 +15,14 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.report import details, tables
 from promptreg_action.report.headlines import headline, title
 from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.sections import estimates, sections
 from promptreg_action.report.text import clip, visible
+from promptreg_action.report.usage import usage_line
 from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.verdicts import Verdict
 
 MOST_CASES = 4
+MOST_LINES = 8
 ANSWER_LENGTH = 136  # two lines at 80 columns
 _STYLES = {"bad": "bold red", "doubtful": "yellow", "good": "green", "plain": "", "quiet": "dim"}
 _RULES = box.Box("    \n    \n -- \n    \n -- \n    \n    \n    \n", ascii=True)
@@ -31,6 +34,9 @@ def show(report: Report, stream: TextIO) -> None:
         console.print(_verdict(suite, Phrase("{}", suite.name)))
         if suite.judgement:
             _show_table(console, tables.category_table(suite.judgement))
+            if line := usage_line(suite):
+                console.print(_text(line, "dim"))
+            _show_sections(console, suite)
             _show_cases(console, suite.judgement, MOST_CASES if suite.verdict.exit_code else MOST_CASES // 2)
         _show_remarks(console, details.remarks(suite))
         console.print()
@@ -53,6 +59,8 @@ def show_comparison(reports: Sequence[Report], stream: TextIO) -> None:
         for report in reports:
             console.print()
             console.print(_verdict(report.suites[index], Phrase("{}", report.candidate.label)))
+            for line in estimates(report.suites[index]):
+                console.print(_text(line, "dim"))
         _show_remarks(
             console, [remark for report in reports for remark in details.remarks(report.suites[index])]
         )
@@ -70,7 +78,7 @@ def _text(phrase: Phrase, style: str = "", quote: str = "") -> Text:
 
 
 def _verdict(suite: SuiteReport, subject: Phrase) -> Text:
-    doubtful = suite.verdict in (Verdict.INCONCLUSIVE, Verdict.WARNING)
+    doubtful = suite.verdict in (Verdict.INCONCLUSIVE, Verdict.WARNING, Verdict.ACCEPTED)
     colour = "red" if suite.verdict.exit_code == 1 else "yellow" if doubtful else "green"
     heading = _text(Phrase(f"{title(suite).upper()} ({{}})", subject), f"bold {colour}")
     return Text("\n").join([heading, _text(headline(suite))])
@@ -94,6 +102,14 @@ def _show_table(console: Console, table: tables.Table) -> None:
     console.print(grid)
     if marks := ["* critical"] * any(row.critical for row in table.rows) + list(table.legend):
         console.print(Text("   ".join(marks), "dim"))
+
+
+def _show_sections(console: Console, suite: SuiteReport) -> None:
+    for heading, lines in sections(suite):
+        console.print(Text(f"\n{heading}", "bold"))
+        rest = [Phrase("and {} more; --format markdown lists all", len(lines) - MOST_LINES)]
+        for line in [*lines[:MOST_LINES], *(rest if lines[MOST_LINES:] else [])]:
+            console.print(Padding(_text(line), (0, 0, 0, 2), expand=False))
 
 
 def _show_cases(console: Console, judgement: Judgement, most: int) -> None:

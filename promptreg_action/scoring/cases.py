@@ -34,3 +34,7 @@ class Case:
     @property
     def variables(self) -> dict[str, Any]:
         return {"query": self.query, **self.vars}
+
+    @property
+    def address(self) -> str:
+        return f"{self.place.path}:{self.id}"

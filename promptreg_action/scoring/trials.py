@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
 
 from promptreg_action.scoring.cases import Case
 from promptreg_action.scoring.checks import Outcome
 
 OVERALL = "overall"
+Amount = int | Fraction  # of cases; whole unless samples were averaged
 
 
 @dataclass(frozen=True)
@@ -19,23 +22,63 @@ class Terms:
     thresholds: Mapping[str, Fraction] = field(default_factory=dict)
     floors: Mapping[str, Fraction] = field(default_factory=dict)
     known_failures: frozenset[str] = frozenset()
+    strict_json: bool = False
+    repeat: int = 1
+    confirm: bool = True
+    block_on_warning: bool = False
+    require_significance: bool = False
 
     def is_critical(self, category: str) -> bool:
         return self.critical is None or category in self.critical
 
+    def threshold_of(self, category: str) -> Fraction:
+        return self.thresholds.get(category, self.threshold)
+
     def is_known_failure(self, case: Case) -> bool:
-        return not self.known_failures.isdisjoint((case.category, case.id, f"{case.place.path}:{case.id}"))
+        return not self.known_failures.isdisjoint((case.category, case.id, case.address))
 
 
-@dataclass(frozen=True)
+class Range(NamedTuple):
+    """Its ends differ only where answers are missing."""
+
+    least: Amount
+    most: Amount
+
+
+def pass_rate(samples: Sequence[Outcome]) -> Range:
+    statuses = [outcome.status for outcome in samples]
+    passed, missing = statuses.count("pass"), statuses.count("error")
+    if len(statuses) > 1:
+        return Range(Fraction(passed, len(statuses)), Fraction(passed + missing, len(statuses)))
+    return Range(passed, passed + missing)
+
+
+@dataclass(eq=False)
 class Trial:
     """One case's samples. The baseline has none in a suite that is new."""
 
     case: Case
-    baseline: tuple[Outcome, ...]
-    candidate: tuple[Outcome, ...]
+    baseline: list[Outcome]
+    candidate: list[Outcome]
     # Both sides ask one model the same thing, or the baseline has no form of the case: no loss can hide here.
     tied: bool = False
+
+    def __post_init__(self) -> None:
+        # Every case has these first samples. Confirmation adds fresh ones to a few.
+        self.first_samples = len(self.candidate)
+        self.rate_before, self.rate_after = pass_rate(self.baseline), pass_rate(self.candidate)
+
+    @cached_property
+    def loss(self) -> Range:
+        """In the first samples."""
+        before, after = self.rate_before, self.rate_after
+        loss = Range(before.least - after.most, before.most - after.least)
+        return loss if self.baseline and (loss.least == loss.most or not self.tied) else Range(0, 0)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether a missing answer leaves its loss unknown."""
+        return self.loss.least != self.loss.most
 
     @property
     def before(self) -> str | None:
@@ -56,3 +99,7 @@ class Trial:
     @property
     def fixed(self) -> bool:
         return (self.before, self.after) == ("fail", "pass")
+
+    @property
+    def is_flaky(self) -> bool:
+        return any({"pass", "fail"} <= {o.status for o in side} for side in (self.baseline, self.candidate))

@@ -13,6 +13,7 @@ class Verdict(Enum):
     REGRESSION = "regression"
     INCONCLUSIVE = "inconclusive"
     WARNING = "warning"
+    ACCEPTED = "accepted"
     IMPROVED = "improved"
     PASS = "pass"
     NEW = "new"

@@ -28,6 +28,13 @@ class Change:
         gone = (old for old in self.baseline.entries if old not in self.candidate.entries)
         return next((old for old in gone if self.baseline.fingerprint(old) == content), None)
 
+    def path_after(self, path: str) -> str | None:
+        """What the baseline's file is called in the candidate, if it is still there."""
+        if self.candidate.exists(path):
+            return path
+        added = (new for new in self.candidate.entries if new not in self.baseline.entries)
+        return next((new for new in added if self.path_before(new) == path), None)
+
     @cached_property
     def _renames(self) -> dict[str, str]:
         old, new = self.baseline.commit, self.candidate.commit

@@ -14,7 +14,7 @@ def case(category, number):
 
 
 def samples(letters):
-    return tuple(OUTCOMES[letter] for letter in letters if letter != "-")
+    return [OUTCOMES[letter] for letter in letters if letter != "-"]
 
 
 def trials(**categories):

@@ -9,6 +9,7 @@ from promptreg_action.answers.providers.hosted import HostedProvider
 from promptreg_action.answers.records import Answer, Finish, Request
 
 DEFAULT_MAX_TOKENS = 4096  # the API takes no request without a limit
+_INPUT_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _FINISHES: dict[str, Finish] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
@@ -53,7 +54,7 @@ class AnthropicProvider(HostedProvider):
                 for block in blocks
                 if block["type"] == "tool_use"
             ],
-            input_tokens=usage.get("input_tokens"),
+            input_tokens=sum(usage.get(kind) or 0 for kind in _INPUT_KINDS) if usage else None,
             output_tokens=usage.get("output_tokens"),
             model_version=response.get("model"),
         )

@@ -28,6 +28,15 @@ class Provider(ABC):
         """All that shapes an answer, apart from the request and the files that code reads."""
         return [self.settings.provider, self.settings.name, sorted(self.settings.params.items())]
 
+    @property
+    def is_deterministic(self) -> bool:
+        """A hosted model is not, even at temperature 0."""
+        return False
+
+    def model_address(self) -> object:
+        """What names the model that answers, where the settings alone do."""
+        return None
+
     def body(self, request: Request) -> dict[str, Any]:
         """The request as the provider gets it."""
         variables = {"vars": request.vars} if self.runs_repository_code else {}

@@ -46,6 +46,9 @@ class HostedProvider(Provider):
     def identity(self) -> list[object]:
         return [*super().identity(), self.endpoint]
 
+    def model_address(self) -> object:
+        return self.endpoint, self.settings.name
+
     def prepare(self) -> None:
         if self._client is not None:
             return

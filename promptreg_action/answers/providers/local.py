@@ -51,6 +51,10 @@ class LocalProvider(Provider):
     def identity(self) -> list[object]:
         return [*super().identity(), self._weights]
 
+    @property
+    def is_deterministic(self) -> bool:
+        return not self.settings.params.get("do_sample", self.settings.params.get("temperature"))
+
     def prepare(self) -> None:
         if not (find_spec("torch") and find_spec("transformers")):
             raise self.refusal(

@@ -1,0 +1,147 @@
+"""Works out which suites a change touches, and what each is judged on."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from promptreg_action.answers.cache import Cache
+from promptreg_action.errors import UserError
+from promptreg_action.gate.baselines import Baseline, earlier_suites, find_baseline, prompt_path_of
+from promptreg_action.gate.confinement import trusted_suite
+from promptreg_action.gate.forms import match_cases
+from promptreg_action.gate.plans import Plan, plan_candidate, task_for
+from promptreg_action.gate.relevance import is_touched
+from promptreg_action.gate.sides import Side
+from promptreg_action.gate.stricter_cases import stricter_cases
+from promptreg_action.gate.stricter_terms import stricter_terms
+from promptreg_action.inputs.acceptances import new_acceptances
+from promptreg_action.inputs.config import Origin, Suite, choose_suites, load_suite, load_suites
+from promptreg_action.inputs.terms import terms_of
+from promptreg_action.phrase import Phrase, listed
+from promptreg_action.report.model import SuiteReport
+from promptreg_action.scoring.acceptance import Acceptance
+from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.snapshots.change import Change
+from promptreg_action.snapshots.snapshot import Snapshot
+
+
+class Planner:
+    def __init__(
+        self, change: Change, config_path: str, cache: Cache, trusted: Snapshot | None = None
+    ) -> None:
+        """With `trusted`, only that revision's model settings and code are ever run."""
+        self.change = change
+        self.config_path = config_path
+        self.cache = cache
+        self.trusted = trusted
+        is_removed = not change.candidate.exists(config_path) and change.baseline.exists(config_path)
+        self.suites = {} if is_removed else load_suites(change.candidate, config_path)
+        self._carried_on: set[str] = set()  # the earlier names of suites that have a baseline
+
+    def drafts(self, only: list[str]) -> list[Plan]:
+        """Plans for the candidate alone."""
+        return [
+            self._draft(suite, Side(self.change.candidate, suite.origin, suite.settings))
+            for suite in choose_suites(self.suites, only)
+        ]
+
+    def _draft(self, suite: Suite, side: Side) -> Plan:
+        host = trusted_suite(self.trusted, suite.origin) if self.trusted else None
+        if self.trusted and host:
+            side.answer_through(Side(self.trusted, host.origin, host.settings))
+        plan = plan_candidate(suite, side)
+        if host:
+            plan.calls.most = host.settings.max_calls
+        return plan
+
+    def touches(self, draft: Plan) -> bool:
+        may_run_code = self.trusted is None or draft.candidate.host is not None
+        return is_touched(draft.candidate, self.change, self.cache, may_run_code=may_run_code)
+
+    def complete(self, draft: Plan, baseline: Baseline | None = None) -> Plan:
+        """Gives it its baseline, and the stricter terms if the model is asked anything different."""
+        baseline = baseline or find_baseline(self.change, draft.candidate, self.suites)
+        acceptances = [each for each in self._acceptances if each.suite == draft.suite.name]
+        plan = replace(draft, acceptances=acceptances, loosenings=list(draft.loosenings))
+        side = baseline.side if baseline else None
+        if side and plan.candidate.host:
+            side.answer_through(plan.candidate.host)
+        if not (baseline and side) or baseline.adopted:
+            plan.set_baseline(baseline, self.cache)
+            return plan
+        self._carried_on.add(side.origin.name)
+        plan.loosenings += _share_watch_lists(side, plan.candidate)
+        stricter = _held_to_earlier_terms(plan, side)
+        stricter.set_baseline(baseline, self.cache)
+        if not stricter.asks_the_same(self.cache):
+            return replace(stricter, loosenings_wait=True)
+        plan.set_baseline(baseline, self.cache)
+        return replace(
+            plan, loosenings=stricter.loosenings, earlier_forms=match_cases(plan.cases, side.own_cases)
+        )
+
+    @cached_property
+    def _acceptances(self) -> list[Acceptance]:
+        return new_acceptances(self.change, self.config_path)
+
+    def removed(self) -> list[Plan | SuiteReport]:
+        """Call it last: a suite that was renamed is known once its successor is complete."""
+        try:
+            earlier = earlier_suites(self.change, self.config_path)
+        except UserError:
+            return []
+        gone = [origin for name, origin in earlier.items() if name not in {*self.suites, *self._carried_on}]
+        return [self._last_run(origin) or SuiteReport(origin.name, Verdict.WARNING) for origin in gone]
+
+    def _last_run(self, origin: Origin) -> Plan | SuiteReport | None:
+        """A removed suite still judges an edit to its prompt that comes in the same change."""
+        prompt_path = self.change.path_after(prompt_path_of(origin) or "")
+        suite = None
+        with suppress(UserError):
+            suite = load_suite(origin)
+        if suite is None or prompt_path is None:
+            return None
+        snapshot = self.change.candidate.with_additions_of(self.change.baseline)
+        try:
+            draft = self._draft(suite, Side(snapshot, origin, suite.settings, prompt_path))
+        except UserError as fault:
+            if self.change.candidate.fingerprint(prompt_path) == self.change.baseline.fingerprint(
+                prompt_path
+            ):
+                return None
+            problem = f"the suite was removed, and cannot judge the edit that came with that ({fault})"
+            reason = UserError(problem, "Remove the suite in a change of its own.")
+            return SuiteReport(
+                origin.name, Verdict.INCONCLUSIVE, prompt_path=prompt_path, not_evaluated=reason
+            )
+        draft.loosenings.append(Phrase("The suite was removed."))
+        plan = self.complete(draft, Baseline(Side(self.change.baseline, origin, suite.settings)))
+        return plan if plan.loosenings_wait else None
+
+
+def _share_watch_lists(baseline: Side, candidate: Side) -> list[Phrase]:
+    """Both sides watch what either does, so a change to the list alone asks nothing differently."""
+    before, now = baseline.watch, candidate.watch
+    covered = {path for pattern in now for path in candidate.snapshot.match(pattern)}
+    narrowed = [pattern for pattern in before if not covered.issuperset(candidate.snapshot.match(pattern))]
+    for side in (baseline, candidate):
+        side.watch_instead(sorted({*before, *now}))
+    return [Phrase("No longer watched: {}.", listed(narrowed))] if narrowed else []
+
+
+def _held_to_earlier_terms(plan: Plan, baseline: Side) -> Plan:
+    pairs, old_names, loosenings = stricter_cases(plan.cases, baseline.own_cases)
+    cases = [case for case, _ in pairs]
+    rendered = zip(cases, plan.candidate_tasks, strict=False)
+    tasks = [task._replace(form=case) for case, task in rendered]
+    tasks += [task_for(plan.candidate, case) for case in cases[len(tasks) :]]
+    stricter = replace(plan, cases=cases, candidate_tasks=tasks, earlier_forms=[old for _, old in pairs])
+    with suppress(UserError):  # terms that never loaded never guarded anything
+        settings = load_suite(baseline.origin).settings
+        stricter.terms, found = stricter_terms(terms_of(settings), plan.terms, pairs, old_names)
+        stricter.baseline_is_lenient = not settings.strict_json
+        loosenings = [*found, *loosenings]
+    stricter.loosenings = [*plan.loosenings, *loosenings]
+    return stricter

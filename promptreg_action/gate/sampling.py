@@ -1,0 +1,122 @@
+"""Gets a plan's answers from both sides, and grades them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+
+from promptreg_action.answers.collect import Collector
+from promptreg_action.answers.records import Answer, NoAnswer
+from promptreg_action.answers.responder import Question
+from promptreg_action.errors import UserError
+from promptreg_action.gate.plans import Plan, Task
+from promptreg_action.gate.sides import Side
+from promptreg_action.scoring.checks import Outcome, grade
+
+Slot = tuple[int, int]  # a case's index and a sample's number
+Answers = dict[Slot, Answer | NoAnswer]
+
+
+class Sampler:
+    def __init__(self, plan: Plan, collector: Collector) -> None:
+        self.plan = plan
+        self.collector = collector
+        self.baseline = plan.baseline.side if plan.baseline else None
+        self.fault = plan.baseline.fault if plan.baseline else None
+        self.refreshed = 0
+        self.versions_differ = False
+
+    def outcomes(self, slots: Sequence[Slot], purpose: str = "") -> list[tuple[Outcome, Outcome]]:
+        """The baseline's and the candidate's for each slot."""
+        # The candidate goes first: if its provider refuses, the baseline has cost nothing.
+        after = self._candidate_answers(slots, purpose)
+        before = self._baseline_answers(slots, purpose)
+        if (
+            self.fault is None
+            and self.baseline
+            and self.baseline.has_model_of(self.plan.candidate, self.collector.cache)
+        ):
+            self._refresh_old_versions(before, after)
+        return [self._grade(slot[0], before[slot], after[slot]) for slot in slots]
+
+    def first_slots(self) -> list[Slot]:
+        return list(product(range(len(self.plan.cases)), range(self.plan.repeat)))
+
+    def _candidate_answers(self, slots: Sequence[Slot], purpose: str, since: float = 0) -> Answers:
+        return self._ask(self.plan.candidate, self.plan.candidate_tasks, slots, f"candidate{purpose}", since)
+
+    def _baseline_answers(self, slots: Sequence[Slot], purpose: str, since: float = 0) -> Answers:
+        if self.baseline and self.fault is None:
+            try:
+                return self._ask(self.baseline, self.plan.baseline_tasks, slots, f"baseline{purpose}", since)
+            except UserError as fault:
+                self.fault = fault
+        answers: Answers = dict.fromkeys(slots, NoAnswer(str(self.fault)))
+        if self.baseline:  # whatever their age: no newer ones can be had
+            for slot, question in _questions(self.plan.baseline_tasks, slots).items():
+                answers[slot] = (
+                    self.collector.cached(self.baseline.responder, question, self.plan.calls) or answers[slot]
+                )
+        return answers
+
+    def _ask(
+        self, side: Side, tasks: Sequence[Task], slots: Sequence[Slot], role: str, since: float
+    ) -> Answers:
+        questions = _questions(tasks, slots)
+        title = f"{self.plan.suite.name}: {role}"
+        answers = self.collector.collect(
+            side.responder,
+            list(questions.values()),
+            self.plan.calls,
+            title,
+            max(since, self.plan.oldest_usable(side)),
+        )
+        unrendered = {slot: NoAnswer(str(tasks[slot[0]].question)) for slot in slots if slot not in questions}
+        return {**unrendered, **dict(zip(questions, answers, strict=True))}
+
+    def _refresh_old_versions(self, before: Answers, after: Answers) -> None:
+        """A name such as `latest` may have moved on since one side's answers were cached."""
+        began = self.collector.began
+        sides = (before, after, self._baseline_answers), (after, before, self._candidate_answers)
+        # Twice: the fresh answers may show that the other side's are out of date too.
+        for own, other, ask in sides * 2:
+            stale = [slot for slot in _superseded(own, other) if _created(own[slot]) < began]
+            if stale and self.fault is None:
+                own.update(ask(stale, ", on the current version", began))
+                self.refreshed += sum(_created(own[slot]) >= began for slot in stale)
+        self.versions_differ |= bool(_superseded(before, after) or _superseded(after, before))
+
+    def _grade(self, index: int, old: Answer | NoAnswer, new: Answer | NoAnswer) -> tuple[Outcome, Outcome]:
+        plan = self.plan
+        task = plan.candidate_tasks[index]
+        own = plan.baseline_tasks[index] if plan.baseline_tasks else task
+        was_strict = plan.terms.strict_json and (own is task or not plan.baseline_is_lenient)
+        return (
+            grade(old, own.form.expects, strict_json=was_strict),
+            grade(new, task.form.expects, strict_json=plan.terms.strict_json),
+        )
+
+
+def _questions(tasks: Sequence[Task], slots: Sequence[Slot]) -> dict[Slot, Question]:
+    return {
+        (index, sample): question._replace(sample=sample)
+        for index, sample in slots
+        if isinstance(question := tasks[index].question, Question)
+    }
+
+
+def _created(answer: Answer | NoAnswer) -> float:
+    return answer.created if isinstance(answer, Answer) else 0
+
+
+def _version(answer: Answer | NoAnswer) -> str | None:
+    return answer.model_version if isinstance(answer, Answer) else None
+
+
+def _superseded(own: Answers, other: Answers) -> list[Slot]:
+    """Where the other side's answer is later, and this one's version is no longer served."""
+    later = [
+        s for s in own if _created(other[s]) > _created(own[s]) and _version(own[s]) and _version(other[s])
+    ]
+    served = {_version(other[slot]) for slot in later}
+    return [slot for slot in later if _version(own[slot]) not in served]

@@ -1,0 +1,38 @@
+"""What `--dry-run` prints."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from promptreg_action.phrase import Phrase, count
+from promptreg_action.report import json_report, markdown
+from promptreg_action.report.model import Forecast
+from promptreg_action.report.text import visible
+
+
+def render(forecasts: Sequence[Forecast], format_name: str) -> str:
+    if format_name == "json":
+        suites = [
+            {"name": each.name, "calls": {"live": each.live, "cached": each.cached}} for each in forecasts
+        ]
+        return json_report.dump({"schema": json_report.SCHEMA, "dry_run": True, "suites": suites})
+    lines = [
+        *map(_line, forecasts),
+        Phrase("Dry run: nothing was asked." if forecasts else "No suite would run."),
+    ]
+    if format_name == "markdown":
+        return "\n\n".join(map(markdown.inline, lines)) + "\n"
+    return "".join(f"{line.render(visible)}\n" for line in lines)
+
+
+def _line(forecast: Forecast) -> Phrase:
+    line = Phrase("{}: {} to make, {} cached.", forecast.name, count(forecast.live, "call"), forecast.cached)
+    if forecast.cap is not None and forecast.live > forecast.cap:
+        return Phrase("{} That is over max_calls ({}), so none would be made.", line, forecast.cap)
+    if forecast.most_for_each_dispute:
+        return Phrase(
+            "{} Confirming a drop may add up to {} for each changed case.",
+            line,
+            forecast.most_for_each_dispute,
+        )
+    return line

@@ -1,0 +1,78 @@
+"""The lists that every view shows below a suite's table."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from promptreg_action.phrase import Phrase, listed
+from promptreg_action.report import evidence
+from promptreg_action.report.model import Edit, SuiteReport
+from promptreg_action.report.text import clip
+from promptreg_action.scoring.verdicts import Verdict
+
+QUERY_LENGTH = 100
+
+
+class Section(NamedTuple):
+    heading: str
+    lines: list[Phrase]
+
+
+def sections(suite: SuiteReport) -> list[Section]:
+    when = "from the next change; this one is judged without" if suite.loosenings_wait else "by this change"
+    found = [
+        Section("Accepted", _accepted(suite)),
+        Section("Does the drop reproduce on these cases?", _explained(suite, general=False)),
+        Section("Does it hold for the category in general?", _explained(suite, general=True)),
+        Section(f"The gate is loosened {when}", list(suite.loosenings)),
+        Section("Edited cases, judged as edited", list(map(_edit, sorted(suite.edits, key=_is_harmless)))),
+    ]
+    return [section for section in found if section.lines]
+
+
+def estimates(suite: SuiteReport) -> list[Phrase]:
+    """For a view with room for nothing else."""
+    return _explained(suite, general=False) if not suite.is_deterministic else []
+
+
+def _accepted(suite: SuiteReport) -> list[Phrase]:
+    if suite.judgement is None:
+        return []
+    lines = [
+        Phrase(
+            "{} (for {})",
+            each.reason,
+            listed(sorted(name.id for name in each.lost | each.unanswered) or ["no case"]),
+        )
+        for each in suite.judgement.acceptances
+    ]
+    if lines and suite.verdict is not Verdict.ACCEPTED and suite.judgement.not_accepted:
+        lines.append(Phrase("Not covered: {}.", listed([t.case.name for t in suite.judgement.not_accepted])))
+    return lines
+
+
+def _explained(suite: SuiteReport, *, general: bool) -> list[Phrase]:
+    scores = evidence.scores_to_explain(suite.judgement) if suite.judgement else []
+    if general:
+        fell = (score for score in scores if score.status in ("regressed", "below_floor", "unconfirmed"))
+        return [Phrase("{}: {}", score.name, evidence.in_general(score)) for score in fell]
+    return [
+        Phrase("{}: {}", score.name, evidence.on_these_cases(score, is_deterministic=suite.is_deterministic))
+        for score in scores
+    ]
+
+
+def _is_harmless(edit: Edit) -> bool:
+    return edit.by_earlier_expectation.status == edit.trial.after
+
+
+def _edit(edit: Edit) -> Phrase:
+    case, then = edit.trial.case, edit.by_earlier_expectation
+    now = "passes" if edit.trial.after == "pass" else "fails"
+    if edit.earlier.expects == case.expects:
+        return Phrase(f"{{}} {now}; its query was {{}}.", case.name, clip(edit.earlier.query, QUERY_LENGTH))
+    if then.status == "pass":
+        return Phrase(f"{{}} {now}; by its old expectation it would pass.", case.name)
+    return Phrase(
+        f"{{}} {now}; by its old expectation it would fail ({{}}).", case.name, then.failed[0].reason
+    )

@@ -1,0 +1,59 @@
+"""What one pass over the golden set takes on each side, cached or not."""
+
+from __future__ import annotations
+
+from statistics import median
+from typing import NamedTuple
+
+from promptreg_action.answers.records import Answer
+from promptreg_action.inputs.settings import Prices
+from promptreg_action.phrase import Phrase
+from promptreg_action.report.model import SuiteReport
+
+NOTABLE_FACTOR = 1.2
+
+
+class Usage(NamedTuple):
+    input_tokens: int | None
+    output_tokens: int | None
+    median_seconds: float | None
+    cost: float | None
+
+
+def usage_of(suite: SuiteReport) -> tuple[Usage | None, Usage | None]:
+    """Over the cases that both sides answered, so that the two can be compared."""
+    trials = [trial for trial in suite.judgement.trials if trial.compared] if suite.judgement else []
+    before = [answer for trial in trials if trial.baseline and (answer := trial.baseline[0].answer)]
+    after = [answer for trial in trials if (answer := trial.candidate[0].answer)]
+    return _usage(before, suite.prices[0]), _usage(after, suite.prices[1])
+
+
+def _usage(answers: list[Answer], prices: Prices | None) -> Usage | None:
+    if not answers:
+        return None
+    seconds = [answer.seconds for answer in answers if answer.seconds is not None]
+    latency = median(seconds) if seconds else None
+    if all(answer.input_tokens is None for answer in answers):
+        return Usage(None, None, latency, None)
+    read, written = sum(a.input_tokens or 0 for a in answers), sum(a.output_tokens or 0 for a in answers)
+    return Usage(
+        read, written, latency, (read * prices.input + written * prices.output) / 1e6 if prices else None
+    )
+
+
+def usage_line(suite: SuiteReport) -> Phrase | None:
+    sides = [usage for usage in usage_of(suite) if usage]
+    parts = []
+    for field, label, form in (
+        ("input_tokens", "tokens in", "{:,}"),
+        ("output_tokens", "tokens out", "{:,}"),
+        ("cost", "cost", "{:,.4f}"),
+        ("median_seconds", "median latency", "{:.2f} s"),
+    ):
+        values = [getattr(usage, field) for usage in sides]
+        if any(value is not None for value in values):
+            shown = " -> ".join("?" if value is None else form.format(value) for value in values)
+            is_notable = field != "median_seconds" and len(values) == 2 and all(values)
+            factor = values[1] / values[0] if is_notable else 1
+            parts.append(f"{label} {shown}{f' ({factor:.1f}x)' if factor >= NOTABLE_FACTOR else ''}")
+    return Phrase(f"One pass: {'; '.join(parts)}.") if parts else None
