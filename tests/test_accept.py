@@ -155,6 +155,7 @@ def test_record_written_by_hand_in_format_1(project):
         ("version: 1", "version: 2", "format version '2'"),
         ("lost:", "lots:", "Did you mean 'lost'?"),
         (REASON, "", "no `reason`"),
+        ('"router"', "Router", "Did you mean 'router'?"),
     ],
 )
 def test_damaged_record_is_an_error_before_any_call(accepted, server, old, new, message):

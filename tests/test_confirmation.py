@@ -63,7 +63,7 @@ def test_one_unlucky_answer_is_noise_and_only_that_case_is_asked_again(edited, s
     for view in ("terminal", "markdown", "junit"):
         text = project.promptreg("check", "--format", view).text.replace("`", "")
         assert "the drop in fraud did not hold up" in text
-        assert "from about 4 to 4 of 4" in text
+        assert "4 of 4 (1 case asked 3 more times, p = 1)" in text
         assert "Flaky, passing and failing with the same prompt: fraud-1" in text
 
 
@@ -74,10 +74,8 @@ def test_single_case_that_reliably_breaks_blocks_and_running_again_cannot_reroll
     server.intercept, calls = lambda call: None, len(server.calls)
     result = project.promptreg("check")
     assert (result.code, len(server.calls)) == (1, calls)
-    assert "fraud: Confirmed" in result.text
-    assert (
-        "Too few cases to speak for others like them (p = 0.5); 95% intervals 51-100% before" in result.text
-    )
+    assert "fraud: confirmed, about 4 -> 3 of 4" in result.text
+    assert "category? fraud: no (p = 0.5; 95% intervals 51-100% -> 30-95%)" in result.text
     assert "One case alone is 25%, over the 10% threshold." in result.text
 
 

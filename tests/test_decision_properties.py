@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import noise
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from rigs.trials import OUTCOMES, case
 
@@ -76,6 +76,9 @@ def test_case_order_never_matters(suite, terms, seed, order):
 
 
 @settings(seeded, max_examples=1500)
+@example(
+    [("a", 0.05, 0.5), ("b", 1, 1), ("b", 1, 0.5), ("c", 1, 0)], Terms(frozenset("a"), repeat=3), 9, 0.03
+)
 @given(NOISY, TERMS, st.integers(), st.sampled_from([0.005, 0.03, 0.3]))
 def test_missing_answer_never_turns_a_block_into_a_pass(suite, terms, seed, missing):
     if verdict(suite, terms, seed).exit_code == 1:

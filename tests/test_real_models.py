@@ -57,6 +57,9 @@ def test_false_improvement_is_blocked_and_its_repair_passes(tmp_path, model):
     project.write("prompt.md", SHOP + TASK)
     result = project.check()
     assert (result.verdict, result.table["name"]) == ("false_improvement", (2, 0))
+    assert (result.suite["calls"]["live"] == 12) == (
+        model["provider"] == "local"
+    )  # greedy needs no confirming
     project.write("prompt.md", NAME + SHOP + TASK)
     result = project.check()
     assert (result.verdict, result.suite["calls"]) == ("improved", {"live": 6, "cached": 6})

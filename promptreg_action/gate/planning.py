@@ -84,15 +84,20 @@ class Planner:
 
     @cached_property
     def _acceptances(self) -> list[Acceptance]:
-        return new_acceptances(self.change, self.config_path)
+        return new_acceptances(self.change, self.config_path, {*self.suites, *self._earlier})
+
+    @cached_property
+    def _earlier(self) -> dict[str, Origin]:
+        try:
+            return earlier_suites(self.change, self.config_path)
+        except UserError:
+            return {}
 
     def removed(self) -> list[Plan | SuiteReport]:
         """Call it last: a suite that was renamed is known once its successor is complete."""
-        try:
-            earlier = earlier_suites(self.change, self.config_path)
-        except UserError:
-            return []
-        gone = [origin for name, origin in earlier.items() if name not in {*self.suites, *self._carried_on}]
+        gone = [
+            origin for name, origin in self._earlier.items() if name not in {*self.suites, *self._carried_on}
+        ]
         return [self._last_run(origin) or SuiteReport(origin.name, Verdict.WARNING) for origin in gone]
 
     def _last_run(self, origin: Origin) -> Plan | SuiteReport | None:

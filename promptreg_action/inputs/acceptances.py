@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 import yaml
@@ -24,7 +24,10 @@ _HEADER = (
 
 
 def folder_for(config_path: str) -> str:
-    return posixpath.join(posixpath.dirname(config_path), ".promptreg/accepted")
+    folder, name = posixpath.split(config_path)
+    return posixpath.join(
+        folder, ".promptreg", "accepted" if name == "promptreg.yaml" else f"accepted-{name}"
+    )
 
 
 def path_for(acceptance: Acceptance, config_path: str) -> str:
@@ -32,7 +35,7 @@ def path_for(acceptance: Acceptance, config_path: str) -> str:
     return f"{folder_for(config_path)}/{stem or 'suite'}-{acceptance.id}.yaml"
 
 
-def new_acceptances(change: Change, config_path: str) -> list[Acceptance]:
+def new_acceptances(change: Change, config_path: str, suites: Collection[str]) -> list[Acceptance]:
     """Those that the baseline does not hold, under any file name or wording."""
     baseline, candidate = change.baseline, change.candidate
     changed = [
@@ -44,7 +47,12 @@ def new_acceptances(change: Change, config_path: str) -> list[Acceptance]:
     for path in _paths(baseline, change.path_before(config_path) or config_path) if changed else []:
         with suppress(UserError):  # one that never loaded excused nothing
             held.add(_read(baseline, path).id)
-    return [acceptance for path in changed if (acceptance := _read(candidate, path)).id not in held]
+    fresh = {path: acceptance for path in changed if (acceptance := _read(candidate, path)).id not in held}
+    for path, acceptance in fresh.items():
+        if acceptance.suite not in suites:
+            problem = f"the config has no suite called '{acceptance.suite}'"
+            raise UserError(problem, suggest(acceptance.suite, suites), Place(path))
+    return list(fresh.values())
 
 
 def _paths(snapshot: Snapshot, config_path: str) -> list[str]:

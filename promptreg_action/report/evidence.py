@@ -3,8 +3,6 @@ enough cases to speak for others like them."""
 
 from __future__ import annotations
 
-from fractions import Fraction
-
 from promptreg_action.phrase import Phrase, count, listed, share
 from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.scores import SIGNIFICANCE, Score
@@ -17,7 +15,7 @@ def amount(cases: Amount) -> Phrase:
 
 
 def _p(value: float) -> Phrase:
-    return Phrase("p under 0.001" if value < 0.001 else f"p = {value:.2g}")
+    return Phrase("p < 0.001" if value < 0.001 else f"p = {value:.2g}")
 
 
 def scores_to_explain(judgement: Judgement) -> list[Score]:
@@ -32,29 +30,26 @@ def scores_to_explain(judgement: Judgement) -> list[Score]:
 def on_these_cases(score: Score, *, is_deterministic: bool) -> Phrase:
     evidence, estimate = score.evidence, score.estimate
     if is_deterministic:
-        return Phrase("Certain: the model always answers the same.")
+        return Phrase("yes, the model always answers the same.")
     if evidence is None:
-        why = "confirm is off" if not score.terms.confirm else "it cannot block"
-        return Phrase(
-            f"Not asked again: {why}." if not (score.terms.confirm and score.blocks) else "Not confirmed."
-        )
+        if not score.terms.confirm:
+            return Phrase("not asked again, since confirm is off.")
+        return Phrase("not asked again." if score.blocks else "not asked again, since it cannot block.")
     if evidence.finding == "incomplete" or estimate is None:
-        return Phrase(
-            "Not settled: answers are missing." if evidence.finding == "incomplete" else "No case changed."
-        )
+        return Phrase("not known, since answers are missing.")
     findings = {
-        "confirmed": "Confirmed",
-        "unsettled": "Neither confirmed nor dismissed",
-        "dismissed": "Noise",
+        "confirmed": "confirmed",
+        "unsettled": "neither confirmed nor dismissed",
+        "dismissed": "noise",
     }
-    is_swap = evidence.finding == "dismissed" and evidence.lost_cases_differ
+    is_real = evidence.finding == "dismissed" and evidence.lost_cases_differ
     return Phrase(
-        f"{'Within the limit' if is_swap else findings[evidence.finding]}: with {{}} asked {{}} more times "
-        "on each side, it goes from about {} to {} of {} ({}).",
-        count(evidence.cases, "changed case"),
-        evidence.samples,
+        f"{'within the limit' if is_real else findings[evidence.finding]}, about {{}} -> {{}} of {{}} "
+        "({} asked {} more times, {}).",
         *map(amount, estimate),
         score.total,
+        count(evidence.cases, "case"),
+        evidence.samples,
         _p(evidence.p),
     )
 
@@ -64,22 +59,18 @@ def in_general(score: Score) -> Phrase:
         low, high = wilson_interval(passed, score.total)
         return Phrase(f"{low * 100:.0f}-{high:.0%}")
 
-    is_clear = score.p_over_cases <= SIGNIFICANCE
-    line = Phrase(
-        f"{'Enough' if is_clear else 'Too few'} cases to speak for others like them ({{}})",
-        _p(score.p_over_cases),
-    )
+    figures = [_p(score.p_over_cases)]
     if not score.unanswered:
-        line = Phrase(
-            "{}; 95% intervals {} before, {} now",
-            line,
-            interval(score.baseline or 0),
-            interval(score.candidate),
+        figures.append(
+            Phrase("95% intervals {} -> {}", interval(score.baseline or 0), interval(score.candidate))
         )
+    line = Phrase(
+        f"{'yes' if score.p_over_cases <= SIGNIFICANCE else 'no'} ({{}}).", Phrase.join("; ", figures)
+    )
     if score.limits.allowed < 1:
-        one = Phrase(f"{float(Fraction(1, len(score.counted))):.0%}")
-        return Phrase("{}. One case alone is {}, over the {} threshold.", line, one, share(score.threshold))
-    return Phrase("{}.", line)
+        one = Phrase(f"{1 / len(score.counted):.0%}")
+        return Phrase("{} One case alone is {}, over the {} threshold.", line, one, share(score.threshold))
+    return line
 
 
 def sampling_remarks(judgement: Judgement) -> list[Phrase]:

@@ -19,12 +19,12 @@ class Section(NamedTuple):
 
 
 def sections(suite: SuiteReport) -> list[Section]:
-    when = "from the next change; this one is judged without" if suite.loosenings_wait else "by this change"
+    when = ", which take effect from the next change" if suite.loosenings_wait else ""
     found = [
         Section("Accepted", _accepted(suite)),
         Section("Does the drop reproduce on these cases?", _explained(suite, general=False)),
-        Section("Does it hold for the category in general?", _explained(suite, general=True)),
-        Section(f"The gate is loosened {when}", list(suite.loosenings)),
+        Section("Are there enough cases to speak for the category?", _explained(suite, general=True)),
+        Section(f"Looser terms{when}", list(suite.loosenings)),
         Section("Edited cases, judged as edited", list(map(_edit, sorted(suite.edits, key=_is_harmless)))),
     ]
     return [section for section in found if section.lines]

@@ -51,7 +51,7 @@ def usage_line(suite: SuiteReport) -> Phrase | None:
         ("median_seconds", "median latency", "{:.2f} s"),
     ):
         values = [getattr(usage, field) for usage in sides]
-        if any(value is not None for value in values):
+        if any(value and (field != "median_seconds" or value >= 0.005) for value in values):
             shown = " -> ".join("?" if value is None else form.format(value) for value in values)
             is_notable = field != "median_seconds" and len(values) == 2 and all(values)
             factor = values[1] / values[0] if is_notable else 1

@@ -34,6 +34,7 @@ class Evidence:
     lost_cases_differ: bool
     loss: Amount  # net, over the group
     passes: Amount  # by the candidate
+    has_gaps: bool
 
 
 class Suspect:
@@ -64,10 +65,11 @@ class Suspect:
             return self.limits.blocks(loss + shift, passes - shift)
 
         unknown = holes + len(self._open)
-        best_loss = loss + sum(trial.loss.least for trial in self._open)
+        best_loss = loss + sum(min(0, trial.loss.least) for trial in self._open)
         best_passes = passes + sum(trial.rate_after.most - trial.rate_after.least for trial in self._open)
         # With every answer, a look that seems this bad might have been the one that confirmed it.
-        self._looked_bad |= (answers_missing or bool(holes)) and blocks(unknown)
+        has_gaps = answers_missing or bool(holes)
+        self._looked_bad |= has_gaps and blocks(unknown)
         finding: Finding
         if p <= level and self.limits.blocks(best_loss - margin, best_passes + margin):
             finding = "confirmed"
@@ -79,7 +81,7 @@ class Suspect:
             finding = "incomplete" if self._looked_bad else "unsettled"
         else:
             return
-        self.evidence = Evidence(finding, len(self.disputed), samples, p, p <= level, loss, passes)
+        self.evidence = Evidence(finding, len(self.disputed), samples, p, p <= level, loss, passes, has_gaps)
 
 
 def _fresh_rates(trial: Trial, samples: int) -> tuple[Range, Range]:

@@ -72,9 +72,8 @@ def judge(
     if not (terms.confirm and trials[0].baseline):
         resample = None
     if resample:
-        scores = _confirmed(
-            scores, resample, one_block_suffices=not (acceptances or terms.require_significance)
-        )
+        may_be_lifted = terms.require_significance or (acceptances and unexcused(trials, acceptances))
+        scores = _confirmed(scores, resample, one_block_suffices=not may_be_lifted)
     if terms.require_significance:
         scores = [group.if_significant() for group in scores]
     judgement = Judgement(terms, scores[-1], scores[:-1])

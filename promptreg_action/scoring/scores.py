@@ -121,10 +121,12 @@ class Score:
             regressed: Breach = "maybe" if limits.regression_blocks else self.regressed
             return replace(weighed, regressed=regressed, below_floor="no" if self.floor is None else "maybe")
         breach: Breach = "doubtful" if evidence.finding == "unsettled" else "yes"
+        floor_is_open = evidence.finding == "confirmed" and evidence.has_gaps and self.floor is not None
+        otherwise: Breach = "maybe" if floor_is_open else "no"
         return replace(
             weighed,
             regressed=breach if limits.regressed(evidence.loss) else "no",
-            below_floor=breach if limits.below_floor(evidence.loss, evidence.passes) else "no",
+            below_floor=breach if limits.below_floor(evidence.loss, evidence.passes) else otherwise,
         )
 
     def if_significant(self) -> Score:
