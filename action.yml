@@ -26,6 +26,9 @@ inputs:
   check-run:
     description: Post a check run.
     default: "false"
+  blame:
+    description: On a block, find the words at fault and try a repair.
+    default: "true"
   allow-missing-key:
     description: Let the job pass where a suite is not evaluated for want of its API key.
     default: "false"
@@ -80,7 +83,7 @@ runs:
       shell: bash
       run: >-
         exec "$PROGRAM" github --config="$CONFIG" --base="$BASE" --comment="$COMMENT" --status="$STATUS"
-        --check-run="$CHECK_RUN" --allow-missing-key="$ALLOW_MISSING_KEY"
+        --check-run="$CHECK_RUN" --allow-missing-key="$ALLOW_MISSING_KEY" ${NO_BLAME:+--no-blame}
       env:
         PROGRAM: ${{ steps.install.outputs.program }}
         PROMPTREG_CACHE_DIR: ${{ steps.install.outputs.cache-folder }}
@@ -90,6 +93,7 @@ runs:
         COMMENT: ${{ inputs.comment }}
         STATUS: ${{ inputs.status }}
         CHECK_RUN: ${{ inputs.check-run }}
+        NO_BLAME: ${{ inputs.blame == 'false' && 'yes' || '' }}
         ALLOW_MISSING_KEY: ${{ inputs.allow-missing-key }}
 
     - name: Save the answers

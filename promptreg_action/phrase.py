@@ -6,6 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 
 
+class Quoted(str):
+    """Text whose ends must show."""
+
+
 class Phrase:
     """`template` is our own wording, with `{}` for each value. Strings are quoted; numbers are not."""
 
@@ -18,10 +22,12 @@ class Phrase:
         values = tuple(parts)
         return Phrase(separator.join("{}" for _ in values), *values)
 
-    def render(self, quote: Callable[[str], str]) -> str:
+    def render(self, quote: Callable[[str], str], marks: str = '"') -> str:
         def show(value: str | int | Phrase) -> str:
             if isinstance(value, Phrase):
-                return value.render(quote)
+                return value.render(quote, marks)
+            if isinstance(value, Quoted):
+                return f"{marks}{quote(value)}{marks}"
             return quote(value) if isinstance(value, str) else str(value)
 
         return self.template.format(*map(show, self.values))

@@ -72,7 +72,7 @@ def test_single_case_that_reliably_breaks_blocks_and_running_again_cannot_reroll
     script(server, {STOLEN: ("r", "w")})
     assert fraud(project.check())["confirmation"]["finding"] == "confirmed"
     server.intercept, calls = lambda call: None, len(server.calls)
-    result = project.promptreg("check")
+    result = project.promptreg("check", "--no-blame")
     assert (result.code, len(server.calls)) == (1, calls)
     assert "fraud: confirmed, about 4 -> 3 of 4" in result.text
     assert "category? fraud: no (p = 0.5; 95% intervals 51-100% -> 30-95%)" in result.text

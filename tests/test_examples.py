@@ -45,6 +45,8 @@ def test_demo(flags, tmp_path):
         needs.local_models()
     result = Project(CHECKOUT).run(sys.executable, "scripts/demo.py", *flags, env={"TMPDIR": str(tmp_path)})
     assert result.code == 0, result.text
-    assert re.search(r"downloads.*BLOCKED: FALSE IMPROVEMENT.*IMPROVED", result.text)
+    assert re.search(
+        r"downloads.*BLOCKED: FALSE IMPROVEMENT.*What broke it.*without \".*IMPROVED", result.text
+    )
     (scratch,) = tmp_path.glob("promptreg-demo-*")
     assert Project(scratch).git("rev-list", "--count", "HEAD") == "2"

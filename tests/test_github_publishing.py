@@ -53,7 +53,7 @@ def test_block_reaches_every_channel(runner, github):
     assert (check_run["head_sha"], check_run["conclusion"]) == (head, "failure")
     scores = {"baseline-score": "0.5714", "candidate-score": "0.7143"}
     assert result.outputs.items() >= {"verdict": "false_improvement", "blocked": "true", **scores}.items()
-    (annotation,) = result.commands
+    annotation, _ = result.commands
     assert annotation.startswith(
         "::error file=prompt.md,line=2,title=Blocked%3A false improvement (router)::"
     )
@@ -154,9 +154,10 @@ def test_text_cannot_issue_a_command_set_an_output_or_forge_the_marker(runner, g
     runner.origin.commit()
     server.intercept = lambda call: AWKWARD if "card =>" in str(call.body) else None
     result = runner.pull_request("--check-run")
-    (annotation,) = result.commands
+    annotation = result.commands[0]
+    assert {line.split(",line=")[0] for line in result.commands} == {annotation.split(",line=")[0]}
     assert annotation.startswith("::error file=%3A%3Aerror%3A%3Aa%2Cb%250A\\n%3A%3Awarning%3A%3Ac.md,line=")
-    assert "##[" not in annotation
+    assert "##[" not in str(result.commands)
     assert github.comments[0]["body"].count("<!--") == 1
     assert (result.code, len(result.outputs), len(github.statuses)) == (1, 8, 1)
 
@@ -174,7 +175,7 @@ def test_read_only_token_leaves_the_verdict_in_the_summary_and_the_exit_code(run
     result = runner.pull_request()
     assert (result.code, waits) == (1, [])
     assert "Blocked: false improvement" in result.summary
-    assert "needs `statuses: write`" in result.commands[1]
+    assert "needs `statuses: write`" in result.commands[-2]
 
 
 @pytest.mark.parametrize(

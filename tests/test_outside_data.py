@@ -54,15 +54,36 @@ def test_rag_intent_recorded_answers_give_the_published_table(blank, server):
     assert "Overall 40 57.5% 60.0% 67.5% 67.5%" in table
 
 
-@pytest.mark.model
-@pytest.mark.xdist_group("models")
-def test_clinc_bank_on_the_real_model(tmp_path):
+@pytest.fixture
+def clinc_bank(tmp_path):
     needs.local_models()
     data = needs.outside_data("clinc-bank")
     model = {"provider": "local", "name": "google/flan-t5-base", "params": {"max_new_tokens": 16}}
     project = Project(tmp_path, model).init()
     project.write("golden.jsonl", (data / "golden.jsonl").read_bytes())
     project.configure(critical=["account", "fraud"])
+    return project, data
+
+
+@pytest.mark.model
+@pytest.mark.xdist_group("models")
+def test_clinc_bank_blame_names_the_words_and_admits_what_undoing_them_costs(clinc_bank):
+    project, data = clinc_bank
+    project.write("prompt.md", (data / "prompts/baseline.txt").read_bytes())
+    project.commit()
+    project.write("prompt.md", (data / "prompts/edit.txt").read_bytes())
+    suite = project.check_with_blame().suite
+    assert [(entry["line"], entry["text"]) for entry in suite["blame"] if not entry["partner"]] == [
+        (1, " (balance)")
+    ]
+    assert suite["repair"]["patch"] is None
+    assert "is no repair: on the whole golden set, critical category fraud fell" in str(suite["notes"])
+
+
+@pytest.mark.model
+@pytest.mark.xdist_group("models")
+def test_clinc_bank_on_the_real_model(clinc_bank):
+    project, data = clinc_bank
     edit = (data / "prompts/edit.txt").read_text(encoding="utf-8")
     project.write("undone.txt", edit.replace(" (balance)", ""))
     prompts = [data / "prompts" / f"{name}.txt" for name in ("baseline", "edit", "repair", "reworded")]

@@ -23,6 +23,10 @@ def no_progress(title: str, total: int) -> AbstractContextManager[Callable[[], N
     return nullcontext(lambda: None)
 
 
+class Stopped(Exception):
+    """Work that is not needed for a verdict has reached the limit that this names."""
+
+
 @dataclass
 class Calls:
     """One suite's account. An answer that serves both sides counts once."""
@@ -31,6 +35,7 @@ class Calls:
     cached: int = 0
     most: int | None = None
     capped: bool = False
+    deadline: float | None = None  # on the monotonic clock
     seen: set[str] = field(default_factory=set)
 
 
@@ -82,7 +87,7 @@ class Collector:
         self.cache.store.expect_writes()
         with self._progress(title, len(missing)) as advance:
             provider.prepare()
-            dispatch = _Dispatch(provider, missing)
+            dispatch = _Dispatch(provider, missing, calls.deadline)
             with closing(dispatch):
                 for key, result in dispatch.results():
                     results[key] = result
@@ -102,7 +107,8 @@ class Collector:
 class _Dispatch:
     """Runs the calls on daemon threads, so that Ctrl-C need not wait for a slow server."""
 
-    def __init__(self, provider: Provider, requests: dict[str, Request]) -> None:
+    def __init__(self, provider: Provider, requests: dict[str, Request], deadline: float | None) -> None:
+        self._deadline = deadline
         self.outage: NoAnswer | None = None
         self._provider = provider
         self._stopped = False
@@ -119,14 +125,19 @@ class _Dispatch:
         if self._provider.runs_in_process:
             # torch aborts the process if it exits while another thread computes.
             while not self._stopped and not self._waiting.empty():
+                self._seconds_left()
                 yield from self._call(self._waiting.get())
             return
+        self._seconds_left()
         running = min(self._provider.concurrency, self._waiting.qsize())
         for _ in range(running):
             threading.Thread(target=self._work, daemon=True).start()
         failure = None
         while running:
-            item = self._finished.get()
+            try:
+                item = self._finished.get(timeout=self._seconds_left())
+            except queue.Empty:
+                continue
             if isinstance(item, tuple):
                 yield item
             elif item is None:
@@ -135,6 +146,12 @@ class _Dispatch:
                 failure = failure or item
         if failure:  # only now, so that the answers that were on their way are not paid for twice
             raise failure
+
+    def _seconds_left(self) -> float | None:
+        left = None if self._deadline is None else self._deadline - time.monotonic()
+        if left is not None and left <= 0:
+            raise Stopped("the hook's time limit")
+        return left
 
     def _work(self) -> None:
         try:

@@ -40,10 +40,26 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     check = command(
         "check", "judge a change; by default, the working tree against HEAD", "--staged", "--base main"
     )
-    revisions = check.add_mutually_exclusive_group()
-    revisions.add_argument("--staged", action="store_true", help="judge the index, as the hook does")
-    revisions.add_argument("--base", metavar="REV", help="judge what changed since the merge base with REV")
-    check.add_argument("--head", metavar="REV", help="with --base: judge REV instead of the working tree")
+    blame = command(
+        "blame",
+        "search further for the words that broke a change",
+        "--base main",
+        "--format patch | git apply",
+    )
+    for sub in (check, blame):
+        revisions = sub.add_mutually_exclusive_group()
+        revisions.add_argument("--staged", action="store_true", help="judge the index, as the hook does")
+        revisions.add_argument(
+            "--base", metavar="REV", help="judge what changed since the merge base with REV"
+        )
+        sub.add_argument("--head", metavar="REV", help="with --base: judge REV instead of the working tree")
+    blame.add_argument(
+        "--calls", type=_positive, metavar="N", help="the search's budget (default: ten times check's)"
+    )
+    blame.add_argument(
+        "--format", choices=(*FORMATS, "patch"), default="terminal", help="what goes to stdout"
+    )
+    blame.set_defaults(all=False, no_blame=False)
     check.add_argument("--all", action="store_true", help="also run suites in which nothing changed")
 
     compare = command(
@@ -52,6 +68,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     compare.add_argument("revisions", metavar="REV", nargs="*", help="two or more commits")
     compare.add_argument(
         "--prompts", metavar="FILE", nargs="+", default=[], help="two or more prompt files instead"
+    )
+
+    history = command("history", "score a suite's past commits on today's golden set", "-n 12")
+    history.add_argument("revision", metavar="REV", nargs="?", default="HEAD", help="go back from here")
+    history.add_argument(
+        "-n", "--max-count", type=_positive, default=8, metavar="N", help="how many versions (default: 8)"
     )
 
     accept = command(
@@ -80,10 +102,13 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
             flag, type=_switch, nargs="?", const=True, default=default, metavar="true|false", help=explained
         )
 
-    for sub in (check, compare):
-        sub.add_argument("--format", choices=FORMATS, default="terminal", help="what goes to stdout")
+    for sub in (check, github):
+        sub.add_argument("--no-blame", action="store_true", help="on a block, do not look for the cause")
+    for sub in (check, compare, history):
+        formats = [name for name in FORMATS if name != "junit" or sub is not history]
+        sub.add_argument("--format", choices=formats, default="terminal", help="what goes to stdout")
         sub.add_argument("--dry-run", action="store_true", help="count the calls, and make none")
-    for sub in (check, compare, github):
+    for sub in (check, blame, compare, history, github):
         sub.add_argument("--no-cache", action="store_true", help="neither read nor store answers")
 
     render = command(
@@ -95,8 +120,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     )
 
     arguments = parser.parse_args(argv)
-    if arguments.command == "check" and arguments.head is not None and arguments.base is None:
-        check.error("--head needs --base")
+    if getattr(arguments, "head", None) is not None and arguments.base is None:
+        commands.choices[arguments.command].error("--head needs --base")
     if getattr(arguments, "dry_run", False) and arguments.format == "junit":
         parser.error("--dry-run has no junit format")
     if arguments.command == "compare":
@@ -104,6 +129,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         if len(versions) < 2 or (arguments.revisions and arguments.prompts):
             compare.error("give two or more revisions, or --prompts and two or more files")
     return arguments
+
+
+def _positive(word: str) -> int:
+    if not word.isdecimal() or int(word) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1, not {word!r}")
+    return int(word)
 
 
 def _reason(text: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 from pathlib import Path
+from typing import Literal
 
 from promptreg_action.answers.store import Store
 from promptreg_action.cli import output, setup
@@ -17,20 +18,22 @@ from promptreg_action.snapshots.repository import Repository
 
 
 def run(arguments: argparse.Namespace) -> int:
-    repo = Repository(Path.cwd())
-    change = _change(repo, arguments)
-    config_path = setup.config_path(repo, arguments.config, change.candidate, change.baseline)
+    if arguments.dry_run:
+        return output.write_dry_run(_forecast(arguments), arguments.format)
+    report = judge(arguments)
+    output.write(report, arguments.format)
+    return report.verdict.exit_code
+
+
+def judge(arguments: argparse.Namespace) -> Report:
+    repo, change, config_path = _subject(arguments)
     with setup.open_store(repo, arguments) as store:
-        if arguments.dry_run:
-            return output.write_dry_run(_forecast(change, config_path, store, arguments), arguments.format)
-        suites = _judge(change, config_path, store, arguments)
+        suites = _suites(change, config_path, store, arguments)
     notes = [store.warning] if store.warning else []
     if change.candidate.kind == "index" and any(suite.verdict.exit_code for suite in suites):
         notes += _unstaged_acceptances(change, config_path)
     sides = Revision.of(change.baseline), Revision.of(change.candidate)
-    report = Report(suites, *sides, _invocation(change, arguments), notes)
-    output.write(report, arguments.format)
-    return report.verdict.exit_code
+    return Report(suites, *sides, _invocation(change, arguments), notes)
 
 
 def _invocation(change: Change, arguments: argparse.Namespace) -> Invocation:
@@ -42,9 +45,9 @@ def _invocation(change: Change, arguments: argparse.Namespace) -> Invocation:
         # `git commit -a` and `git commit PATH` judge an index that is gone once they are refused.
         is_real_index = Path(os.environ.get("GIT_INDEX_FILE", "index")).name == "index"
         selection = ("--staged",) if arguments.staged and is_real_index else ()
-    return Invocation(
-        "push" if pushing else "commit" if arguments.staged else "shell", arguments.config, selection
-    )
+    is_hook = arguments.staged and arguments.command == "check"
+    place: Literal["shell", "commit", "push"] = "push" if pushing else "commit" if is_hook else "shell"
+    return Invocation(place, arguments.config, selection, arguments.head)
 
 
 def _unstaged_acceptances(change: Change, config_path: str) -> list[Phrase]:
@@ -56,31 +59,44 @@ def _unstaged_acceptances(change: Change, config_path: str) -> list[Phrase]:
     return [Phrase(template, path) for path in paths if not change.candidate.exists(path)]
 
 
-def _change(repo: Repository, arguments: argparse.Namespace) -> Change:
+def _subject(arguments: argparse.Namespace) -> tuple[Repository, Change, str]:
+    repo = Repository(Path.cwd())
     if arguments.base is not None:
-        return since_merge_base(repo, arguments.base, arguments.head)
-    return for_hook(repo, os.environ) if arguments.staged else uncommitted(repo, staged=False)
+        change = since_merge_base(repo, arguments.base, arguments.head)
+    else:
+        change = for_hook(repo, os.environ) if arguments.staged else uncommitted(repo, staged=False)
+    return repo, change, setup.config_path(repo, arguments.config, change.candidate, change.baseline)
 
 
-def _judge(
+def _suites(
     change: Change, config_path: str, store: Store, arguments: argparse.Namespace
 ) -> list[SuiteReport]:
     if not (arguments.all or arguments.suite) and (names := untouched_suites(store, config_path, change)):
         return [SuiteReport(name, Verdict.SKIPPED) for name in names]
+    from promptreg_action.blame.investigation import Investigator
     from promptreg_action.gate.check import check
     from promptreg_action.gate.planning import Planner
 
     collector = setup.collector(store)
-    planner = Planner(change, config_path, collector.cache)
-    return check(planner, collector, only=arguments.suite, everything=arguments.all)
+    if arguments.command == "blame":
+        investigator = Investigator(collector, deep=True, calls=arguments.calls)
+    else:
+        investigator = Investigator(collector, in_a_hurry=arguments.staged)
+    return check(
+        Planner(change, config_path, collector.cache),
+        collector,
+        only=arguments.suite,
+        everything=arguments.all,
+        investigate=None if arguments.no_blame else investigator,
+    )
 
 
-def _forecast(
-    change: Change, config_path: str, store: Store, arguments: argparse.Namespace
-) -> list[Forecast]:
+def _forecast(arguments: argparse.Namespace) -> list[Forecast]:
     from promptreg_action.gate.check import dry_run
     from promptreg_action.gate.planning import Planner
 
-    collector = setup.collector(store)
-    planner = Planner(change, config_path, collector.cache)
-    return dry_run(planner, collector, only=arguments.suite, everything=arguments.all)
+    repo, change, config_path = _subject(arguments)
+    with setup.open_store(repo, arguments) as store:
+        collector = setup.collector(store)
+        planner = Planner(change, config_path, collector.cache)
+        return dry_run(planner, collector, only=arguments.suite, everything=arguments.all)

@@ -9,6 +9,7 @@ import traceback
 from pathlib import Path
 
 from promptreg_action.answers.records import Refusal
+from promptreg_action.blame.investigation import Investigator
 from promptreg_action.cli import output, setup
 from promptreg_action.cli.main import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED, complain
 from promptreg_action.errors import UserError
@@ -62,7 +63,10 @@ def _judge(job: Job, arguments: argparse.Namespace) -> Result:
         collector = setup.collector(store)
         try:
             planner = Planner(change, config_path, collector.cache, trusted)
-            suites = check(planner, collector, only=arguments.suite, keys_optional=True)
+            investigator = None if arguments.no_blame else Investigator(collector)
+            suites = check(
+                planner, collector, only=arguments.suite, keys_optional=True, investigate=investigator
+            )
         except UserError as fault:
             return Failed(fault, EXIT_BAD_INPUT, _is_caused_by(change, fault))
     branch = job.get("pull_request", "base", "ref")

@@ -8,7 +8,7 @@ from importlib import import_module
 from types import ModuleType
 
 from promptreg_action.report.headlines import skipped_line
-from promptreg_action.report.model import Forecast, Report
+from promptreg_action.report.model import Forecast, History, Report
 from promptreg_action.report.text import visible
 from promptreg_action.scoring.verdicts import Verdict
 
@@ -36,3 +36,10 @@ def write_comparison(reports: Sequence[Report], format_name: str) -> None:
 def write_dry_run(forecasts: Sequence[Forecast], format_name: str) -> int:
     sys.stdout.write(_view("dry_run").render(forecasts, format_name))
     return 0
+
+
+def write_history(histories: Sequence[History], format_name: str) -> None:
+    if format_name == "terminal":
+        _view("terminal").show_history(histories, sys.stdout)
+    else:
+        sys.stdout.write(_view(format_name).render_history(histories))

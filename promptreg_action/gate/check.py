@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from promptreg_action.answers.collect import Collector
@@ -38,6 +38,7 @@ def check(
     only: list[str],
     everything: bool = False,
     keys_optional: bool = False,
+    investigate: Callable[[Plan, SuiteReport], SuiteReport] | None = None,
 ) -> list[SuiteReport]:
     cache, drafts = collector.cache, planner.drafts(only)
     planned = _plans_for(planner, drafts, only=only, everything=everything)
@@ -51,7 +52,11 @@ def check(
     judged = run(plans)
     # Running may show that the code reads a file that did change. Then it was no change of terms alone.
     misjudged = {name for name, plan in seemed_alike.items() if not plan.asks_the_same(cache)}
-    judged |= run([planner.complete(draft) for draft in drafts if draft.suite.name in misjudged])
+    redone = [planner.complete(draft) for draft in drafts if draft.suite.name in misjudged]
+    judged |= run(redone)
+    if investigate:
+        for name, plan in {plan.suite.name: plan for plan in (*plans, *redone)}.items():
+            judged[name] = investigate(plan, judged[name])
 
     if drafts and not only and not planner.trusted:
         footprint = reduce(Footprint.joined, (footprint_of(draft.candidate, cache) for draft in drafts))

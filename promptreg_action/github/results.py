@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from promptreg_action.errors import Place, UserError
 from promptreg_action.report import markdown
+from promptreg_action.report.blame import accusation
 from promptreg_action.report.headlines import headline, short_headline, skipped_line, title
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.scoring.verdicts import Verdict, worst
@@ -53,7 +54,7 @@ class Judged:
         return markdown.render_within(self.report, most_bytes, where_the_rest_is)
 
     def annotations(self) -> list[Annotation]:
-        return [
+        verdicts = [
             Annotation(
                 "error" if suite.verdict.exit_code and not self._is_excused(suite) else "warning",
                 f"{title(suite)} ({suite.name})",
@@ -63,6 +64,15 @@ class Judged:
             for suite in self.report.judged
             if suite.verdict.exit_code or suite.verdict is Verdict.WARNING
         ]
+        accusations = [
+            Annotation(
+                "error", f"This breaks {culprit.category}", str(accusation(culprit)), Place(*words[:2])
+            )
+            for suite in self.report.judged
+            for culprit in (suite.blame.culprits if suite.blame else [])
+            for words in (*culprit.words, *culprit.partners)
+        ]
+        return [*verdicts, *dict.fromkeys(accusations)]
 
     def score(self, side: str) -> str:
         """Over all the suites that ran. Empty unless that side answered every case."""

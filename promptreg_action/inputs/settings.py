@@ -116,6 +116,8 @@ class SuiteSettings(SideSettings):
     require_significance: bool = False
     max_age_days: float = Field(30, gt=0)
     max_calls: int | None = Field(None, ge=0)
+    blame_calls: int | None = Field(None, ge=0)
+    blame_seconds: float = Field(10, gt=0, le=86400)
 
 
 class ConfigFile(_Section):

@@ -137,7 +137,15 @@ def next_steps(report: Report) -> list[Step]:
     assert suite.judgement
     steps = []
     _, trials = cases_to_see(suite.judgement)
-    if suite.verdict is not Verdict.INCONCLUSIVE:
+    which = ["--suite", suite.name] if len(report.suites) > 1 else []
+    blame = invocation.command(
+        "blame", *invocation.selection, *(["--head", invocation.head] if invocation.head else []), *which
+    )
+    if suite.blame and suite.blame.stopped_by:
+        steps.append(Step(Phrase("Go on looking for the cause:"), blame))
+    if suite.patch:
+        steps.append(Step(Phrase("Apply the repair:"), f"{blame} --format patch | git apply"))
+    elif suite.verdict is not Verdict.INCONCLUSIVE:
         steps.append(
             Step(Phrase("Mend {} and try again; unchanged requests cost nothing.", suite.prompt_path))
         )
@@ -152,7 +160,6 @@ def next_steps(report: Report) -> list[Step]:
     else:
         steps.append(Step(Phrase("Check that the expectations fit the form of the model's answers.")))
     if trials:
-        which = ["--suite", suite.name] if len(report.suites) > 1 else []
         command = invocation.command("render", trials[0].case.name, *which)
         steps.append(Step(Phrase("See what the model is asked:"), command))
     accept = invocation.command("accept", *invocation.selection)

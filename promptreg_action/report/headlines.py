@@ -76,7 +76,7 @@ def headline(suite: SuiteReport) -> Phrase:
         if not causes and judgement.overall.estimate is None:
             return Phrase("{}, {}.", overall, _limit_broken(judgement.overall))
         joint = ", but" if judgement.overall.change >= 0 and judgement.overall.baseline is not None else ":"
-        return Phrase(f"{{}}{joint} {{}}.", overall, _falls(causes or [judgement.overall]))
+        return Phrase(f"{{}}{joint} {{}}.", overall, falls(causes or [judgement.overall]))
     if suite.cap_reached is not None:
         return Phrase(
             "The run reached max_calls ({}) before it could tell a drop from noise.", suite.cap_reached
@@ -85,9 +85,9 @@ def headline(suite: SuiteReport) -> Phrase:
         return _why_inconclusive(suite, judgement)
     if verdict is Verdict.WARNING:
         if doubtful := [score for score in judgement.scores if score.status == "unconfirmed"]:
-            return Phrase("{}; {}.", overall, _falls(doubtful))
+            return Phrase("{}; {}.", overall, falls(doubtful))
         if fallen := [score for score in judgement.categories if score.regressed == "yes"]:
-            return Phrase("{}; {}, which is not critical.", overall, _falls(fallen))
+            return Phrase("{}; {}, which is not critical.", overall, falls(fallen))
         unsure = [score.name for score in judgement.categories if score.regressed == "maybe"]
         return Phrase("{}; missing answers could hide a drop in {}.", overall, listed(unsure, MOST_NAMED))
     if verdict is Verdict.NEW:
@@ -124,7 +124,7 @@ def _limit_broken(score: Score) -> Phrase:
     return Phrase(f"more than the {{}} allowed{aside}", share(score.threshold))
 
 
-def _falls(scores: list[Score]) -> Phrase:
+def falls(scores: list[Score]) -> Phrase:
     worst_first = sorted(scores, key=lambda score: score.change)
     parts = [_fall(score) for score in worst_first[:MOST_NAMED]]
     if len(scores) > MOST_NAMED:

@@ -6,9 +6,10 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.details import remarks
 from promptreg_action.report.headlines import headline
-from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.model import Culprit, History, Repair, Report, SuiteReport
 from promptreg_action.report.usage import usage_of
 from promptreg_action.scoring.checks import Outcome
 from promptreg_action.scoring.scores import Score
@@ -25,6 +26,12 @@ def render(report: Report) -> str:
 
 def render_comparison(reports: Sequence[Report]) -> str:
     return dump({"schema": SCHEMA, "comparisons": list(map(_report, reports))})
+
+
+def render_history(histories: Sequence[History]) -> str:
+    reports = [_report(report) for history in histories for report in history.reports]
+    notes = [str(remark) for history in histories for remark in history.remarks]
+    return dump({"schema": SCHEMA, "history": reports, "notes": notes})
 
 
 def dump(value: object) -> str:
@@ -44,7 +51,7 @@ def _report(report: Report) -> dict[str, Any]:
 
 
 def _suite(suite: SuiteReport) -> dict[str, Any]:
-    judgement = suite.judgement
+    judgement, blame = suite.judgement, suite.blame
     before, after = (usage._asdict() if usage else None for usage in usage_of(suite))
     return {
         "name": suite.name,
@@ -58,7 +65,8 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
             for score in (judgement.categories if judgement else [])
         ],
         "cases": [_case(trial, judgement.terms) for trial in judgement.trials] if judgement else [],
-        "blame": [],
+        "blame": [entry for culprit in blame.culprits for entry in _blamed(culprit)] if blame else [],
+        "repair": _repair(blame.repair) if blame and blame.repair else None,
         "calls": {"live": suite.live_calls, "cached": suite.cached_calls},
         "usage": {"baseline": before, "candidate": after},
         "accepted": [
@@ -70,8 +78,31 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
             {"id": edit.trial.case.id, "by_old_expectation": edit.by_earlier_expectation.status}
             for edit in suite.edits
         ],
-        "notes": list(map(str, remarks(suite))),
+        "notes": list(map(str, [*blame_lines(suite), *remarks(suite)])),
     }
+
+
+def _blamed(culprit: Culprit) -> list[dict[str, Any]]:
+    return [
+        {
+            "path": words.path,
+            "line": words.line,
+            "text": words.new or words.old,
+            "added": words.new,
+            "removed": words.old,
+            "category": culprit.category,
+            "partner": is_partner,
+            "mended": None if is_partner else culprit.mended,
+            "tried": None if is_partner else culprit.tried,
+        }
+        for is_partner, group in ((False, culprit.words), (True, culprit.partners))
+        for words in group
+    ]
+
+
+def _repair(repair: Repair) -> dict[str, Any]:
+    suite = _suite(repair.suite)
+    return {"patch": repair.patch, **{key: suite[key] for key in ("verdict", "overall", "categories")}}
 
 
 def _counts(score: Score) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
 from promptreg_action.report import details, tables
 from promptreg_action.report.headlines import headline, skipped_line, title
-from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.history import commit_lines, history_remarks, history_table
+from promptreg_action.report.model import History, Report, SuiteReport
 from promptreg_action.report.sections import sections
 from promptreg_action.report.text import clip, visible
 from promptreg_action.report.usage import usage_line
@@ -18,6 +19,7 @@ from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.verdicts import Verdict
 
 ANSWER_LENGTH = 400
+LONGEST_PATCH = 20_000
 MOST_LINES_UNFOLDED = 10
 ROWS_PER_CASE = 4  # in a shortened report
 _ICONS = {Verdict.INCONCLUSIVE: "\N{BLACK QUESTION MARK ORNAMENT}", Verdict.WARNING: "\N{WARNING SIGN}\ufe0f"}
@@ -33,7 +35,7 @@ def code(text: str) -> str:
 
 
 def inline(phrase: Phrase) -> str:
-    return phrase.render(code)
+    return phrase.render(code, marks="")
 
 
 def render_within(report: Report, most_bytes: int, where_the_rest_is: str) -> str:
@@ -87,6 +89,20 @@ def render_comparison(reports: Sequence[Report]) -> str:
     return "\n\n".join([*blocks, *_remarks(reports[0].notes)]) + "\n"
 
 
+def render_history(histories: Sequence[History]) -> str:
+    blocks = []
+    for history in histories:
+        blocks += [
+            f"## {code(history.suite)}: today's cases passed at each commit",
+            *_table(history_table(history)),
+        ]
+        blocks.append(
+            "\n".join(f"{number}. {inline(line)}" for number, line in enumerate(commit_lines(history), 1))
+        )
+        blocks += _remarks(history_remarks(history))
+    return "\n\n".join(blocks) + "\n"
+
+
 def _verdict(suite: SuiteReport, subject: str) -> list[str]:
     icon = _ICONS.get(
         suite.verdict, "\N{CROSS MARK}" if suite.verdict.exit_code else "\N{WHITE HEAVY CHECK MARK}"
@@ -114,13 +130,26 @@ def _table(table: tables.Table) -> list[str]:
 
 def _sections(suite: SuiteReport, most: int | None = None) -> list[str]:
     blocks = []
-    for heading, lines in sections(suite):
+    for heading, lines, patch in sections(suite):
         items = "\n".join(f"- {inline(line)}" for line in lines[:most])
         if len(lines) > MOST_LINES_UNFOLDED:
             blocks += [f"<details><summary>{heading} ({len(lines)})</summary>", items, "</details>"]
         else:
             blocks += [f"**{heading}**", items]
+        if patch and most != 1:
+            blocks += _patch(patch)
     return blocks
+
+
+def _patch(patch: str) -> list[str]:
+    """A patch cannot be escaped, so one that would not stay text or survive copying is left out."""
+    lines = patch.replace("\t", " ").split("\n")
+    if len(patch) > LONGEST_PATCH or any(
+        visible(line) != line or line.lstrip().startswith("::") for line in lines
+    ):
+        return []
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", patch))])
+    return [f"{fence}diff\n{patch}{fence}"]
 
 
 def _cases(judgement: Judgement, most: int | None = None) -> list[str]:

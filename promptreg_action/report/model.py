@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from promptreg_action.answers.records import MissingKey
@@ -38,6 +38,37 @@ class Edit(NamedTuple):
     by_earlier_expectation: Outcome  # of the candidate's answer
 
 
+class Words(NamedTuple):
+    """A piece of a change. With neither text, it is the whole file."""
+
+    path: str
+    line: int  # in the candidate; for removed text, where it was
+    old: str
+    new: str
+
+
+class Culprit(NamedTuple):
+    category: str
+    words: Sequence[Words]
+    mended: int  # of the broken cases that were tried without the words
+    tried: int
+    partners: Sequence[Words] = ()  # without which the words do no harm
+
+
+class Repair(NamedTuple):
+    suite: SuiteReport  # of the candidate less the guilty words
+    patch: str | None  # only if that passes the gate
+    undoes_everything: bool
+
+
+@dataclass
+class Blame:
+    culprits: list[Culprit] = field(default_factory=list)
+    repair: Repair | None = None
+    remarks: list[Phrase] = field(default_factory=list)
+    stopped_by: str | None = None
+
+
 class Forecast(NamedTuple):
     name: str
     live: int
@@ -65,6 +96,11 @@ class SuiteReport:
     edits: Sequence[Edit] = ()
     is_deterministic: bool = False
     prices: tuple[Prices | None, Prices | None] = (None, None)
+    blame: Blame | None = None
+
+    @property
+    def patch(self) -> str | None:
+        return self.blame.repair.patch if self.blame and self.blame.repair else None
 
     @property
     def lacks_key(self) -> bool:
@@ -78,6 +114,7 @@ class Invocation:
     place: Literal["shell", "commit", "push", "github"] = "shell"
     config: str | None = None
     selection: tuple[str, ...] = ()  # the flags that name this change
+    head: str | None = None
 
     def command(self, *words: str) -> str:
         return shlex.join(["promptreg", *words, *(["--config", self.config] if self.config else [])])
@@ -104,3 +141,10 @@ class Report:
     @property
     def skipped(self) -> list[str]:
         return [suite.name for suite in self.suites if suite.verdict is Verdict.SKIPPED]
+
+
+class History(NamedTuple):
+    suite: str
+    reports: Sequence[Report]  # each version against the one before, the oldest first
+    subjects: Sequence[str]  # each commit's date and subject
+    remarks: Sequence[Phrase]

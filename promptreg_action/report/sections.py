@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report import evidence
+from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.model import Edit, SuiteReport
 from promptreg_action.report.text import clip
 from promptreg_action.scoring.verdicts import Verdict
@@ -16,12 +17,14 @@ QUERY_LENGTH = 100
 class Section(NamedTuple):
     heading: str
     lines: list[Phrase]
+    patch: str | None = None
 
 
 def sections(suite: SuiteReport) -> list[Section]:
     when = ", which take effect from the next change" if suite.loosenings_wait else ""
     found = [
         Section("Accepted", _accepted(suite)),
+        Section("What broke it", blame_lines(suite), suite.patch),
         Section("Does the drop reproduce on these cases?", _explained(suite, general=False)),
         Section("Are there enough cases to speak for the category?", _explained(suite, general=True)),
         Section(f"Looser terms{when}", list(suite.loosenings)),

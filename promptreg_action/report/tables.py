@@ -53,7 +53,7 @@ def tone(score: Score) -> Tone:
     return tones.get(score.status, "plain")
 
 
-def _name(score: Score, judgement: Judgement) -> tuple[Phrase, bool]:
+def row_name(score: Score, judgement: Judgement) -> tuple[Phrase, bool]:
     return (
         (Phrase("Overall"), False)
         if score is judgement.overall
@@ -88,7 +88,7 @@ def category_table(judgement: Judgement, most_rows: int | None = None) -> Table:
             *((change, str(score.fixed), str(score.broken)) if comparable else "---"),
             _remark(score, judgement),
         ]
-        return Row(*_name(score, judgement), [Cell(text, tone(score)) for text in cells])
+        return Row(*row_name(score, judgement), [Cell(text, tone(score)) for text in cells])
 
     headings = ["Cases", "Baseline", "Candidate", "Change", "Fixed", "Broke", ""]
     scores, legend = judgement.categories, []
@@ -115,7 +115,7 @@ def comparison_table(reports: Sequence[Report], suite_index: int) -> Table:
         for score in scores:
             mark = "! " if score.status in ("regressed", "below_floor") else ""
             cells.append(Cell(mark + cell(score.candidate, score, "after", is_overall), tone(score)))
-        name, critical = _name(lead, first)
+        name, critical = row_name(lead, first)
         rows.append(Row(name if lead.counted else Phrase("{} ~", name), critical, [*cells, Cell("")]))
     labels = [reports[0].baseline.label, *(report.candidate.label for report in reports)]
     legend = ["! regressed against the first"]

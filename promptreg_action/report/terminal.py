@@ -14,7 +14,8 @@ from rich.text import Text
 from promptreg_action.phrase import Phrase
 from promptreg_action.report import details, tables
 from promptreg_action.report.headlines import headline, title
-from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.history import commit_lines, history_remarks, history_table
+from promptreg_action.report.model import History, Report, SuiteReport
 from promptreg_action.report.sections import estimates, sections
 from promptreg_action.report.text import clip, visible
 from promptreg_action.report.usage import usage_line
@@ -69,6 +70,18 @@ def show_comparison(reports: Sequence[Report], stream: TextIO) -> None:
         console.print(_text(line, "dim"))
 
 
+def show_history(histories: Sequence[History], stream: TextIO) -> None:
+    console = _console(stream)
+    for history in histories:
+        console.print(_text(Phrase("{}: today's cases passed at each commit", history.suite), "bold"))
+        _show_table(console, history_table(history))
+        console.print()
+        for number, line in enumerate(commit_lines(history), 1):
+            console.print(_text(Phrase("{}. {}", number, line)))
+        _show_remarks(console, history_remarks(history))
+        console.print()
+
+
 def _console(stream: TextIO) -> Console:
     return Console(file=stream, markup=False, emoji=False, highlight=False)
 
@@ -105,7 +118,7 @@ def _show_table(console: Console, table: tables.Table) -> None:
 
 
 def _show_sections(console: Console, suite: SuiteReport) -> None:
-    for heading, lines in sections(suite):
+    for heading, lines, _ in sections(suite):
         console.print(Text(f"\n{heading}", "bold"))
         rest = [Phrase("and {} more; --format markdown lists all", len(lines) - MOST_LINES)]
         for line in [*lines[:MOST_LINES], *(rest if lines[MOST_LINES:] else [])]:

@@ -28,7 +28,7 @@ class Repository:
             raise UserError(error.problem, "Run promptreg inside a git working tree.") from error
         self._git = git.Git(self.root)
 
-    def run(self, *arguments: str, **options: Any) -> bytes:
+    def run(self, *arguments: str, success: tuple[int, ...] = (0,), **options: Any) -> bytes:
         status, output, complaint = self._git.execute(
             ["git", *arguments],
             with_extended_output=True,
@@ -37,7 +37,7 @@ class Repository:
             strip_newline_in_stdout=False,
             **options,
         )
-        if status != 0:
+        if status not in success:
             raise GitError(
                 f"git {arguments[0]} failed: {complaint.strip()}", "Mend what git reports, and run again."
             )

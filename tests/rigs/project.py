@@ -129,7 +129,10 @@ class Project:
         return Result(code, out.getvalue(), err.getvalue())
 
     def check(self, *arguments, **options):
-        return self.promptreg("check", "--format", "json", *arguments, **options)
+        return self.promptreg("check", "--format", "json", "--no-blame", *arguments, **options)
+
+    def check_with_blame(self, *arguments):
+        return self.promptreg("check", "--format", "json", *arguments)
 
 
 def release_repository(folder):

@@ -126,7 +126,8 @@ def test_false_improvement_cannot_be_merged_and_its_repair_can(project, server, 
     assert ("Blocked: false improvement" in comment["body"], pull.status) == (True, "failure")
     refusal = pull.merge()
     assert (refusal.status, "status checks" in refusal.body["message"]) == (405, True)
-    assert (len(server.calls), server.calls[0].headers["authorization"]) == (52, f"Bearer {KEY}")
+    assert server.calls[0].headers["authorization"] == f"Bearer {KEY}"
+    server.calls.clear()
 
     pull.edit(REPAIR)
     log = pull.run_workflow("--env", "PIP_FIND_LINKS=/nowhere")
@@ -137,7 +138,7 @@ def test_false_improvement_cannot_be_merged_and_its_repair_can(project, server, 
     assert (log.code, "outputs: improved false 0.5714 1.0000 {" in log.text) == (0, True), log.out
     (edited,) = pull.comments
     assert (edited["id"], "Improved" in edited["body"], pull.status) == (comment["id"], True, "success")
-    assert len(server.calls) == 52 + 14  # the blocked run's cache was saved
+    assert len(server.calls) == 14  # the blocked run's cache was saved
     assert pull.merge().status == 200
 
 

@@ -1,0 +1,153 @@
+"""Cuts the change to a file into pieces that can each be undone: by hunk, then line, then phrase."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from promptreg_action.report.model import Words
+
+LEVELS = 4  # file, hunk, line, phrase
+LONGEST_SPLIT_FILE = 200_000
+MOST_PAIRS_COMPARED = 2500
+LEAST_LIKENESS = 0.5
+_TOKEN = re.compile(r"\s*(?:[\w.'/-]*\w|\S)|\s+")
+_SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?;])(?=\s+\S)|(?<=[\"')][.!?;])(?=\s+\S)|(?<=[。！？])(?=.)")
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    position: tuple[str, int, int, int]  # a number for each level
+    words: Words
+    old: str = ""  # as in `words`, but with a space in front even at the start of a line
+    new: str = ""
+
+
+@dataclass(frozen=True)
+class _Line:
+    old: str
+    new: str
+    parts: list[str | Piece]  # empty if the line did not change
+
+    def text(self, undone: Set[Piece]) -> str:
+        states = {part in undone for part in self.parts if isinstance(part, Piece)}
+        if len(states) < 2:
+            return self.old if True in states else self.new
+        body = "".join(
+            part if isinstance(part, str) else part.old if part in undone else part.new for part in self.parts
+        )
+        return f"{_indent(self.new or self.old)}{body.strip()}\n"
+
+
+class FileChange:
+    def __init__(self, path: str, old: bytes, new: bytes | None, *, may_split: bool = True) -> None:
+        self.path, self.old, self.new = path, old, new
+        self._lines: list[_Line] = []
+        texts = _as_text(old), None if new is None else _as_text(new)
+        if not may_split or texts[0] is None or texts[1] is None:
+            self.pieces = [Piece((path, 0, 0, 0), Words(path, 1, "", ""))]
+            return
+        self._split(texts[0], texts[1])
+        self.pieces = [part for line in self._lines for part in line.parts if isinstance(part, Piece)]
+
+    def _split(self, old: list[str], new: list[str]) -> None:
+        hunk, number = 0, 1
+        for before, after in _align(old, new):
+            parts: list[str | Piece] = []
+            hunk += before == after
+            for was, now in _phrases(before, after) if before != after else ():
+                if was is None:
+                    parts.append(now)
+                    continue
+                is_first = all(isinstance(part, Piece) and not part.new for part in parts)
+                shown = (text.lstrip() or text if is_first or (was and now) else text for text in (was, now))
+                words = Words(self.path, max(1, min(number, len(new))), *shown)
+                parts.append(Piece((self.path, hunk, len(self._lines), len(parts)), words, was, now))
+            self._lines.append(_Line(before, after, parts))
+            number += bool(after)
+
+    @property
+    def is_rewrite(self) -> bool:
+        """Whether next to none of the old words are left in place."""
+        kept = sum(
+            len("".join(p for p in line.parts if isinstance(p, str)) if line.parts else line.new)
+            for line in self._lines
+        )
+        return bool(self._lines and self.old.strip()) and kept < max(len(self.old), len(self.new or b"")) / 4
+
+    def without(self, undone: Set[Piece]) -> bytes:
+        """The candidate's file, with its own line ends, less these pieces of the change."""
+        if not self._lines or self.new is None:
+            return self.old
+        text = "".join(line.text(undone) for line in self._lines)
+        text = text if self.new.endswith(b"\n") or not self.new else text.removesuffix("\n")
+        text = text.replace("\n", "\r\n") if b"\r\n" in self.new else text
+        return text.encode("utf-8-sig" if self.new.startswith(b"\xef\xbb\xbf") else "utf-8")
+
+
+def _as_text(content: bytes) -> list[str] | None:
+    try:
+        text = content.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        return None
+    if len(text) > LONGEST_SPLIT_FILE or "\0" in text:
+        return None
+    return [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _phrases(old: str, new: str) -> list[tuple[str | None, str]]:
+    """Each stretch of the line as it was and is. What did not change has None for its old text."""
+    stretches: list[tuple[str | None, str]] = []
+    sentences = (_SENTENCE_END.split(f" {line.strip()}") if line.strip() else [] for line in (old, new))
+    for before, after in _align(*sentences):
+        if not (before and after):
+            stretches.append((before, after))
+            continue
+        stretches += _word_changes(_TOKEN.findall(before), _TOKEN.findall(after))
+    # A change of white space alone is one piece.
+    return stretches if any(was is not None for was, _ in stretches) else [(old, new)]
+
+
+def _word_changes(old: list[str], new: list[str]) -> Iterator[tuple[str | None, str]]:
+    spans = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    changed = [number for number, span in enumerate(spans) if span[0] != "equal"]
+    if changed and sorted(map(str.strip, old)) == sorted(map(str.strip, new)):
+        # Half of a reordering would only repeat one word and lose another.
+        first, last = spans[changed[0]], spans[changed[-1]]
+        spans[changed[0] : changed[-1] + 1] = [("replace", first[1], last[2], first[3], last[4])]
+    for kind, i, j, k, m in spans:
+        yield None if kind == "equal" else "".join(old[i:j]), "".join(new[k:m])
+
+
+def _align(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    """Pairs each item with its like; one that was only removed or added is paired with an empty text."""
+    for kind, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        yield from (
+            zip(old[i:j], new[k:m], strict=True) if kind == "equal" else _pair_likes(old[i:j], new[k:m])
+        )
+
+
+def _pair_likes(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    is_small = len(old) * len(new) <= MOST_PAIRS_COMPARED
+    pairs = ((i, k) for i in range(len(old)) for k in range(len(new)) if is_small)
+    likeness, i, k = max(((_likeness(old[i], new[k]), i, k) for i, k in pairs), default=(0, 0, 0))
+    if likeness < LEAST_LIKENESS:
+        yield from ((item, "") for item in old)
+        yield from (("", item) for item in new)
+        return
+    yield from _pair_likes(old[:i], new[:k])
+    yield old[i], new[k]
+    yield from _pair_likes(old[i + 1 :], new[k + 1 :])
+
+
+def _likeness(first: str, second: str) -> float:
+    """Measured against the shorter one, so that a line stays itself as it grows."""
+    one, other = (set(re.findall(r"\w+", text.casefold())) for text in (first, second))
+    shared = len(one & other)
+    return shared / min(len(one), len(other)) + shared / len(one | other) / 100 if shared else 0

@@ -1,0 +1,124 @@
+"""Builds the sides that lie between a baseline and a candidate."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+from collections.abc import Set
+from contextlib import suppress
+
+from promptreg_action.answers.cache import Cache
+from promptreg_action.blame.pieces import FileChange, Piece
+from promptreg_action.errors import UserError
+from promptreg_action.gate.sides import Side
+from promptreg_action.inputs.config import side_settings, suite_origins
+from promptreg_action.snapshots.snapshot import Snapshot
+
+_DATA_SUFFIXES = (
+    ".txt",
+    ".md",
+    ".j2",
+    ".jinja",
+    ".jinja2",
+    ".json",
+    ".jsonl",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".csv",
+)
+
+
+class Versions:
+    def __init__(self, baseline: Side, candidate: Side, cache: Cache) -> None:
+        self.baseline, self.candidate = baseline, candidate
+        self._code = set()
+        if candidate.provider.runs_repository_code and candidate.host is None:
+            watched = (side.snapshot.match(p) for side in (baseline, candidate) for p in side.responder.watch)
+            self._code = baseline.code_files(cache).union(candidate.code_files(cache), *watched)
+        self.changes = [change for change in self._changes() if change.pieces]
+        self.pieces = [piece for change in self.changes for piece in change.pieces]
+
+    def _changes(self) -> list[FileChange]:
+        baseline, candidate = self.baseline, self.candidate
+        cases = {case.place.path for side in (baseline, candidate) for case in side.own_cases}
+        paths = (baseline.files.opened | candidate.files.opened | self._code) - cases - {baseline.prompt_path}
+        earlier = {path: self._earlier(path) for path in paths if not path.endswith("/")}
+        earlier[candidate.prompt_path] = baseline.prompt_path
+        if (baseline.settings.model, baseline.settings.template) != (
+            candidate.settings.model,
+            candidate.settings.template,
+        ):
+            earlier[candidate.origin.config_path] = baseline.origin.config_path
+        changes = {}
+        for path, was in sorted(earlier.items()):
+            if baseline.snapshot.fingerprint(was) != candidate.snapshot.fingerprint(path):
+                with suppress(UserError):  # a link that leaves the repository has no versions
+                    real = candidate.snapshot.resolve(path) or path
+                    old, new = baseline.snapshot.read(was) or b"", candidate.snapshot.read(path)
+                    is_template = path in baseline.files.opened | candidate.files.opened
+                    may_split = is_template or path not in self._code or _is_only_text(path, old, new or b"")
+                    changes[real] = FileChange(real, old, new, may_split=may_split)
+        return list(changes.values())
+
+    def _earlier(self, path: str) -> str:
+        """Follows a move of the whole project."""
+        if self.baseline.snapshot.exists(path):
+            return path
+        within = posixpath.relpath(f"/{path}", f"/{self.candidate.origin.folder}")
+        return posixpath.normpath(posixpath.join(self.baseline.origin.folder, within))
+
+    def files(self, undone: Set[Piece]) -> dict[str, bytes]:
+        return {c.path: c.without(undone) for c in self.changes if not undone.isdisjoint(c.pieces)}
+
+    def side(self, undone: Set[Piece]) -> Side:
+        """Raises UserError if that version does not load."""
+        candidate, files = self.candidate, self.files(undone)
+        programs = (c for c in self.changes if c.path in files.keys() & self._code and c.path.endswith(".py"))
+        # An undone piece may have held a quotation mark.
+        if any(files[c.path] != c.old and not _is_only_text(c.path, c.old, files[c.path]) for c in programs):
+            raise UserError("the code is neither side's", "")
+        snapshot = candidate.snapshot.with_overlay(files)
+        if candidate.origin.config_path in files:
+            side = self._with_other_settings(snapshot)
+        else:
+            side = Side(snapshot, candidate.origin, candidate.settings, candidate.prompt_path)
+        side.watch_instead(list(candidate.responder.watch))
+        # That spares starting the same workers again, and keeps a stranger's change confined.
+        if candidate.host or (
+            side.settings.model == candidate.settings.model and self._code.isdisjoint(files)
+        ):
+            side.answer_through(candidate)
+        return side
+
+    def _with_other_settings(self, snapshot: Snapshot) -> Side:
+        origins = suite_origins(snapshot, self.candidate.origin.config_path)
+        origin = origins.get(self.candidate.origin.name) or origins.get(self.baseline.origin.name)
+        side = Side(snapshot, origin, side_settings(origin), self.candidate.prompt_path) if origin else None
+        # A mixture could send one server's key to the other, or run a command that nobody wrote.
+        if side is None or _destination(side) not in map(_destination, (self.baseline, self.candidate)):
+            raise UserError("the settings are neither side's", "")
+        return side
+
+
+def _destination(side: Side) -> tuple[str | None, ...]:
+    model = side.settings.model
+    return model.provider, model.name, model.base_url, model.api_key_env
+
+
+def _is_only_text(path: str, old: bytes, new: bytes) -> bool:
+    """Half an edit to a program is a program that nobody wrote, and is never run."""
+    if not path.endswith(".py"):
+        return path.lower().endswith(_DATA_SUFFIXES)
+    try:
+        return _without_strings(old) == _without_strings(new)
+    except (SyntaxError, ValueError):
+        return False
+
+
+def _without_strings(source: bytes) -> str:
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            node.value = ""
+    return ast.dump(tree)

@@ -1,0 +1,72 @@
+"""The words at fault and the repair, in sentences."""
+
+from __future__ import annotations
+
+from promptreg_action.phrase import Phrase, Quoted, count, listed
+from promptreg_action.report.headlines import falls, headline
+from promptreg_action.report.model import Culprit, Repair, SuiteReport, Words
+from promptreg_action.report.text import clip
+
+WORDS_LENGTH = 160
+
+
+def blame_lines(suite: SuiteReport) -> list[Phrase]:
+    if suite.blame is None:
+        return []
+    blame = suite.blame
+    lines = [*map(accusation, blame.culprits), *blame.remarks]
+    if blame.repair:
+        lines.append(_repair(suite, blame.repair))
+    if blame.stopped_by:
+        untried = ", before a repair was tried" if blame.culprits and not blame.repair else ""
+        lines.append(Phrase(f"The search stopped at {blame.stopped_by}{untried}."))
+    return lines
+
+
+def accusation(culprit: Culprit) -> Phrase:
+    line = Phrase(
+        f"{{}}: {{}}, {{}} of {{}} pass{'es' if culprit.tried == 1 else ''} again.",
+        culprit.category,
+        listed(list(map(_undoing, culprit.words))),
+        culprit.mended,
+        count(culprit.tried, "broken case"),
+    )
+    if culprit.partners:
+        template = "{} It does harm only with another edit: they also pass {}."
+        return Phrase(template, line, listed(list(map(_undoing, culprit.partners))))
+    return line
+
+
+def _undoing(words: Words) -> Phrase:
+    old, new = (Quoted(clip(text, WORDS_LENGTH)) for text in (words.old, words.new))
+    place = Phrase("line {} of {}", words.line, words.path)
+    if not (words.old or words.new):
+        return Phrase("with {} as it was", words.path)
+    if words.old and words.new:
+        return Phrase("with {} in place of {} on {}", old, new, place)
+    return (
+        Phrase("without {} on {}", new, place) if words.new else Phrase("with {} put back at {}", old, place)
+    )
+
+
+def _repair(suite: SuiteReport, repair: Repair) -> Phrase:
+    blocked, repaired = suite.judgement, repair.suite.judgement
+    assert blocked and repaired
+    if repair.patch is None:
+        if causes := [score for score in repaired.scores if score.blocks]:
+            return Phrase("Undoing only that is no repair: on the whole golden set, {}.", falls(causes))
+        return Phrase("Undoing only that could not be judged. {}", headline(repair.suite))
+    if repair.undoes_everything:
+        return Phrase("That is the whole edit, so the repair is to withdraw it.")
+    was, now = blocked.overall, repaired.overall
+    kept = sum(old.fixed and new.after == "pass" for old, new in zip(was.trials, now.trials, strict=True))
+    return Phrase(
+        "Undoing only that passes the gate, with {} of all {} cases (baseline {}, this edit {}){}.",
+        now.candidate,
+        now.total,
+        was.baseline or 0,
+        was.candidate,
+        Phrase(", and keeps {} of the {} that the edit fixed", kept, count(was.fixed, "case"))
+        if was.fixed
+        else Phrase(""),
+    )

@@ -1,0 +1,59 @@
+"""A suite's past as a table, and the commits that its columns stand for."""
+
+from __future__ import annotations
+
+from promptreg_action.phrase import Phrase
+from promptreg_action.report.details import remarks
+from promptreg_action.report.headlines import falls
+from promptreg_action.report.model import History
+from promptreg_action.report.tables import Cell, Row, Table, row_name, tone
+from promptreg_action.report.text import clip
+from promptreg_action.scoring.judgement import Judgement
+from promptreg_action.scoring.scores import Score
+
+SUBJECT_LENGTH = 68
+
+
+def _judgements(history: History) -> list[Judgement]:
+    return [judgement for report in history.reports if (judgement := report.suites[0].judgement)]
+
+
+def _fell(score: Score) -> bool:
+    return score.baseline is not None and score.status in ("regressed", "below_floor")
+
+
+def history_table(history: History) -> Table:
+    def cell(score: Score) -> Cell:
+        if any(trial.after == "error" for trial in score.trials):
+            return Cell("?", "doubtful")
+        return Cell(f"{'! ' * _fell(score)}{score.candidate}", tone(score))
+
+    judgements = _judgements(history)
+    rows = [
+        Row(*row_name(scores[0], judgements[0]), [Cell(str(scores[0].total)), *map(cell, scores), Cell("")])
+        for scores in zip(*(judgement.scores for judgement in judgements), strict=True)
+    ]
+    legend = ["! regressed at this commit"]
+    legend += ["? answers are missing"] * any(cell.text == "?" for row in rows for cell in row.cells)
+    numbers = [Phrase("{}.", number) for number in range(1, len(judgements) + 1)]
+    return Table([Phrase("Cases"), *numbers, Phrase("")], rows, legend)
+
+
+def commit_lines(history: History) -> list[Phrase]:
+    lines = []
+    for report, subject, judgement in zip(
+        history.reports, history.subjects, _judgements(history), strict=True
+    ):
+        line = Phrase("{} {}", report.candidate.label, clip(subject, SUBJECT_LENGTH))
+        fallen = list(filter(_fell, judgement.categories))
+        lines.append(Phrase("{}: {}.", line, falls(fallen)) if fallen else line)
+    return lines
+
+
+def history_remarks(history: History) -> list[Phrase]:
+    failed = (
+        r.suites[0]
+        for r, j in zip(history.reports, _judgements(history), strict=True)
+        if j.overall.unanswered
+    )
+    return [*history.remarks, *(remark for suite in failed for remark in remarks(suite))]
