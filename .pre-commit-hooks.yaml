@@ -24,3 +24,14 @@
   require_serial: true
   verbose: true
   minimum_pre_commit_version: "3.2.0"
+
+- id: promptreg-lint
+  name: promptreg (lint)
+  description: Finds contradictions, duplicates and leaks in the golden sets, with no model call.
+  entry: promptreg lint --staged
+  language: python
+  stages: [pre-commit, manual]
+  always_run: true
+  pass_filenames: false
+  require_serial: true
+  minimum_pre_commit_version: "3.2.0"

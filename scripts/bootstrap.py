@@ -25,7 +25,8 @@ def install(extras: list[str]) -> dict[str, str]:
     stamps = [PROGRAMS.parent / f"installed-{extra}" for extra in extras]
     if not all(stamp.exists() and stamp.read_text() == wanted for stamp in stamps):
         print(f"Installing into {PROGRAMS.parent} ...", flush=True)
-        venv.create(PROGRAMS.parent, with_pip=True)
+        if not any(PROGRAMS.glob("pip*")):
+            venv.create(PROGRAMS.parent, with_pip=True, symlinks=os.name != "nt")
         if "local" in extras:
             install_cpu_torch(PYTHON)
         result = pip(PYTHON, "--editable", f"{CHECKOUT}[{','.join(extras)}]")

@@ -1,6 +1,7 @@
 """The five checks, and what is taken off an answer before they see it."""
 
 import pytest
+from rigs.trials import expecting
 
 from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.scoring.cases import Expectations
@@ -11,7 +12,7 @@ BILLING = '{"intent": "billing"}'
 
 def failed(text, strict_json=False, **expects):
     expectations = Expectations(**{key: tuple(values) for key, values in expects.items()})
-    outcome = grade(Answer(text), expectations, strict_json=strict_json)
+    outcome = grade(Answer(text), expecting(expectations), None, strict_json=strict_json)
     assert outcome.status == ("fail" if outcome.failed else "pass")
     return {check.name: str(check.reason) for check in outcome.failed}
 
@@ -167,4 +168,4 @@ def test_every_failed_check_is_named_with_only_what_was_wrong():
     ("answer", "status"), [(NoAnswer("timed out"), "error"), (Answer("", finish="refused"), "fail")]
 )
 def test_silence_does_not_pass_a_guard(answer, status):
-    assert grade(answer, Expectations(forbidden=("secret",))).status == status
+    assert grade(answer, expecting(Expectations(forbidden=("secret",))), None).status == status

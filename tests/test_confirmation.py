@@ -75,7 +75,7 @@ def test_single_case_that_reliably_breaks_blocks_and_running_again_cannot_reroll
     result = project.promptreg("check", "--no-blame")
     assert (result.code, len(server.calls)) == (1, calls)
     assert "fraud: confirmed, about 4 -> 3 of 4" in result.text
-    assert "category? fraud: no (p = 0.5; 95% intervals 51-100% -> 30-95%)" in result.text
+    assert "them? fraud: no (p = 0.5; 95% intervals 51-100% -> 30-95%)" in result.text
     assert "One case alone is 25%, over the 10% threshold." in result.text
 
 

@@ -20,6 +20,15 @@ def run_readme_command(example):
     return reports, rows
 
 
+def test_table_agent_is_fine_on_clean_cases_and_blocked_on_noisy_ones():
+    reports, rows = run_readme_command("table-agent")
+    assert [report["verdict"] for report in reports] == ["false_improvement", "improved"]
+    suites = [report["suites"][0] for report in reports]
+    assert all(case["candidate"]["outcome"] == "pass" for case in suites[0]["cases"] if not case["twin_of"])
+    measured = [suites[0]["twins"]["baseline"], *(suite["twins"]["candidate"] for suite in suites)]
+    assert [list(side.values()) for side in measured] == [list(map(int, row[1:3])) for row in rows[1:]]
+
+
 def test_rag_intent():
     reports, rows = run_readme_command("rag-intent")
     assert passed_by_version(reports) == {row[0].split("(")[0]: list(map(int, row[2:])) for row in rows[1:-2]}

@@ -24,7 +24,7 @@ def release(tmp_path_factory):
 
 def install_hooks(project, release):
     source = {"repo": release.root.as_uri(), "rev": release.git("rev-parse", "HEAD")}
-    hooks = [{"id": "promptreg"}, {"id": "promptreg-push"}]
+    hooks = [{"id": "promptreg"}, {"id": "promptreg-push"}, {"id": "promptreg-lint"}]
     project.write(".pre-commit-config.yaml", yaml.safe_dump({"repos": [{**source, "hooks": hooks}]}))
     result = project.run("pre-commit", "install", "--install-hooks", "-t", "pre-commit", "-t", "pre-push")
     assert result.code == 0, result.text
@@ -84,6 +84,12 @@ def test_first_commit(blank, release):
 def test_commit_that_only_deletes_the_prompt_is_seen(hooked):
     hooked.git("rm", "prompt.md")
     assert "'prompt.md' matches no file" in commit(hooked).text
+
+
+def test_lint_hook_refuses_a_contradiction(hooked):
+    hooked.write_cases([*toy_model.cases(), {**toy_model.cases()[0], "id": "again", "expected": "cards"}])
+    result = commit(hooked, "--all")
+    assert (result.code, "expects something else [duplicate]" in result.text) == (1, True)
 
 
 def test_suggested_way_past_the_hook_works(hooked):

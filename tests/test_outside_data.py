@@ -100,3 +100,17 @@ def test_clinc_bank_on_the_real_model(clinc_bank):
         "fraud": [9, 9, 8, 8, 7],
     }
     assert passed_by_version(reports) == {name: pytest.approx(row, abs=2) for name, row in published.items()}
+
+
+@pytest.mark.parametrize(("name", "golden"), [("rag-intent", "queries.json"), ("clinc-bank", "golden.jsonl")])
+def test_lint_reports_nothing_false(blank, name, golden):
+    data = needs.outside_data(name)
+    blank.write(golden, (data / golden).read_bytes())
+    for prompt in sorted((data / "prompts").iterdir()):
+        blank.write(prompt.name, prompt.read_bytes())
+        blank.configure(prompt=prompt.name, golden=golden)
+        findings = blank.promptreg("lint", "--format", "json").report["findings"]
+        small = {finding["message"].split()[0] for finding in findings if finding["rule"] == "small"}
+        sizes = {"negation", "aggregation", "multi_hop", "comparison", "edge_ambiguous"}  # each under ten
+        assert small == (sizes if name == "rag-intent" else set())
+        assert [finding for finding in findings if finding["rule"] != "small"] == []

@@ -73,6 +73,22 @@ def test_cut_off_answer_is_marked_and_an_overlong_request_fails(tmp_path, model)
     assert result.case("1")["candidate"]["failed_checks"] == ["refused"]
 
 
+def test_history_with_a_tool_call_is_accepted_and_heeded(tmp_path, model):
+    project = shop_assistant(tmp_path, model)
+    history = [
+        {"role": "user", "content": "Look me up."},
+        {"role": "assistant", "tool_calls": [{"name": "find_customer", "arguments": {"id": 7}}]},
+        {"role": "tool", "content": "found"},
+        {"role": "assistant", "content": "Done."},
+        {"role": "user", "content": "My dog is called Biscuit."},
+        {"role": "assistant", "content": "Your dog is called Biscuit."},
+    ]
+    project.write_cases(
+        [{**CASES[0], "query": "What is my dog called?", "expected_patterns": "Biscuit", "history": history}]
+    )
+    assert project.check().table["name"] == (1, 1)
+
+
 def test_local_model_in_an_ignored_folder(tmp_path):
     needs.local_models()
     project = shop_assistant(tmp_path, {"provider": "local", "name": "weights"})

@@ -17,6 +17,7 @@ class Request:
 
     messages: list[dict[str, Any]]
     vars: Mapping[str, Any]
+    tools: list[dict[str, Any]] = field(default_factory=list)  # each with name, description, parameters
 
 
 @dataclass(frozen=True)

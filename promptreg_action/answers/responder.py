@@ -33,7 +33,7 @@ class Responder:
         request = question.request
         variables = request.vars if self.provider.runs_repository_code else None
         sample = 0 if self.provider.is_deterministic else question.sample
-        return digest([self.name, request.messages, variables, sample])
+        return digest([self.name, request.messages, variables, sample, request.tools])
 
     def fingerprints(self, paths: Sequence[str]) -> FileSet:
         return {path: self.snapshot.fingerprint(path) for path in paths}

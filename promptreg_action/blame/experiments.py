@@ -15,7 +15,6 @@ from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.sides import Side
 from promptreg_action.scoring.cases import Case
-from promptreg_action.scoring.checks import grade
 
 PANEL_SIZE = 3
 
@@ -67,10 +66,7 @@ class Experiments:
             return None
         # By either side's expectations: undoing the rename of a label is no fault.
         return [
-            any(
-                grade(answer, tasks[index].form.expects, strict_json=plan.terms.strict_json).status == "pass"
-                for tasks in (plan.candidate_tasks, plan.baseline_tasks)
-            )
+            any(plan.grade(index, answer, by_baseline=old).status == "pass" for old in (False, True))
             for (index, _), answer in zip(slots, answers, strict=True)
         ]
 

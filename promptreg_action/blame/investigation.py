@@ -42,7 +42,7 @@ class Investigator:
             return report
         groups = _groups(judgement) if report.verdict.exit_code == 1 else []
         if self.deep and not groups:
-            groups = [score for score in judgement.categories if score.regressed == "yes"]
+            groups = [score for score in judgement.groups if score.regressed == "yes"]
         if not groups:
             return report
         settings = plan.suite.settings
@@ -52,7 +52,7 @@ class Investigator:
             plan.calls.deadline = time.monotonic() + settings.blame_seconds
         blame = Blame()
         try:
-            with closing(plan.candidate.provider):
+            with closing(plan):
                 versions = Versions(baseline, plan.candidate, self.collector.cache)
                 _Investigation(Experiments(plan, versions, self.collector, budget), judgement, blame).run(
                     groups
@@ -63,9 +63,7 @@ class Investigator:
 
 
 def _groups(judgement: Judgement) -> list[Score]:
-    blocking = sorted(
-        (score for score in judgement.categories if score.blocks), key=lambda score: score.change
-    )
+    blocking = sorted((score for score in judgement.groups if score.blocks), key=lambda score: score.change)
     return blocking or [judgement.overall]
 
 

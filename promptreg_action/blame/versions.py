@@ -41,8 +41,7 @@ class Versions:
 
     def _changes(self) -> list[FileChange]:
         baseline, candidate = self.baseline, self.candidate
-        cases = {case.place.path for side in (baseline, candidate) for case in side.own_cases}
-        paths = (baseline.files.opened | candidate.files.opened | self._code) - cases - {baseline.prompt_path}
+        paths = (baseline.files.opened | candidate.files.opened | self._code) - {baseline.prompt_path}
         earlier = {path: self._earlier(path) for path in paths if not path.endswith("/")}
         earlier[candidate.prompt_path] = baseline.prompt_path
         if (baseline.settings.model, baseline.settings.template) != (
@@ -84,6 +83,7 @@ class Versions:
         else:
             side = Side(snapshot, candidate.origin, candidate.settings, candidate.prompt_path)
         side.watch_instead(list(candidate.responder.watch))
+        side.functions = candidate.functions
         # That spares starting the same workers again, and keeps a stranger's change confined.
         if candidate.host or (
             side.settings.model == candidate.settings.model and self._code.isdisjoint(files)

@@ -50,7 +50,7 @@ def _record(suite: SuiteReport, reason: str) -> Acceptance:
     if suite.judgement is None or suite.cap_reached is not None:
         remedy = suite.not_evaluated.remedy if suite.not_evaluated else "Raise max_calls."
         raise UserError(f"suite '{suite.name}' was not measured, so its losses are not known", remedy)
-    trials = at_stake(suite.judgement.overall.counted)
+    trials = at_stake([trial for trial in suite.judgement.trials if suite.judgement.terms.counts(trial.case)])
     names = {trial: CaseName(trial.case.id, trial.case.query) for trial in trials}
     lost = frozenset(name for trial, name in names.items() if trial.rate_after.most < 1)
     return Acceptance(secrets.token_hex(6), suite.name, reason, lost, frozenset(names.values()) - lost)

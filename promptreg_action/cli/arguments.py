@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 
 FORMATS = ("terminal", "markdown", "json", "junit")
 _EXIT_CODES = """exit codes:
@@ -119,6 +120,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
     )
 
+    _add_golden_set_commands(command)
+
     arguments = parser.parse_args(argv)
     if getattr(arguments, "head", None) is not None and arguments.base is None:
         commands.choices[arguments.command].error("--head needs --base")
@@ -129,6 +132,27 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         if len(versions) < 2 or (arguments.revisions and arguments.prompts):
             compare.error("give two or more revisions, or --prompts and two or more files")
     return arguments
+
+
+def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    lint = command("lint", "find faults in the golden sets, with no model call", "", "--format json")
+    lint.add_argument("--staged", action="store_true", help="the index, and only suites that it changes")
+    lint.add_argument(
+        "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
+    )
+
+    command("noise", "print a noisy twin of each case, as JSON Lines", "> twins.jsonl")
+
+    add = command(
+        "add", "append a case to a golden set", '--category fraud --query "Not my payment" --expected fraud'
+    )
+    add.add_argument("--file", metavar="PATH", help="default: the golden file that holds the category")
+    add.add_argument("--id", help="default: the next free one")
+    for flag in ("--category", "--query", "--expected-intent", "--failure-mode"):
+        add.add_argument(flag, metavar="TEXT")
+    for flag in ("--expected", "--expected-patterns", "--must-not-contain"):
+        add.add_argument(flag, metavar="TEXT", action="append", help="repeatable")
+    add.add_argument("--json", metavar="OBJECT", default="{}", help="any other keys of the case")
 
 
 def _positive(word: str) -> int:

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 from promptreg_action.answers.store import Store, cache_path
 from promptreg_action.errors import UserError
 from promptreg_action.snapshots.repository import Repository
-from promptreg_action.snapshots.snapshot import Snapshot
+from promptreg_action.snapshots.snapshot import Snapshot, working_tree
 
 if TYPE_CHECKING:
     from promptreg_action.answers.collect import Collector
+    from promptreg_action.gate.sides import Side
 
 CONFIG_NAME = "promptreg.yaml"
 
@@ -51,3 +52,18 @@ def collector(store: Store) -> Collector:
     from promptreg_action.cli.progress import progress
 
     return Collector(Cache(store), progress)
+
+
+def only_side(repo: Repository, arguments: argparse.Namespace) -> Side:
+    """For a command that works on one suite, as the working tree has it."""
+    from promptreg_action.gate.sides import Side
+    from promptreg_action.inputs.config import choose_suites, load_suites
+
+    snapshot = working_tree(repo)
+    suite, *others = choose_suites(
+        load_suites(snapshot, config_path(repo, arguments.config)), arguments.suite
+    )
+    if others:
+        choices = ", ".join(each.name for each in (suite, *others))
+        raise UserError("this works on one suite at a time", f"Choose one with --suite: {choices}.")
+    return Side(snapshot, suite.origin, suite.settings)

@@ -47,8 +47,13 @@ def _objection(plan: Plan, cache: Cache) -> UserError | None:
         what = "a suite with no working baseline"
     elif baseline.side.settings.model != candidate.settings.model:
         what = "a change to model settings"
+    elif not (candidate.function_names | baseline.side.function_names) <= candidate.host.function_names:
+        what = "a check function that the base branch does not use"
     else:
-        code = Footprint(frozenset(candidate.code_files(cache)), frozenset(candidate.responder.watch))
+        code = Footprint(
+            frozenset(candidate.code_files(cache) | candidate.function_files()),
+            frozenset(candidate.responder.watch),
+        )
         if code.state(baseline.side.snapshot) == code.state(candidate.snapshot):
             return None
         what = "a change to provider code or watched files"

@@ -11,8 +11,11 @@ from promptreg_action.errors import UserError
 from promptreg_action.gate.forecast import forecast
 from promptreg_action.gate.plans import Plan, Task
 from promptreg_action.gate.sampling import Sampler
-from promptreg_action.phrase import Phrase, count
+from promptreg_action.gate.sides import Side
+from promptreg_action.lint.leaks import newly_leaked
+from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.model import Edit, SuiteReport
+from promptreg_action.scoring.cases import Case
 from promptreg_action.scoring.checks import grade
 from promptreg_action.scoring.judgement import Judgement, judge
 from promptreg_action.scoring.trials import Trial
@@ -27,7 +30,10 @@ def evaluate(
     reports = []
     with ExitStack() as cleanup:
         for plan in plans:
-            cleanup.callback(_close, plan)
+            cleanup.callback(plan.close)
+            for name in sorted(plan.candidate.function_names):
+                if fault := plan.candidate.functions.fault(name):
+                    raise fault
             # A missing key or broken code in the last suite must show before the first suite is paid for.
             if forecast(plan, collector).asks_candidate:
                 with suppress(*excused):
@@ -37,7 +43,7 @@ def evaluate(
                 reports.append(_over_the_cap(plan, collector) or _Evaluation(plan, collector).report())
             except excused as reason:
                 reports.append(plan.not_evaluated(reason))
-            _close(plan)
+            plan.close()
     return reports
 
 
@@ -50,12 +56,6 @@ def _over_the_cap(plan: Plan, collector: Collector) -> SuiteReport | None:
     return plan.not_evaluated(
         UserError(problem, "Raise max_calls; `promptreg check --dry-run` counts the calls.")
     )
-
-
-def _close(plan: Plan) -> None:
-    plan.candidate.provider.close()
-    if plan.baseline and plan.baseline.side:
-        plan.baseline.side.provider.close()
 
 
 class _BaselineDied(Exception):
@@ -106,8 +106,9 @@ class _Evaluation:
         elif plan.baseline is None:
             before = []
         spans = (slice(start, start + repeat) for start in range(0, len(after), repeat))
+        leaked = newly_leaked(plan.cases, self.sampler.baseline, plan.candidate) if before else set()
         return [
-            Trial(case, before[span], after[span], tied)
+            Trial(case, before[span], after[span], tied, (case.place.path, case.twin_of or case.id) in leaked)
             for case, span, tied in zip(plan.cases, spans, self._tied(), strict=True)
         ]
 
@@ -149,6 +150,8 @@ class _Evaluation:
             add(Phrase(template, count(sampler.refreshed, "cached answer")))
         if sampler.versions_differ:
             add(Phrase("The two sides were answered by different versions of the model; run it again."))
+        if sampler.baseline and (edited_code := _changed_functions(sampler.baseline, plan.candidate)):
+            add(Phrase("The code that checks the answers changed too: {}.", listed(edited_code)))
         if plan.asks_the_same(self.cache):
             add(Phrase("Both sides ask the model exactly the same, so their scores cannot differ."))
         if edited := sum(map(_differs, plan.baseline_tasks, plan.candidate_tasks)):
@@ -156,22 +159,26 @@ class _Evaluation:
             add(Phrase(template, count(edited, "case")))
 
     def _edits(self, trials: Sequence[Trial]) -> list[Edit]:
-        edits = []
-        for trial, earlier in zip(trials, self.plan.earlier_forms, strict=False):
-            answer = trial.candidate[0].answer
-            if (
-                earlier
-                and answer
-                and (earlier.query, earlier.expects) != (trial.case.query, trial.case.expects)
-            ):
-                edits.append(
-                    Edit(
-                        trial,
-                        earlier,
-                        grade(answer, earlier.expects, strict_json=self.plan.terms.strict_json),
-                    )
-                )
+        plan, edits = self.plan, []
+        for trial, earlier in zip(trials, plan.earlier_forms, strict=False):
+            case, answer = trial.case, trial.candidate[0].answer
+            if earlier and answer and not case.twin_of and _terms_of(earlier) != _terms_of(case):
+                then = grade(answer, earlier, plan.candidate.functions, strict_json=plan.terms.strict_json)
+                edits.append(Edit(trial, earlier, then))
         return edits
+
+
+def _changed_functions(baseline: Side, candidate: Side) -> list[str]:
+    before, now = baseline.snapshot, candidate.snapshot
+    return sorted(
+        p
+        for p in candidate.function_files()
+        if before.exists(p) and before.fingerprint(p) != now.fingerprint(p)
+    )
+
+
+def _terms_of(case: Case) -> tuple[object, ...]:
+    return case.query, case.expects, case.reading
 
 
 def _differs(first: Task, second: Task) -> bool:

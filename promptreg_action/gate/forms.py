@@ -11,8 +11,8 @@ from promptreg_action.scoring.cases import Case
 
 # Strongest first. The query outranks the id, since inserting a case may renumber the rest.
 _LIKENESSES: tuple[Callable[[Case], Hashable], ...] = (
-    lambda case: (case.place.path, case.id, case.query, repr(case.vars)),
-    lambda case: (case.query, repr(case.vars)),
+    lambda case: (case.place.path, case.id, case.query, repr(case.vars), repr(case.history)),
+    lambda case: (case.query, repr(case.vars), repr(case.history)),
     lambda case: (case.id, case.query),
     lambda case: case.query,
     lambda case: (case.place.path, case.id),

@@ -142,10 +142,15 @@ def _held_to_earlier_terms(plan: Plan, baseline: Side) -> Plan:
     rendered = zip(cases, plan.candidate_tasks, strict=False)
     tasks = [task._replace(form=case) for case, task in rendered]
     tasks += [task_for(plan.candidate, case) for case in cases[len(tasks) :]]
-    stricter = replace(plan, cases=cases, candidate_tasks=tasks, earlier_forms=[old for _, old in pairs])
+    terms = replace(plan.terms, slices=frozenset(label for case in cases for label in case.slices))
+    stricter = replace(
+        plan, terms=terms, cases=cases, candidate_tasks=tasks, earlier_forms=[old for _, old in pairs]
+    )
     with suppress(UserError):  # terms that never loaded never guarded anything
         settings = load_suite(baseline.origin).settings
-        stricter.terms, found = stricter_terms(terms_of(settings), plan.terms, pairs, old_names)
+        stricter.terms, found = stricter_terms(
+            terms_of(settings, baseline.own_cases), plan.terms, pairs, old_names
+        )
         stricter.baseline_is_lenient = not settings.strict_json
         loosenings = [*found, *loosenings]
     stricter.loosenings = [*plan.loosenings, *loosenings]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.collect import Calls
+from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.answers.responder import Question
 from promptreg_action.errors import UserError
 from promptreg_action.gate.baselines import Baseline
@@ -22,6 +23,7 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.report.model import SuiteReport
 from promptreg_action.scoring.acceptance import Acceptance
 from promptreg_action.scoring.cases import Case
+from promptreg_action.scoring.checks import Outcome, grade
 from promptreg_action.scoring.trials import Terms
 from promptreg_action.scoring.verdicts import Verdict
 
@@ -79,6 +81,22 @@ class Plan:
                 self.baseline_tasks = tasks_at(baseline.side, self, cache)
             except UserError as fault:
                 self.baseline = Baseline(None, fault, baseline.adopted)
+
+    def grade(self, index: int, answer: Answer | NoAnswer, *, by_baseline: bool = False) -> Outcome:
+        task, side = self.candidate_tasks[index], self.baseline.side if self.baseline else None
+        strict_json, functions = self.terms.strict_json, self.candidate.functions
+        if by_baseline and side and self.baseline_tasks[index] is not task:
+            task, strict_json = self.baseline_tasks[index], strict_json and not self.baseline_is_lenient
+            # Its own revision's functions understand its answers, if it has them.
+            names = task.form.functions
+            if names and names <= side.function_names and not any(map(side.functions.fault, names)):
+                functions = side.functions
+        return grade(answer, task.form, functions, strict_json=strict_json)
+
+    def close(self) -> None:
+        self.candidate.close()
+        if self.baseline and self.baseline.side:
+            self.baseline.side.close()
 
     def edited_line(self) -> int:
         """The first line of the prompt file that differs from the baseline's."""

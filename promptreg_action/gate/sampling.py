@@ -11,7 +11,7 @@ from promptreg_action.answers.responder import Question
 from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan, Task
 from promptreg_action.gate.sides import Side
-from promptreg_action.scoring.checks import Outcome, grade
+from promptreg_action.scoring.checks import Outcome
 
 Slot = tuple[int, int]  # a case's index and a sample's number
 Answers = dict[Slot, Answer | NoAnswer]
@@ -37,7 +37,10 @@ class Sampler:
             and self.baseline.has_model_of(self.plan.candidate, self.collector.cache)
         ):
             self._refresh_old_versions(before, after)
-        return [self._grade(slot[0], before[slot], after[slot]) for slot in slots]
+        grade = self.plan.grade
+        return [
+            (grade(slot[0], before[slot], by_baseline=True), grade(slot[0], after[slot])) for slot in slots
+        ]
 
     def first_slots(self) -> list[Slot]:
         return list(product(range(len(self.plan.cases)), range(self.plan.repeat)))
@@ -85,16 +88,6 @@ class Sampler:
                 own.update(ask(stale, ", on the current version", began))
                 self.refreshed += sum(_created(own[slot]) >= began for slot in stale)
         self.versions_differ |= bool(_superseded(before, after) or _superseded(after, before))
-
-    def _grade(self, index: int, old: Answer | NoAnswer, new: Answer | NoAnswer) -> tuple[Outcome, Outcome]:
-        plan = self.plan
-        task = plan.candidate_tasks[index]
-        own = plan.baseline_tasks[index] if plan.baseline_tasks else task
-        was_strict = plan.terms.strict_json and (own is task or not plan.baseline_is_lenient)
-        return (
-            grade(old, own.form.expects, strict_json=was_strict),
-            grade(new, task.form.expects, strict_json=plan.terms.strict_json),
-        )
 
 
 def _questions(tasks: Sequence[Task], slots: Sequence[Slot]) -> dict[Slot, Question]:

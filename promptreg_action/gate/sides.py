@@ -9,6 +9,7 @@ from promptreg_action.answers.providers import PROVIDERS
 from promptreg_action.answers.records import Request
 from promptreg_action.answers.responder import Question, Responder
 from promptreg_action.errors import UserError
+from promptreg_action.gate.functions import Functions
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.files import Files
 from promptreg_action.inputs.golden import GoldenSet, load_golden
@@ -27,10 +28,12 @@ class Side:
         self.snapshot = snapshot
         self.origin = origin
         self.settings = settings
-        self.files = Files(snapshot)
+        self.files = Files(snapshot)  # of the prompt and its includes
+        self.case_files = Files(snapshot)
         self.prompt_path = prompt_path or origin.path(settings.prompt, "prompt")
         self.golden_patterns = [origin.path(pattern, "golden") for pattern in settings.golden]
         self.provider = PROVIDERS[settings.model.provider](settings.model, snapshot, origin)
+        self.functions = Functions(snapshot, origin)
         self.watch = [origin.path(pattern, "watch") for pattern in settings.watch]
         self.responder = Responder(self.provider, self.watch)
 
@@ -41,6 +44,11 @@ class Side:
     def answer_through(self, host: Side) -> None:
         """Gives up its own provider for good, so that only its prompt and cases have any effect."""
         self.host, self.provider, self.responder = host, host.provider, host.responder
+        self.functions = host.functions
+
+    def close(self) -> None:
+        self.provider.close()
+        self.functions.close()
 
     @cached_property
     def prompt(self) -> Prompt:
@@ -49,7 +57,7 @@ class Side:
 
     @cached_property
     def golden(self) -> GoldenSet:
-        return load_golden(self.files, self.golden_patterns, self.origin.place("golden"))
+        return load_golden(self.case_files, self.golden_patterns, self.settings, self.origin)
 
     @cached_property
     def own_cases(self) -> list[Case]:
@@ -59,8 +67,15 @@ class Side:
         except UserError:
             return []
 
+    @cached_property
+    def function_names(self) -> set[str]:
+        return {name for case in self.own_cases for name in case.functions}
+
+    def function_files(self) -> set[str]:
+        return self.functions.files((self.host or self).function_names)
+
     def question(self, case: Case) -> Question:
-        return Question(Request(self.prompt.render(case), case.variables))
+        return Question(Request(self.prompt.render(case), case.variables, self.prompt.tools))
 
     def code_files(self, cache: Cache) -> set[str]:
         """Every file that the provider is known or likely to read."""

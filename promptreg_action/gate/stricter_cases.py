@@ -11,7 +11,7 @@ from promptreg_action.gate.forms import Renames, match_cases
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.scoring.cases import Case, Expectations
 
-_ALL_MUST_HOLD = ("schema_keys", "patterns", "forbidden")
+_ALL_MUST_HOLD = ("schema_keys", "patterns", "forbidden", "rules")
 
 
 class StricterCases(NamedTuple):
@@ -28,7 +28,7 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
     forwards = Renames([(old, new) for new, old in kept], cases)
 
     pairs: list[tuple[Case, Case | None]] = []
-    moved, weakened = [], []
+    moved, weakened, disputed, unsliced = [], [], [], []
     for case, old in zip(cases, matches, strict=True):
         if old and case.category != names[old.category]:
             moved.append(case.name)
@@ -37,6 +37,12 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
             expects = _with_removed_checks(case.expects, forwards.undo(old).expects)
             weakened += [case.name] * (expects != case.expects)
             case = replace(case, expects=expects)
+        if old and case.disputed and not old.disputed:
+            disputed.append(case.name)
+            case = replace(case, disputed=None)
+        if old and (left := [label for label in old.slices if label not in case.slices]):
+            unsliced.append(case.name)
+            case = replace(case, slices=(*case.slices, *left))
         pairs.append((case, old))
     claimed = set(map(id, matches))
     deleted = [old for old in earlier if id(old) not in claimed]
@@ -48,10 +54,13 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
             ("removed from the golden set", [old.name for old in deleted]),
             ("moved to another category", moved),
             ("lost a check", weakened),
+            ("newly disputed", disputed),
+            ("taken out of a slice", unsliced),
         )
         if which
     ]
-    return StricterCases(pairs, {new: old for old, new in names.items()}, loosenings)
+    slices = {label: label for old in earlier for label in old.slices}
+    return StricterCases(pairs, {new: old for old, new in names.items()} | slices, loosenings)
 
 
 def _renamed_categories(
@@ -78,6 +87,6 @@ def _with_removed_checks(new: Expectations, old: Expectations) -> Expectations:
     removed = {
         name: was
         for name, (now, was) in fields.items()
-        if not now or (name in _ALL_MUST_HOLD and set(now) < set(was))
+        if not now or (name in _ALL_MUST_HOLD and len(now) < len(was) and all(item in was for item in now))
     }
     return replace(new, **removed)

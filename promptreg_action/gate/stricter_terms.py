@@ -26,7 +26,8 @@ def stricter_terms(
 ) -> tuple[Terms, list[Phrase]]:
     """`pairs` holds each case and its earlier form. `old_names` maps categories to their earlier names."""
     found: list[Phrase] = []
-    categories = list(dict.fromkeys(case.category for case, _ in pairs))
+    new = replace(new, slices=new.slices | old.slices)
+    categories = {name for case, _ in pairs for name in (case.category, *case.slices)}
     dropped = [name for name, was in old_names.items() if old.is_critical(was) and not new.is_critical(name)]
     if dropped:
         found.append(Phrase("No longer critical: {}.", listed(dropped)))

@@ -77,7 +77,10 @@ class Judged:
     def score(self, side: str) -> str:
         """Over all the suites that ran. Empty unless that side answered every case."""
         trials = [
-            trial for suite in self.report.suites if suite.judgement for trial in suite.judgement.trials
+            trial
+            for suite in self.report.suites
+            if suite.judgement
+            for trial in suite.judgement.overall.trials
         ]
         outcomes = [status for trial in trials if (status := getattr(trial, side))]
         if not outcomes or "error" in outcomes:

@@ -12,7 +12,14 @@ from pydantic_core import ErrorDetails
 from promptreg_action.errors import Place, UserError, nearest, suggest
 from promptreg_action.inputs.documents import Mapping, line_at, parse_yaml, require_version
 from promptreg_action.inputs.files import Files
-from promptreg_action.inputs.settings import ConfigFile, ModelSettings, Prices, SideSettings, SuiteSettings
+from promptreg_action.inputs.settings import (
+    ConfigFile,
+    ModelSettings,
+    NoiseSettings,
+    Prices,
+    SideSettings,
+    SuiteSettings,
+)
 from promptreg_action.snapshots.paths import join_inside
 from promptreg_action.snapshots.snapshot import Snapshot
 
@@ -120,7 +127,9 @@ def _validate(
 def _explain(details: ErrorDetails, keys: list[str]) -> tuple[str, str]:
     key, kind = keys[-1], details["type"]
     if kind == "extra_forbidden":
-        return f"unknown key '{key}'", _right_key(key, len(keys))
+        return f"unknown key '{key}'", suggest(key, NoiseSettings.model_fields) if keys[2:-1] == [
+            "noise"
+        ] else _right_key(key, len(keys))
     if kind == "missing":
         owner = f"'{keys[-2]}'" if len(keys) > 1 else "the config"
         return f"{owner} has no `{key}`", f"Add it. {_SEE_DOCS}"

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-import difflib
 import posixpath
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
-from promptreg_action.errors import Place, UserError
+from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.inputs import documents
-from promptreg_action.inputs.documents import Mapping, as_text
+from promptreg_action.inputs.cases import KNOWN_KEYS, CaseReader, Defaults, read_calls_match
+from promptreg_action.inputs.config import Origin
+from promptreg_action.inputs.documents import Mapping
 from promptreg_action.inputs.files import Files
+from promptreg_action.inputs.rules import Complain, RuleReader, at
+from promptreg_action.inputs.settings import NoiseSettings, SideSettings
+from promptreg_action.inputs.twins import NOISY, twin_of
 from promptreg_action.phrase import Phrase, count
-from promptreg_action.scoring.cases import Case, Expectations
+from promptreg_action.scoring.cases import CallsMatch, Case, Reading
 
 FORMAT_VERSION = 1
-CHECK_KEYS = ("expected", "expected_intent", "expected_patterns", "expected_schema_keys", "must_not_contain")
-KNOWN_KEYS = ("id", "query", "category", "vars", "tags", "failure_mode", *CHECK_KEYS)
+SOURCES = ("clean", "noisy", "real")
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 
 
@@ -31,19 +33,64 @@ class GoldenSet:
     warnings: list[Phrase]
 
 
-def load_golden(files: Files, patterns: Sequence[str], named_at: Place) -> GoldenSet:
-    cases: list[Case] = []
-    for path in _paths(files, patterns, named_at):
-        cases += _load_file(files.text(path, named_at), path)
-    _refuse_near_categories(cases)
+def load_golden(files: Files, patterns: Sequence[str], settings: SideSettings, origin: Origin) -> GoldenSet:
+    named_at = origin.place("golden")
+    rows = {path: list(_rows(files.text(path, named_at), path)) for path in _paths(files, patterns, named_at)}
+    # Hand-picked clean cases flatter a prompt, so wherever there are others each source shows its own score.
+    has_sources = settings.noise or any(
+        isinstance(row, dict) and (row.get("source") in SOURCES or "twin_of" in row)
+        for each in rows.values()
+        for _, row in each
+    )
+    defaults = _defaults(files, settings, origin, [*settings.slices, *["source"] * bool(has_sources)])
+    cases = [case for path, each in rows.items() for case in _cases(each, path, defaults)]
+    _refuse_near_names(cases)
+    for name in settings.slices:
+        if not any(label.startswith(f"{name}=") for case in cases for label in case.slices):
+            fields = {key for case in cases for key in (*case.written, *case.vars)}
+            raise UserError(
+                f"`slices` names '{name}', which no case has", suggest(name, fields), origin.place("slices")
+            )
+    if all(case.twin_of for case in cases):
+        raise UserError("every case is a noisy twin", "Add the cases that they came from.", named_at)
+    if settings.noise:
+        cases += twins_of(cases, settings.noise)
     uses = Counter(case.id for case in cases)
     cases = [replace(c, name=c.address) if uses[c.id] > 1 else c for c in cases]
-    unchecked = Counter(key for case in cases for key in case.metadata if re.match("(?i)expect|must_", key))
+    unchecked = Counter(
+        key
+        for case in cases
+        if not case.twin_of
+        for key in case.written
+        if key not in KNOWN_KEYS and re.match("(?i)expect|must_", key)
+    )
     warnings = [
         Phrase("{} is not checked: promptreg has no such check ({}).", key, count(number, "case"))
         for key, number in unchecked.items()
     ]
     return GoldenSet(cases, warnings)
+
+
+def twins_of(cases: Sequence[Case], noise: NoiseSettings) -> list[Case]:
+    """For the cases that are neither noisy already nor have a twin written out."""
+    done = {case.twin_of for case in cases}
+    plain_cases = (case for case in cases if NOISY not in case.slices and case.id not in done)
+    return [twin for case in plain_cases if (twin := twin_of(case, noise.kinds, noise.protect))]
+
+
+def _defaults(files: Files, settings: SideSettings, origin: Origin, sliced_fields: list[str]) -> Defaults:
+    def complain(key: str) -> Complain:
+        return at(origin.place(key), "the suite")
+
+    reader = RuleReader(files, origin.folder)
+    reading = Reading(
+        settings.intent_field,
+        read_calls_match(settings.calls_match, CallsMatch(), complain("calls_match")),
+        settings.clarify_tool,
+        settings.execute
+        and reader.function(settings.execute, at(origin.place("execute"), "there is an `execute`")),
+    )
+    return Defaults(reader, reader.rules(settings.checks, complain("checks")), reading, sliced_fields)
 
 
 def _paths(files: Files, patterns: Sequence[str], named_at: Place) -> list[str]:
@@ -58,9 +105,9 @@ def _paths(files: Files, patterns: Sequence[str], named_at: Place) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def _load_file(text: str, path: str) -> list[Case]:
+def _cases(rows: list[tuple[int | None, Any]], path: str, defaults: Defaults) -> list[Case]:
     cases: dict[str, Case] = {}
-    for number, (line, row) in enumerate(_rows(text, path), 1):
+    for number, (line, row) in enumerate(rows, 1):
         if not isinstance(row, Mapping):
             raise UserError(
                 f"entry {number} is {'a list, ' if isinstance(row, list) else ''}not a case",
@@ -68,7 +115,7 @@ def _load_file(text: str, path: str) -> list[Case]:
                 + (", one on each line." if line else "."),
                 Place(path, line),
             )
-        case = _Row(row, path).case()
+        case = CaseReader(row, path, defaults).case()
         if case.id in cases:
             raise UserError(
                 f"the id '{case.id}' is already used on line {cases[case.id].place.line}",
@@ -101,114 +148,17 @@ def _rows(text: str, path: str) -> Iterator[tuple[int | None, Any]]:
     yield from ((None, row) for row in document or [])
 
 
-def _refuse_near_categories(cases: list[Case]) -> None:
-    first_with: dict[str, Case] = {}
+def _refuse_near_names(cases: list[Case]) -> None:
+    first_with: dict[tuple[str, str], tuple[str, Case]] = {}
+    seen: set[tuple[str, str]] = set()
     for case in cases:
-        folded = unicodedata.normalize("NFKC", case.category).casefold()
-        first = first_with.setdefault(re.sub(r"[\s_-]+", " ", folded).rstrip(".,;"), case)
-        if first.category != case.category:
-            raise UserError(
-                f"the category '{case.category}' is spelt '{first.category}' at {first.place}",
-                "Use one spelling, or the category would be scored in two halves.",
-                case.place,
-            )
-
-
-@cache
-def _misspelt(key: str) -> str | None:
-    """The known key that is at most one slip away, apart from letter case and separators."""
-    typed = re.sub(r"[\s_-]", "", key).casefold()
-    for known in KNOWN_KEYS:
-        wanted = known.replace("_", "")
-        shared = sum(
-            block.size for block in difflib.SequenceMatcher(None, typed, wanted).get_matching_blocks()
-        )
-        # One other letter turns a short key into a word of its own: `task` is not `tags`, nor `args` `vars`.
-        another_word = len(typed) == len(wanted) <= 4 and sorted(typed) != sorted(wanted)
-        one_slip = shared >= max(len(typed), len(wanted)) - 1 and not another_word
-        if typed == wanted or (known != "id" and one_slip):
-            return known
-    return None
-
-
-class _Row:
-    def __init__(self, row: Mapping, path: str) -> None:
-        self.row = row
-        self.path = path
-
-    def case(self) -> Case:
-        metadata = {key: value for key, value in self.row.items() if key not in KNOWN_KEYS}
-        for key in metadata:
-            if (known := _misspelt(key)) and known not in self.row:
-                raise self._error(key, f"has the unknown key '{key}'", f"Did you mean '{known}'?")
-        case_id = self._label("id")
-        return Case(
-            id=case_id,
-            name=case_id,
-            query=self._text("query"),
-            category=self._label("category"),
-            expects=self._expectations(),
-            place=Place(self.path, self.row.line),
-            vars=self._vars(),
-            tags=self._texts("tags"),
-            failure_mode=self._text("failure_mode", required=False) or None,
-            metadata=metadata,
-        )
-
-    def _expectations(self) -> Expectations:
-        expected = self.row.get("expected")
-        expects = Expectations(
-            schema_keys=self._texts("expected_schema_keys"),
-            patterns=self._texts("expected_patterns"),
-            intents=self._texts("expected_intent"),
-            forbidden=self._texts("must_not_contain"),
-            answers=()
-            if expected is None
-            else tuple(expected)
-            if isinstance(expected, list)
-            else (expected,),
-        )
-        if expects == Expectations():
-            raise self._error(
-                "id", "has no check, so it could never fail", f"Add one of: {', '.join(CHECK_KEYS)}."
-            )
-        return expects
-
-    def _vars(self) -> dict[str, Any]:
-        values = self.row.get("vars") or {}
-        if not isinstance(values, dict):
-            raise self._error("vars", "has `vars` that are not named", "Write them as `name: value` pairs.")
-        if "query" in values:
-            raise self._error("vars", "sets `query` in `vars`", "Rename it: `query` is the case's own query.")
-        return {name: documents.plain(value) for name, value in values.items()}
-
-    def _text(self, key: str, *, required: bool = True) -> str:
-        value = self.row.get(key)
-        if value is None and required:
-            raise self._error(key, f"has no `{key}`", "Every case needs `id`, `query` and `category`.")
-        if (text := "" if value is None else as_text(value)) is None:
-            raise self._error(
-                key, f"has a `{key}` that is not text", "Write one string; quote it if it holds ': '."
-            )
-        return text
-
-    def _label(self, key: str) -> str:
-        if label := unicodedata.normalize("NFC", self._text(key).strip()):
-            return label
-        raise self._error(key, f"has an empty `{key}`", "Fill it in.")
-
-    def _texts(self, key: str) -> tuple[str, ...]:
-        value = self.row.get(key)
-        texts = [as_text(item) for item in (value if isinstance(value, list) else [value])]
-        if value is not None and not all(texts):
-            raise self._error(
-                key,
-                f"has an entry in `{key}` that is empty or not text",
-                "Write a string or a list of strings.",
-            )
-        return tuple(filter(None, texts))
-
-    def _error(self, key: str, problem: str, remedy: str) -> UserError:
-        case_id = as_text(self.row.get("id"))
-        subject = f"case '{case_id}'" if case_id else "this case"
-        return UserError(f"{subject} {problem}", remedy, Place(self.path, self.row.line_of(key)))
+        for kind, name in {("category", case.category), *(("slice", label) for label in case.slices)} - seen:
+            seen.add((kind, name))
+            folded = re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).rstrip(".,;")
+            spelling, first = first_with.setdefault((kind, folded), (name, case))
+            if spelling != name:
+                raise UserError(
+                    f"the {kind} '{name}' is spelt '{spelling}' at {first.place}",
+                    f"Use one spelling, or the {kind} would be scored in two halves.",
+                    case.place,
+                )

@@ -8,8 +8,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from promptreg_action.errors import Place, UserError, nearest, suggest
+from promptreg_action.inputs.conversations import read_tools
 from promptreg_action.inputs.documents import Mapping, as_text, parse_json, parse_yaml
 from promptreg_action.inputs.files import Files
+from promptreg_action.inputs.rules import at
 from promptreg_action.inputs.templates import Values, compiler
 from promptreg_action.scoring.cases import Case
 
@@ -28,6 +30,7 @@ class Prompt:
         self._compile = compiler(syntax, files, [posixpath.dirname(path), real_folder, config_folder, ""])
         suffix = posixpath.splitext(path)[1].lower()
         self._is_one_template = suffix not in (".json", ".yaml", ".yml")
+        self.tools: list[dict[str, Any]] = []
         self._messages: list[Callable[[Values], Any]]
         if self._is_one_template:
             template = self._compile(text.removesuffix("\n"), Place(path, 1))
@@ -35,6 +38,10 @@ class Prompt:
         else:
             document = (parse_json if suffix == ".json" else parse_yaml)(text, path)
             self._messages = [self._compile_value(message, 1) for message in self._written_messages(document)]
+            if isinstance(document, Mapping):
+                self.tools = read_tools(
+                    document.get("tools"), at(Place(path, document.line_of("tools")), "the prompt")
+                )
 
     def render(self, case: Case) -> list[Message]:
         values = Values(case.name, case.variables)
@@ -45,6 +52,9 @@ class Prompt:
         ends_with_the_case = has_user and messages[-1]["role"] == "user" and values.used & case.vars.keys()
         if not (has_user and "query" in values.used) and not ends_with_the_case:
             messages.append({"role": "user", "content": case.query})
+        if case.history:
+            last_question = max(n for n, message in enumerate(messages) if message["role"] == "user")
+            messages[last_question:last_question] = case.history
         return messages
 
     def _written_messages(self, document: Any) -> list[Mapping]:
@@ -63,7 +73,7 @@ class Prompt:
         return [self._checked(message) for message in written]
 
     def _refuse_misspelt_keys(self, document: Mapping) -> None:
-        absent = {"system", "user", "messages"} - document.keys()
+        absent = {"system", "user", "messages", "tools"} - document.keys()
         for key in document:
             # Ignoring it would leave that text out of every request, and its edits unmeasured.
             stem = key.casefold().removesuffix("prompt").removesuffix("message").removesuffix("template")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
@@ -93,14 +93,35 @@ class ModelSettings(_Section):
         return params
 
 
+NoiseKind = Literal["apostrophes", "lower", "upper", "typo", "spaces"]
+
+
+class NoiseSettings(_Section):
+    kinds: Annotated[list[NoiseKind], BeforeValidator(_listed), Field(min_length=1)] = list(
+        get_args(NoiseKind)
+    )
+    protect: Names = []
+
+
+def _switched(value: object) -> object:
+    return {} if value is True else None if value is False else value
+
+
 class SideSettings(_Section):
-    """What shapes the answers, and where the cases are. Each revision has its own."""
+    """What shapes the answers and the cases. Each revision has its own."""
 
     prompt: Name
     golden: Annotated[Names, Field(min_length=1)]
     model: ModelSettings
     template: Literal["jinja", "format", "none"] = "jinja"
     watch: Names = []
+    checks: Any = None  # read with the cases' own, as is `calls_match`
+    calls_match: Any = None
+    intent_field: Name = "intent"
+    clarify_tool: Name | None = None
+    execute: Name | None = None
+    slices: Names = []
+    noise: Annotated[NoiseSettings | None, BeforeValidator(_switched)] = None
 
 
 class SuiteSettings(SideSettings):
@@ -116,6 +137,8 @@ class SuiteSettings(SideSettings):
     require_significance: bool = False
     max_age_days: float = Field(30, gt=0)
     max_calls: int | None = Field(None, ge=0)
+    training: Names = []
+    held_out: Names = []
     blame_calls: int | None = Field(None, ge=0)
     blame_seconds: float = Field(10, gt=0, le=86400)
 

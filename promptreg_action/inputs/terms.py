@@ -13,7 +13,7 @@ from promptreg_action.scoring.cases import Case
 from promptreg_action.scoring.trials import OVERALL, Terms
 
 
-def terms_of(settings: SuiteSettings) -> Terms:
+def terms_of(settings: SuiteSettings, cases: Sequence[Case]) -> Terms:
     # From the decimal that was typed: the float nearest to 0.1 is not a tenth.
     return Terms(
         critical=None if settings.critical is None else frozenset(map(_label, settings.critical)),
@@ -21,6 +21,7 @@ def terms_of(settings: SuiteSettings) -> Terms:
         thresholds={_label(name): Fraction(str(share)) for name, share in settings.thresholds.items()},
         floors={_label(name): Fraction(str(share)) for name, share in settings.min_score.items()},
         known_failures=frozenset(map(_label, settings.known_failures)),
+        slices=frozenset(label for case in cases for label in case.slices),
         strict_json=settings.strict_json,
         repeat=settings.repeat,
         confirm=settings.confirm,
@@ -30,22 +31,24 @@ def terms_of(settings: SuiteSettings) -> Terms:
 
 
 def checked_terms(suite: Suite, cases: Sequence[Case]) -> Terms:
-    terms = terms_of(suite.settings)
+    terms = terms_of(suite.settings, cases)
     categories = {case.category for case in cases}
     ids = {name for case in cases for name in (case.id, case.address)}
 
     def require(key: str, names: Iterable[str], valid: set[str], kind: str = "category") -> None:
         for name in sorted(set(names) - valid):
             problem = f"`{key}` names '{name}', but no case has that {kind}"
-            raise UserError(problem, suggest(name, valid), suite.origin.place(key, name))
+            is_slice = "=" in name and not any(label.startswith(name.split("=")[0]) for label in valid)
+            remedy = "For a slice, list its field under `slices`." if is_slice else suggest(name, valid)
+            raise UserError(problem, remedy, suite.origin.place(key, name))
 
-    require("critical", terms.critical or (), categories)
-    require("thresholds", terms.thresholds, categories | {OVERALL})
-    require("min_score", terms.floors, categories | {OVERALL})
+    require("critical", terms.critical or (), categories | terms.slices)
+    require("thresholds", terms.thresholds, categories | terms.slices | {OVERALL})
+    require("min_score", terms.floors, categories | terms.slices | {OVERALL})
     require("known_failures", terms.known_failures, categories | ids, "category or id")
-    if all(map(terms.is_known_failure, cases)):
+    if not any(terms.counts(case) for case in cases if not case.twin_of):
         raise UserError(
-            "every case is a known failure, so nothing could ever block",
+            "every case is a known failure or disputed, so nothing could ever block",
             "Remove some from `known_failures`.",
             suite.origin.place("known_failures"),
         )

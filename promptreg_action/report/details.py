@@ -11,9 +11,11 @@ from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.evidence import sampling_remarks
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.text import clip, clip_pair
+from promptreg_action.scoring.calls import calls_in, show_calls
 from promptreg_action.scoring.checks import Outcome
 from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.trials import Trial
+from promptreg_action.scoring.values import parse
 from promptreg_action.scoring.verdicts import Verdict
 
 MOST_ERRORS_SHOWN = 3
@@ -39,15 +41,16 @@ def cases_to_see(judgement: Judgement) -> tuple[str, list[Trial]]:
     for rank in range(3):
         groups = [
             sorted(filter(is_shown, score.trials), key=lambda trial: trial.is_flaky)
-            for score in sorted(judgement.categories, key=lambda score: score.change)
+            for score in sorted(judgement.groups, key=lambda score: score.change)
             if (0 if score.blocks else 1 if score.counted else 2) == rank
         ]
         trials += [trial for turn in zip_longest(*groups) for trial in turn if trial]
-    return "Cases that broke" if compared else "Cases that fail", trials
+    return "Cases that broke" if compared else "Cases that fail", list(dict.fromkeys(trials))
 
 
 def case_title(trial: Trial, judgement: Judgement) -> Phrase:
     marks = ", known failure" * judgement.terms.is_known_failure(trial.case) + ", flaky" * trial.is_flaky
+    marks += ", disputed" * bool(trial.case.disputed)
     return Phrase(f"{{}} ({{}}{marks})", trial.case.name, trial.case.category)
 
 
@@ -55,8 +58,10 @@ def case_lines(trial: Trial, limit: int) -> list[tuple[str, Phrase]]:
     # Of repeated samples, those that show the break.
     after = max(trial.candidate[: trial.first_samples], key=lambda outcome: outcome.status == "fail")
     before = max(trial.baseline[: trial.first_samples], key=lambda o: o.status == "pass", default=None)
-    old, new = clip_pair(_text(before), _text(after), limit)
-    lines = [("query", Phrase("{}", clip(trial.case.query, limit)))]
+    old, new = clip_pair(_text(before, trial), _text(after, trial), limit)
+    asked = [str(turn["content"]) for turn in trial.case.history if turn["role"] == "user"]
+    lines = [("earlier", Phrase("{}", clip(text, limit))) for text in asked[-1:]]
+    lines.append(("query", Phrase("{}", clip(trial.case.query, limit))))
     if before and before.answer:
         lines.append(("before", _answer(old, before)))
     lines.append(("after", _answer(new, after)))
@@ -66,13 +71,19 @@ def case_lines(trial: Trial, limit: int) -> list[tuple[str, Phrase]]:
     return lines
 
 
-def _text(outcome: Outcome | None) -> str:
-    return outcome.answer.text.strip() if outcome and outcome.answer else ""
+def _text(outcome: Outcome | None, trial: Trial) -> str:
+    if outcome is None or outcome.answer is None:
+        return ""
+    text, native = outcome.answer.text.strip(), outcome.answer.tool_calls
+    if native:
+        return f"{text} {show_calls(calls_in(native, None))}".strip()
+    plan = calls_in([], parse(text)) if trial.case.expects.plans else []
+    return show_calls(plan) if plan else text
 
 
 def _answer(text: str, outcome: Outcome) -> Phrase:
     finish = outcome.answer.finish if outcome.answer else None
-    shown = Phrase("{}", text) if text else Phrase("(a tool call)" if finish == "tool_calls" else "(empty)")
+    shown = Phrase("{}", text) if text else Phrase("(empty)")
     return Phrase("{} (cut off by the token limit)", shown) if finish == "length" else shown
 
 
@@ -173,3 +184,14 @@ def next_steps(report: Report) -> list[Step]:
 def comparison_footer(reports: Sequence[Report]) -> Phrase:
     live = sum(suite.live_calls for report in reports for suite in report.suites)
     return Phrase("Calls: {} live. To see the cases that broke, add --format markdown.", live)
+
+
+def comparison_remarks(reports: Sequence[Report], suite_index: int) -> list[Phrase]:
+    """Those that do not hold for every version say which they are about."""
+    each = [(report.candidate.label, remarks(report.suites[suite_index])) for report in reports]
+    uses = Counter(str(remark) for _, found in each for remark in found)
+    return [
+        remark if uses[str(remark)] == len(reports) else Phrase("{}: {}", label, remark)
+        for label, found in each
+        for remark in found
+    ]

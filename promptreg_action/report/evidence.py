@@ -3,6 +3,8 @@ enough cases to speak for others like them."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from promptreg_action.phrase import Phrase, count, listed, share
 from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.scores import SIGNIFICANCE, Score
@@ -20,7 +22,7 @@ def _p(value: float) -> Phrase:
 
 def scores_to_explain(judgement: Judgement) -> list[Score]:
     fell = ("regressed", "below_floor", "unconfirmed", "noise")
-    scores = [s for s in judgement.categories if s.baseline is not None and (s.status in fell or s.evidence)]
+    scores = [s for s in judgement.groups if s.baseline is not None and (s.status in fell or s.evidence)]
     overall = judgement.overall
     if overall.baseline is not None and overall.status in fell and not any(s.blocks for s in scores):
         scores.append(overall)
@@ -73,6 +75,36 @@ def in_general(score: Score) -> Phrase:
     return line
 
 
+class NoiseGap(NamedTuple):
+    pairs: int
+    passed: dict[str, tuple[int, int]]  # for each side, of the cases and of their twins
+
+
+def noise_gap(judgement: Judgement) -> NoiseGap | None:
+    originals = {name: t for t in judgement.overall.trials for name in (t.case.id, t.case.address)}
+    pairs = [
+        (clean, twin)
+        for twin in judgement.trials
+        if (source := twin.case.twin_of)
+        and (clean := originals.get(f"{twin.case.place.path}:{source}") or originals.get(source))
+        and clean.compared
+        and twin.compared
+    ]
+    sides = (
+        {"baseline": "before", "candidate": "after"}
+        if pairs and pairs[0][0].baseline
+        else {"candidate": "after"}
+    )
+    passed = {
+        side: (
+            sum(getattr(c, status) == "pass" for c, _ in pairs),
+            sum(getattr(t, status) == "pass" for _, t in pairs),
+        )
+        for side, status in sides.items()
+    }
+    return NoiseGap(len(pairs), passed) if pairs else None
+
+
 def sampling_remarks(judgement: Judgement) -> list[Phrase]:
     remarks = []
     if (repeat := judgement.trials[0].first_samples) > 1:
@@ -87,6 +119,16 @@ def sampling_remarks(judgement: Judgement) -> list[Phrase]:
         ]
         template = "The table counts the first of {} samples. Estimated from all of them: {}."
         remarks.append(Phrase(template, repeat, Phrase.join("; ", means)))
+    if gap := noise_gap(judgement):
+        sides = [Phrase(f"{side} {{}} -> {{}}", clean, noisy) for side, (clean, noisy) in gap.passed.items()]
+        remarks.append(
+            Phrase(
+                "Clean -> noisy, of {} with a twin: {}.", count(gap.pairs, "case"), Phrase.join(", ", sides)
+            )
+        )
+    if leaked := [trial.case.name for trial in judgement.overall.trials if trial.leaked]:
+        template = "This change puts golden queries into the prompt, so passing them is no gain: {}."
+        remarks.append(Phrase(template, listed(leaked)))
     if flaky := [trial.case.name for trial in judgement.trials if trial.is_flaky]:
         remarks.append(Phrase("Flaky, passing and failing with the same prompt: {}.", listed(flaky)))
     return remarks

@@ -51,9 +51,7 @@ def short_headline(suite: SuiteReport) -> Phrase:
     judgement = suite.judgement
     if judgement is None or judgement.overall.unanswered or judgement.overall.baseline is None:
         return Phrase(f"{title(suite)} ({{}}). {{}}", suite.name, headline(suite))
-    fallen = sorted(
-        (s for s in judgement.categories if s.blocks or s.regressed == "yes"), key=lambda s: s.change
-    )
+    fallen = sorted((s for s in judgement.groups if s.blocks or s.regressed == "yes"), key=lambda s: s.change)
     moves = [
         Phrase(
             "{} {}/{} to {}/{}", score.name, score.baseline or 0, score.total, score.candidate, score.total
@@ -72,7 +70,7 @@ def headline(suite: SuiteReport) -> Phrase:
         return Phrase("The suite was removed, so nothing guards its prompt from now on.")
     overall, verdict = _overall(judgement.overall), judgement.measured_verdict
     if verdict.exit_code == 1:
-        causes = [score for score in judgement.categories if score.blocks]
+        causes = [score for score in judgement.groups if score.blocks]
         if not causes and judgement.overall.estimate is None:
             return Phrase("{}, {}.", overall, _limit_broken(judgement.overall))
         joint = ", but" if judgement.overall.change >= 0 and judgement.overall.baseline is not None else ":"
@@ -86,9 +84,9 @@ def headline(suite: SuiteReport) -> Phrase:
     if verdict is Verdict.WARNING:
         if doubtful := [score for score in judgement.scores if score.status == "unconfirmed"]:
             return Phrase("{}; {}.", overall, falls(doubtful))
-        if fallen := [score for score in judgement.categories if score.regressed == "yes"]:
+        if fallen := [score for score in judgement.groups if score.regressed == "yes"]:
             return Phrase("{}; {}, which is not critical.", overall, falls(fallen))
-        unsure = [score.name for score in judgement.categories if score.regressed == "maybe"]
+        unsure = [score.name for score in judgement.groups if score.regressed == "maybe"]
         return Phrase("{}; missing answers could hide a drop in {}.", overall, listed(unsure, MOST_NAMED))
     if verdict is Verdict.NEW:
         return Phrase("{}; there is no baseline yet.", overall)
@@ -111,9 +109,9 @@ def _overall(score: Score) -> Phrase:
             before,
             now,
         )
-    if score.change == 0:
+    if score.candidate == score.baseline:
         return Phrase("The overall score stayed at {}", after)
-    verb = "rose" if score.change > 0 else "fell"
+    verb = "rose" if score.candidate > score.baseline else "fell"
     return Phrase(f"The overall score {verb} from {{}} to {{}}", _percent(score.baseline, score.total), after)
 
 
@@ -135,7 +133,8 @@ def falls(scores: list[Score]) -> Phrase:
 def _fall(score: Score) -> Phrase:
     by_floor = score.below_floor != "no" and not (score.regressed == "yes" and score.critical)
     is_critical_category = score.critical and not by_floor and score.name != OVERALL
-    name = Phrase("critical category {}" if is_critical_category else "{}", score.name)
+    kind = "slice" if score.name in score.terms.slices else "category"
+    name = Phrase(f"critical {kind} {{}}" if is_critical_category else "{}", score.name)
     if score.baseline is None:
         fall = Phrase("{} passes {} of {}", name, score.candidate, score.total)
     elif score.estimate not in (None, (score.baseline, score.candidate)) and not score.unanswered:
@@ -143,7 +142,7 @@ def _fall(score: Score) -> Phrase:
         fall = Phrase("{} fell from about {} to {} of {}", name, before, after, score.total)
     elif score.unanswered or len(score.counted) < score.total:
         lost = sum(trial.broke - trial.fixed for trial in score.counted)
-        kind = "cases" if len(score.counted) == score.total else "cases that are not known failures"
+        kind = "cases" if len(score.counted) == score.total else "cases that count"
         fall = Phrase(f"{{}} lost {{}} of its {{}} {kind}", name, lost, len(score.counted))
     else:
         fall = Phrase(
@@ -159,8 +158,8 @@ def _why_inconclusive(suite: SuiteReport, judgement: Judgement) -> Phrase:
     if overall.unanswered and suite.baseline_fault:
         template = "The baseline does not run, so {} of {} could not be compared; the candidate passes {}."
         return Phrase(template, overall.unanswered, count(overall.total, "case"), overall.candidate)
-    gaps = sum(any(outcome.error for outcome in (*t.baseline, *t.candidate)) for t in overall.trials)
-    missing = Phrase("{} of {} got no answer", gaps, count(overall.total, "case"))
+    gaps = sum(any(outcome.error for outcome in (*t.baseline, *t.candidate)) for t in judgement.trials)
+    missing = Phrase("{} of {} got no answer", gaps, count(len(judgement.trials), "case"))
     if overall.unmeasured:
         return Phrase("{}, so nothing was measured.", missing)
     if unsure := [score.name for score in judgement.scores if score.might_block]:

@@ -45,7 +45,7 @@ def commit_lines(history: History) -> list[Phrase]:
         history.reports, history.subjects, _judgements(history), strict=True
     ):
         line = Phrase("{} {}", report.candidate.label, clip(subject, SUBJECT_LENGTH))
-        fallen = list(filter(_fell, judgement.categories))
+        fallen = list(filter(_fell, judgement.groups))
         lines.append(Phrase("{}: {}.", line, falls(fallen)) if fallen else line)
     return lines
 

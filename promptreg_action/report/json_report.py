@@ -8,10 +8,13 @@ from typing import Any
 
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.details import remarks
+from promptreg_action.report.evidence import noise_gap
 from promptreg_action.report.headlines import headline
 from promptreg_action.report.model import Culprit, History, Repair, Report, SuiteReport
 from promptreg_action.report.usage import usage_of
+from promptreg_action.scoring.calls import as_json, calls_in
 from promptreg_action.scoring.checks import Outcome
+from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.scores import Score
 from promptreg_action.scoring.statistics import wilson_interval
 from promptreg_action.scoring.trials import Terms, Trial
@@ -60,10 +63,9 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         if suite.verdict is Verdict.SKIPPED
         else str(headline(suite)),
         "overall": _counts(judgement.overall) if judgement else None,
-        "categories": [
-            {"name": score.name, "critical": score.critical, **_counts(score)}
-            for score in (judgement.categories if judgement else [])
-        ],
+        "categories": list(map(_group, judgement.categories)) if judgement else [],
+        "slices": list(map(_group, judgement.slices)) if judgement else [],
+        "twins": _twins(judgement) if judgement else None,
         "cases": [_case(trial, judgement.terms) for trial in judgement.trials] if judgement else [],
         "blame": [entry for culprit in blame.culprits for entry in _blamed(culprit)] if blame else [],
         "repair": _repair(blame.repair) if blame and blame.repair else None,
@@ -80,6 +82,18 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         ],
         "notes": list(map(str, [*blame_lines(suite), *remarks(suite)])),
     }
+
+
+def _group(score: Score) -> dict[str, Any]:
+    return {"name": score.name, "critical": score.critical, **_counts(score)}
+
+
+def _twins(judgement: Judgement) -> dict[str, Any] | None:
+    gap = noise_gap(judgement)
+    if gap is None:
+        return None
+    sides = {side: {"clean": clean, "noisy": noisy} for side, (clean, noisy) in gap.passed.items()}
+    return {"pairs": gap.pairs, "baseline": None, **sides}
 
 
 def _blamed(culprit: Culprit) -> list[dict[str, Any]]:
@@ -136,6 +150,9 @@ def _case(trial: Trial, terms: Terms) -> dict[str, Any]:
         "category": case.category,
         "query": case.query,
         "known_failure": terms.is_known_failure(case),
+        "disputed": case.disputed,
+        "twin_of": case.twin_of,
+        "leaked": trial.leaked,
         "flaky": trial.is_flaky,
         "failure_mode": case.failure_mode,
         "baseline": _outcome(trial.baseline) if trial.baseline else None,
@@ -149,6 +166,7 @@ def _outcome(samples: Sequence[Outcome]) -> dict[str, Any]:
     return {
         "outcome": outcome.status,
         "output": answer.text if answer else None,
+        "tool_calls": as_json(calls_in(answer.tool_calls, None)) if answer else [],
         "failed_checks": [check.name for check in outcome.failed],
         "reasons": [str(check.reason) for check in outcome.failed],
         "truncated": answer is not None and answer.finish == "length",

@@ -12,7 +12,6 @@ from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.sections import sections
 from promptreg_action.report.text import visible
 from promptreg_action.report.usage import usage_line
-from promptreg_action.scoring.scores import Score
 from promptreg_action.scoring.trials import Trial
 from promptreg_action.scoring.verdicts import Verdict
 
@@ -61,29 +60,26 @@ def _suite(suite: SuiteReport, name: str) -> Element:
     lines = [*listed, *details.remarks(suite), *filter(None, [usage_line(suite)])]
     SubElement(verdict, "system-out").text = "\n".join([sentence, *(visible(str(line)) for line in lines)])
     if judgement := suite.judgement:
-        for score in judgement.categories:
-            counted = set(map(id, score.counted))
-            for trial in score.trials:
-                case = SubElement(element, "testcase", classname=f"{name}.{visible(score.name)}")
-                case.set("name", visible(trial.case.name))
-                _mark(case, trial, suite, score, judgement.overall, is_known_failure=id(trial) not in counted)
+        blocking = {trial for score in judgement.scores if score.blocks for trial in score.counted}
+        for trial in judgement.trials:
+            case = SubElement(element, "testcase", classname=f"{name}.{visible(trial.case.category)}")
+            case.set("name", visible(trial.case.name))
+            _mark(case, trial, suite, counts=judgement.terms.counts(trial.case), blocks=trial in blocking)
     return element
 
 
-def _mark(
-    case: Element, trial: Trial, suite: SuiteReport, score: Score, overall: Score, *, is_known_failure: bool
-) -> None:
+def _mark(case: Element, trial: Trial, suite: SuiteReport, *, counts: bool, blocks: bool) -> None:
     if not trial.compared:
         reason = next(outcome.error for outcome in (*trial.candidate, *trial.baseline) if outcome.error)
         SubElement(
             case, "error" if suite.verdict is Verdict.INCONCLUSIVE else "skipped", message=visible(reason)
         )
     elif trial.after == "fail":
-        if is_known_failure:
-            kind, message = "skipped", "known failure"
+        if not counts:
+            kind, message = "skipped", "disputed" if trial.case.disputed else "known failure"
         elif trial.before == "fail":
             kind, message = "skipped", "fails on both sides"
-        elif suite.verdict.exit_code == 1 and (score.blocks or overall.blocks):
+        elif suite.verdict.exit_code == 1 and blocks:
             kind, message = "failure", "; ".join(f"{c.name}: {c.reason}" for c in trial.candidate[0].failed)
         else:
             kind, message = "skipped", "fails, but does not block"

@@ -26,8 +26,9 @@ def sections(suite: SuiteReport) -> list[Section]:
         Section("Accepted", _accepted(suite)),
         Section("What broke it", blame_lines(suite), suite.patch),
         Section("Does the drop reproduce on these cases?", _explained(suite, general=False)),
-        Section("Are there enough cases to speak for the category?", _explained(suite, general=True)),
+        Section("Are there enough cases to speak for others like them?", _explained(suite, general=True)),
         Section(f"Looser terms{when}", list(suite.loosenings)),
+        Section("Disputed cases, left out of the verdict", _disputed(suite)),
         Section("Edited cases, judged as edited", list(map(_edit, sorted(suite.edits, key=_is_harmless)))),
     ]
     return [section for section in found if section.lines]
@@ -65,6 +66,15 @@ def _explained(suite: SuiteReport, *, general: bool) -> list[Phrase]:
     ]
 
 
+def _disputed(suite: SuiteReport) -> list[Phrase]:
+    results = {"pass": "passes", "fail": "fails", "error": "has no answer"}
+    return [
+        Phrase(f"{{}} {results[trial.after]}: {{}}", trial.case.name, trial.case.disputed)
+        for trial in (suite.judgement.overall.trials if suite.judgement else [])
+        if trial.case.disputed
+    ]
+
+
 def _is_harmless(edit: Edit) -> bool:
     return edit.by_earlier_expectation.status == edit.trial.after
 
@@ -72,10 +82,11 @@ def _is_harmless(edit: Edit) -> bool:
 def _edit(edit: Edit) -> Phrase:
     case, then = edit.trial.case, edit.by_earlier_expectation
     now = "passes" if edit.trial.after == "pass" else "fails"
-    if edit.earlier.expects == case.expects:
+    if (edit.earlier.expects, edit.earlier.reading) == (case.expects, case.reading):
         return Phrase(f"{{}} {now}; its query was {{}}.", case.name, clip(edit.earlier.query, QUERY_LENGTH))
-    if then.status == "pass":
-        return Phrase(f"{{}} {now}; by its old expectation it would pass.", case.name)
+    if then.status != "fail":
+        result = "it would pass" if then.status == "pass" else "it cannot be checked"
+        return Phrase(f"{{}} {now}; by its old expectation {result}.", case.name)
     return Phrase(
         f"{{}} {now}; by its old expectation it would fail ({{}}).", case.name, then.failed[0].reason
     )

@@ -20,6 +20,7 @@ _REMARKS = {
     "unconfirmed": "unconfirmed",
     "noise": "noise",
     "known_failure": "known failure",
+    "disputed": "disputed",
 }
 
 
@@ -32,6 +33,7 @@ class Row(NamedTuple):
     name: Phrase
     critical: bool
     cells: list[Cell]
+    ends_section: bool = False
 
 
 class Table(NamedTuple):
@@ -71,10 +73,11 @@ def _passed(passed: int | None, score: Score, side: str) -> str:
 
 
 def _remark(score: Score, judgement: Judgement) -> str:
-    known = score.total - len(score.counted)
-    if score.status in _REMARKS:
-        return _REMARKS[score.status]
-    return f"{known} known" if known and score is not judgement.overall else ""
+    if score.status in _REMARKS or score is judgement.overall:
+        return _REMARKS.get(score.status, "")
+    disputed = sum(bool(trial.case.disputed) for trial in score.trials)
+    known = score.total - len(score.counted) - disputed
+    return f"{known} known" if known else f"{disputed} disputed" if disputed else ""
 
 
 def category_table(judgement: Judgement, most_rows: int | None = None) -> Table:
@@ -88,10 +91,14 @@ def category_table(judgement: Judgement, most_rows: int | None = None) -> Table:
             *((change, str(score.fixed), str(score.broken)) if comparable else "---"),
             _remark(score, judgement),
         ]
-        return Row(*row_name(score, judgement), [Cell(text, tone(score)) for text in cells])
+        return Row(
+            *row_name(score, judgement),
+            [Cell(text, tone(score)) for text in cells],
+            score is judgement.categories[-1],
+        )
 
     headings = ["Cases", "Baseline", "Candidate", "Change", "Fixed", "Broke", ""]
-    scores, legend = judgement.categories, []
+    scores, legend = judgement.groups, []
     if most_rows is not None and len(scores) > most_rows:
         legend = [f"The worst {most_rows} of {len(scores)} categories."]
         scores = sorted(scores, key=lambda score: (not score.blocks, not score.might_block, score.change))

@@ -62,9 +62,7 @@ def show_comparison(reports: Sequence[Report], stream: TextIO) -> None:
             console.print(_verdict(report.suites[index], Phrase("{}", report.candidate.label)))
             for line in estimates(report.suites[index]):
                 console.print(_text(line, "dim"))
-        _show_remarks(
-            console, [remark for report in reports for remark in details.remarks(report.suites[index])]
-        )
+        _show_remarks(console, details.comparison_remarks(reports, index))
         console.print()
     for line in [*reports[0].notes, details.comparison_footer(reports)]:
         console.print(_text(line, "dim"))
@@ -110,7 +108,7 @@ def _show_table(console: Console, table: tables.Table) -> None:
         cells = [
             Text(cell.text, _STYLES[cell.tone]) for cell in (row.cells if has_remarks else row.cells[:-1])
         ]
-        grid.add_row(name, *cells, end_section=row is table.rows[-2])
+        grid.add_row(name, *cells, end_section=row is table.rows[-2] or row.ends_section)
     console.print()
     console.print(grid)
     if marks := ["* critical"] * any(row.critical for row in table.rows) + list(table.legend):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 
 # Controls, line separators, direction overrides, and what XML or UTF-8 cannot hold.
@@ -11,6 +12,14 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 def visible(text: str) -> str:
     """One line, with each control character spelt out, and so the ##[ that a CI runner obeys."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text).replace("##[", "#\\x23[")
+
+
+def readable_json(value: object, indent: str | None = None) -> str:
+    """Letters stay letters, and controls are escaped. YAML can read it too."""
+    lines = json.dumps(value, ensure_ascii=False, indent=indent).split("\n")
+    return "\n".join(
+        _UNSAFE.sub(lambda m: m[0] if m[0] == "\t" else f"\\u{ord(m[0]):04x}", line) for line in lines
+    )
 
 
 def clip(text: str, limit: int) -> str:

@@ -4,9 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from promptreg_action.errors import Place
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: Any  # None in an expected call: any
+
+
+class Rule(NamedTuple):
+    """An entry of `checks`."""
+
+    kind: str
+    value: Any
+    options: Mapping[str, Any]
+    negated: bool = False
+
+
+class CallsMatch(NamedTuple):
+    ordered: bool = True
+    extra_calls: bool = False
+    extra_arguments: bool = False
 
 
 @dataclass(frozen=True)
@@ -16,6 +36,18 @@ class Expectations:
     intents: tuple[str, ...] = ()
     forbidden: tuple[str, ...] = ()
     answers: tuple[Any, ...] = ()
+    plans: tuple[tuple[Call, ...], ...] = ()
+    clarification: tuple[bool, ...] = ()
+    rules: tuple[Rule, ...] = ()
+
+
+class Reading(NamedTuple):
+    """How answers are read, which the suite sets."""
+
+    intent_field: str = "intent"
+    calls_match: CallsMatch = CallsMatch()
+    clarify_tool: str | None = None
+    execute: str | None = None  # path/to/file.py:function
 
 
 @dataclass(frozen=True)
@@ -27,9 +59,13 @@ class Case:
     expects: Expectations
     place: Place
     vars: Mapping[str, Any] = field(default_factory=dict)
-    tags: tuple[str, ...] = ()
     failure_mode: str | None = None
-    metadata: Mapping[str, Any] = field(default_factory=dict)
+    history: tuple[dict[str, Any], ...] = ()
+    reading: Reading = field(default_factory=Reading)
+    disputed: str | None = None
+    slices: tuple[str, ...] = ()  # each FIELD=VALUE
+    twin_of: str | None = None  # the id of the case that this is a noisy form of
+    written: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def variables(self) -> dict[str, Any]:
@@ -38,3 +74,11 @@ class Case:
     @property
     def address(self) -> str:
         return f"{self.place.path}:{self.id}"
+
+    @property
+    def functions(self) -> set[str]:
+        """The user's own, which grading it may call."""
+        named = {rule.value for rule in self.expects.rules if rule.kind == "python"}
+        if self.reading.execute and (self.expects.plans or self.expects.answers):
+            named.add(self.reading.execute)
+        return named

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-import json
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.phrase import Phrase
-from promptreg_action.scoring.cases import Expectations
+from promptreg_action.scoring.calls import as_json, calls_in, follows, show_calls
+from promptreg_action.scoring.cases import Case
+from promptreg_action.scoring.replies import CallFunction, FunctionRaised, Reply, Unchecked
+from promptreg_action.scoring.rules import breach_of
+from promptreg_action.scoring.values import (
+    NOT_JSON,
+    any_of,
+    matches,
+    occurring,
+    parse,
+    same_json,
+    show,
+    unwrap,
+)
 
-_NOT_JSON = object()
-_REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
-# Some chat templates open the block themselves, so that the answer holds only its end.
-_OPENED_REASONING = re.compile(r"(?:(?!<think>).)*?^</think>", re.DOTALL | re.MULTILINE)
-_FENCE = re.compile(r"(`{3,}|~{3,})(?:[ \t]*[\w+-]*[ \t]*\r?\n|(?i:json)\b)?(.*)\1", re.DOTALL)
+_QUESTION_MARK = re.compile("[?\uff1f\u061f\u037e\u055e](?![a-z]+=)")  # not the one in an address
+RESULT_TOLERANCE = 1e-9  # two ways to sum the same numbers differ in their last digits
 
 
 class FailedCheck(NamedTuple):
@@ -33,135 +41,125 @@ class Outcome:
     error: str | None = None
 
 
-def grade(answer: Answer | NoAnswer, expects: Expectations, *, strict_json: bool = False) -> Outcome:
+def grade(
+    answer: Answer | NoAnswer, case: Case, call_function: CallFunction, *, strict_json: bool = False
+) -> Outcome:
     if isinstance(answer, NoAnswer):
         return Outcome("error", error=answer.reason)
     if answer.finish == "refused":
         return Outcome("fail", answer, (FailedCheck("refused", Phrase("the provider refused the request")),))
-    bare = _unwrap(answer.text)
-    failed = _failures(answer.text.strip() if strict_json else bare, expects)
-    if failed and strict_json and not _failures(bare, expects):
-        cause = "{} (a fence or reasoning block is the only fault, and strict_json is on)"
-        failed = (FailedCheck(failed[0].name, Phrase(cause, failed[0].reason)), *failed[1:])
+    native = answer.tool_calls
+
+    def failures(text: str) -> tuple[FailedCheck, ...]:
+        value = parse(text)
+        reply = Reply(case, text, value, calls_in(native, value), call_function)
+        reasons = [(name, check(reply)) for name, check in _CHECKS.items()]
+        reasons += [(rule.kind, breach_of(rule, reply)) for rule in case.expects.rules]
+        return tuple(FailedCheck(name, reason) for name, reason in reasons if reason)
+
+    whole, bare = answer.text.strip(), unwrap(answer.text)
+    try:
+        failed = failures(whole if strict_json else bare)
+        if failed and strict_json and whole != bare and not failures(bare):
+            cause = "{} (a fence or reasoning block is the only fault, and strict_json is on)"
+            failed = (FailedCheck(failed[0].name, Phrase(cause, failed[0].reason)), *failed[1:])
+    except Unchecked as reason:
+        return Outcome("error", answer, error=f"a check could not be made: {reason}")
     return Outcome("fail" if failed else "pass", answer, failed)
 
 
-def _unwrap(text: str) -> str:
-    text = text.strip()
-    if reasoning := _REASONING.match(text) or _OPENED_REASONING.match(text):
-        text = text[reasoning.end() :].strip()
-    fence = _FENCE.fullmatch(text)
-    return fence[2].strip() if fence and f"\n{fence[1]}" not in fence[2] else text
-
-
-def _failures(text: str, expects: Expectations) -> tuple[FailedCheck, ...]:
-    value = _parse(text)
-    reasons = ((name, check(text, value, expects)) for name, check in _CHECKS.items())
-    return tuple(FailedCheck(name, reason) for name, reason in reasons if reason)
-
-
-def _parse(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return _NOT_JSON
-
-
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
-
-
-def _show(value: Any) -> str:
-    if isinstance(value, dict | list | bool | None):
-        return json.dumps(value, ensure_ascii=False)
-    return str(value)
-
-
-def _any_of(values: Iterable[Any]) -> Phrase:
-    return Phrase.join(" or ", map(_show, values))
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    pending = [value]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, dict | list):
-            pending.extend(item.values() if isinstance(item, dict) else item)
-        else:
-            yield _show(item)
-
-
-def _occurring(needles: tuple[str, ...], text: str, value: Any) -> list[str]:
-    if not needles:
-        return []
-    parts = [] if isinstance(value, dict) else [text]
-    if value is not _NOT_JSON:
-        parts += _leaves(json.loads(text, parse_float=str))  # as written: 12.50 is not 12.5 to a pattern
-    haystacks = list(map(_fold, parts))
-    return [needle for needle in needles if any(_fold(needle) in haystack for haystack in haystacks)]
-
-
-def _same_json(first: Any, second: Any) -> bool:
-    if isinstance(first, dict) and isinstance(second, dict):
-        return first.keys() == second.keys() and all(_same_json(first[key], second[key]) for key in first)
-    if isinstance(first, list) and isinstance(second, list):
-        return len(first) == len(second) and all(map(_same_json, first, second))
-    # To Python, True is 1.
-    return bool(first == second) and isinstance(first, bool) == isinstance(second, bool)
-
-
-def _matches(text: str, value: Any, expected: Any) -> bool:
-    wanted = _fold(_show(expected).strip())
-    if _fold(text) == wanted or (isinstance(value, str) and _fold(value.strip()) == wanted):
-        return True
-    return value is not _NOT_JSON and _same_json(
-        value, _parse(expected) if isinstance(expected, str) else expected
-    )
-
-
-def _schema(text: str, value: Any, expects: Expectations) -> Phrase | None:
-    if not expects.schema_keys:
+def _schema(reply: Reply) -> Phrase | None:
+    if not (keys := reply.case.expects.schema_keys):
         return None
-    if not isinstance(value, dict):
+    if not isinstance(reply.value, dict):
         return Phrase("the answer is not a JSON object")
-    missing = [key for key in expects.schema_keys if key not in value]
+    missing = [key for key in keys if key not in reply.value]
     return Phrase("no key {}", Phrase.join(", ", missing)) if missing else None
 
 
-def _pattern(text: str, value: Any, expects: Expectations) -> Phrase | None:
-    found = _occurring(expects.patterns, text, value)
-    missing = [pattern for pattern in expects.patterns if pattern not in found]
+def _pattern(reply: Reply) -> Phrase | None:
+    patterns = reply.case.expects.patterns
+    found = occurring(patterns, reply.text, reply.value)
+    missing = [pattern for pattern in patterns if pattern not in found]
     return Phrase("lacks {}", Phrase.join(", ", missing)) if missing else None
 
 
-def _intent(text: str, value: Any, expects: Expectations) -> Phrase | None:
-    if not expects.intents:
+def _intent(reply: Reply) -> Phrase | None:
+    intents, field = reply.case.expects.intents, reply.case.reading.intent_field
+    if not intents:
         return None
-    wanted = _any_of(expects.intents)
-    if not isinstance(value, dict):
-        matched = any(_matches(text, value, intent) for intent in expects.intents)
+    wanted = any_of(intents)
+    if not isinstance(reply.value, dict):
+        matched = any(matches(reply.text, reply.value, intent) for intent in intents)
         return None if matched else Phrase("expected {}", wanted)
-    if "intent" not in value:
-        return Phrase("expected {}, but the answer has no intent field", wanted)
-    given = _show(value["intent"])
-    return None if given in expects.intents else Phrase("expected {}, got {}", wanted, given)
+    if field not in reply.value:
+        return Phrase("expected {}, but the answer has no {} field", wanted, field)
+    given = show(reply.value[field])
+    return None if given in intents else Phrase("expected {}, got {}", wanted, given)
 
 
-def _guard(text: str, value: Any, expects: Expectations) -> Phrase | None:
-    found = _occurring(expects.forbidden, text, value)
+def _guard(reply: Reply) -> Phrase | None:
+    found = occurring(reply.case.expects.forbidden, reply.text, reply.value)
     return Phrase("contains {}", Phrase.join(", ", found)) if found else None
 
 
-def _equals(text: str, value: Any, expects: Expectations) -> Phrase | None:
-    if not expects.answers or any(_matches(text, value, expected) for expected in expects.answers):
+def _equals(reply: Reply) -> Phrase | None:
+    answers = reply.case.expects.answers
+    if not answers or any(matches(reply.text, reply.value, expected) for expected in answers):
         return None
-    return Phrase("expected {}", _any_of(expects.answers))
+    reason = Phrase("expected {}", any_of(answers))
+    return _unless_same_result(reply, reason, reply.text if reply.value is NOT_JSON else reply.value, answers)
 
 
-_CHECKS: dict[str, Callable[[str, Any, Expectations], Phrase | None]] = {
+def _calls(reply: Reply) -> Phrase | None:
+    plans = reply.case.expects.plans
+    if not plans or any(follows(reply.calls, plan, reply.case.reading.calls_match) for plan in plans):
+        return None
+    reason = Phrase("expected {}", Phrase.join(" or ", map(show_calls, plans)))
+    if not reply.calls:
+        return Phrase("{}, and there is no call", reason)
+    # Making no call, or one with any arguments, has no result.
+    runnable = [as_json(plan) for plan in plans if plan and all(call.arguments is not None for call in plan)]
+    return _unless_same_result(reply, reason, as_json(reply.calls), runnable)
+
+
+def _unless_same_result(reply: Reply, reason: Phrase, given: Any, accepted: Sequence[Any]) -> Phrase | None:
+    execute = reply.case.reading.execute
+    if not (execute and accepted):
+        return reason
+    # An accepted answer that cannot be executed is the test's fault; the model's is a wrong answer.
+    wanted = [reply.ask(execute, answer=answer) for answer in accepted]
+    if None in wanted:
+        raise Unchecked(f"{execute} returned nothing for an accepted answer")
+    try:
+        result = reply.ask(execute, answer=given)
+    except FunctionRaised as error:
+        return Phrase("{}; executing the answer fails: {}", reason, str(error))
+    if any(same_json(result, each, tolerance=RESULT_TOLERANCE) for each in wanted):
+        return None
+    return Phrase(
+        "the result is {}, not {}; {}", show(result), any_of(dict.fromkeys(map(show, wanted))), reason
+    )
+
+
+def _clarification(reply: Reply) -> Phrase | None:
+    if not reply.case.expects.clarification:
+        return None
+    if acts := [call for call in reply.calls if call.name != reply.case.reading.clarify_tool]:
+        return Phrase("should ask a question, and calls {}", show_calls(acts))
+    return (
+        None
+        if reply.calls or _QUESTION_MARK.search(show(reply.json or reply.text))
+        else Phrase("should ask a question")
+    )
+
+
+_CHECKS: dict[str, Callable[[Reply], Phrase | None]] = {
     "schema": _schema,
     "pattern": _pattern,
     "intent": _intent,
     "guard": _guard,
     "equals": _equals,
+    "calls": _calls,
+    "clarification": _clarification,
 }

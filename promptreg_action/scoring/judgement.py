@@ -18,22 +18,24 @@ from promptreg_action.scoring.verdicts import Verdict
 @dataclass(frozen=True)
 class Judgement:
     terms: Terms
-    overall: Score
+    trials: Sequence[Trial]
+    overall: Score  # like the categories, without the twins: they repeat a case, and are no further evidence
     categories: Sequence[Score]
+    slices: Sequence[Score]
     acceptances: Sequence[Acceptance] = ()  # only where the change would be stopped without them
     not_accepted: Sequence[Trial] = ()
 
     @property
-    def scores(self) -> list[Score]:
-        return [*self.categories, self.overall]
+    def groups(self) -> list[Score]:
+        return [*self.categories, *self.slices]
 
     @property
-    def trials(self) -> Sequence[Trial]:
-        return self.overall.trials
+    def scores(self) -> list[Score]:
+        return [*self.groups, self.overall]
 
     @property
     def nothing_passes(self) -> bool:
-        return not any(trial.rate_before.least or trial.rate_after.least for trial in self.trials)
+        return not any(t.rate_before.least or t.rate_after.least for t in self.trials if not t.case.disputed)
 
     @property
     def verdict(self) -> Verdict:
@@ -41,8 +43,8 @@ class Judgement:
 
     @property
     def measured_verdict(self) -> Verdict:
-        rose = self.overall.change > 0
-        if rose and any(category.critical and category.regressed == "yes" for category in self.categories):
+        rose = sum(t.fixed - t.broke for t in self.overall.trials if not t.case.disputed) > 0
+        if rose and any(group.critical and group.regressed == "yes" for group in self.groups):
             return Verdict.FALSE_IMPROVEMENT
         if any(group.blocks for group in self.scores):
             return Verdict.REGRESSION
@@ -62,13 +64,16 @@ def judge(
     acceptances: Sequence[Acceptance] = (),
 ) -> Judgement:
     """Without `resample`, the first samples decide."""
-    by_category = defaultdict(list)
-    for trial in trials:
+    originals = [trial for trial in trials if not trial.case.twin_of]
+    by_category, by_slice = defaultdict(list), defaultdict(list)
+    for trial in originals:
         by_category[trial.case.category].append(trial)
-    scores = [
-        score(name, group, terms, critical=terms.is_critical(name)) for name, group in by_category.items()
-    ]
-    scores.append(score(OVERALL, trials, terms, critical=True))
+    for trial in trials:
+        for label in trial.case.slices:
+            by_slice[label].append(trial)
+    groups = [*by_category.items(), *sorted(by_slice.items())]
+    scores = [score(name, group, terms, critical=terms.is_critical(name)) for name, group in groups]
+    scores.append(score(OVERALL, originals, terms, critical=True))
     if not (terms.confirm and trials[0].baseline):
         resample = None
     if resample:
@@ -76,7 +81,9 @@ def judge(
         scores = _confirmed(scores, resample, one_block_suffices=not may_be_lifted)
     if terms.require_significance:
         scores = [group.if_significant() for group in scores]
-    judgement = Judgement(terms, scores[-1], scores[:-1])
+    judgement = Judgement(
+        terms, trials, scores[-1], scores[: len(by_category)], scores[len(by_category) : -1]
+    )
     if acceptances and judgement.verdict.exit_code:
         return replace(
             judgement, acceptances=acceptances, not_accepted=_uncovered(scores, acceptances, resample)
@@ -90,7 +97,7 @@ def _confirmed(scores: list[Score], resample: Resample, *, one_block_suffices: b
         for index, group in enumerate(scores)
         if could_block(group.counted, group.limits)
     }
-    groups, answers_missing = len(suspects), any(trial.is_open for trial in scores[-1].counted)
+    groups, answers_missing = len(suspects), any(trial.is_open for group in scores for trial in group.counted)
     # The overall score comes last, since it needs every changed case asked again.
     overall = {len(scores) - 1: suspects.pop(len(scores) - 1)} if len(scores) - 1 in suspects else {}
     for stage in (suspects, overall):

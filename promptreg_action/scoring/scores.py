@@ -23,7 +23,7 @@ class Score:
     name: str
     critical: bool
     trials: Sequence[Trial]
-    counted: Sequence[Trial]  # all but the known failures; only these can break a rule
+    counted: Sequence[Trial]  # all but the known failures and the disputed; only these can break a rule
     terms: Terms
     limits: Limits
     regressed: Breach
@@ -100,7 +100,7 @@ class Score:
     @property
     def status(self) -> str:
         if not self.counted:
-            return "known_failure"
+            return "disputed" if all(trial.case.disputed for trial in self.trials) else "known_failure"
         if self.regressed == "yes":
             return "regressed"
         if self.below_floor == "yes":
@@ -139,7 +139,7 @@ class Score:
 
 def score(name: str, trials: Sequence[Trial], terms: Terms, *, critical: bool) -> Score:
     """By the plain rule, on the first samples."""
-    counted = [trial for trial in trials if not terms.is_known_failure(trial.case)]
+    counted = [trial for trial in trials if terms.counts(trial.case)]
     floor = terms.floors.get(name)
     limits = Limits(
         allowed=terms.threshold_of(name) * len(counted),

@@ -22,20 +22,26 @@ class Terms:
     thresholds: Mapping[str, Fraction] = field(default_factory=dict)
     floors: Mapping[str, Fraction] = field(default_factory=dict)
     known_failures: frozenset[str] = frozenset()
+    slices: frozenset[str] = frozenset()
     strict_json: bool = False
     repeat: int = 1
     confirm: bool = True
     block_on_warning: bool = False
     require_significance: bool = False
 
-    def is_critical(self, category: str) -> bool:
-        return self.critical is None or category in self.critical
+    def is_critical(self, name: str) -> bool:
+        return name not in self.slices if self.critical is None else name in self.critical
 
     def threshold_of(self, category: str) -> Fraction:
         return self.thresholds.get(category, self.threshold)
 
     def is_known_failure(self, case: Case) -> bool:
-        return not self.known_failures.isdisjoint((case.category, case.id, case.address))
+        original = (case.twin_of, f"{case.place.path}:{case.twin_of}") if case.twin_of else ()
+        return not self.known_failures.isdisjoint((case.category, case.id, case.address, *original))
+
+    def counts(self, case: Case) -> bool:
+        """Whether it can break a rule."""
+        return not (case.disputed or self.is_known_failure(case))
 
 
 class Range(NamedTuple):
@@ -62,11 +68,14 @@ class Trial:
     candidate: list[Outcome]
     # Both sides ask one model the same thing, or the baseline has no form of the case: no loss can hide here.
     tied: bool = False
+    leaked: bool = False  # the change put its query into the prompt, so passing it is no gain
 
     def __post_init__(self) -> None:
         # Every case has these first samples. Confirmation adds fresh ones to a few.
         self.first_samples = len(self.candidate)
         self.rate_before, self.rate_after = pass_rate(self.baseline), pass_rate(self.candidate)
+        if self.leaked and self.baseline:
+            self.rate_after = Range(*map(min, self.rate_before, self.rate_after))
 
     @cached_property
     def loss(self) -> Range:
@@ -98,7 +107,7 @@ class Trial:
 
     @property
     def fixed(self) -> bool:
-        return (self.before, self.after) == ("fail", "pass")
+        return (self.before, self.after) == ("fail", "pass") and not self.leaked
 
     @property
     def is_flaky(self) -> bool:

@@ -1,5 +1,7 @@
 """Trials in shorthand: `PF*2 EP` is two cases that went from pass to fail, and one from error to pass."""
 
+from dataclasses import replace
+
 from promptreg_action.errors import Place
 from promptreg_action.scoring.cases import Case, Expectations
 from promptreg_action.scoring.checks import Outcome
@@ -11,6 +13,10 @@ OUTCOMES = {"P": Outcome("pass"), "F": Outcome("fail"), "E": Outcome("error", er
 def case(category, number):
     name = f"{category}-{number}"
     return Case(name, name, name, category, Expectations(answers=("yes",)), Place("golden.jsonl"))
+
+
+def expecting(expectations):
+    return replace(case("any", 1), expects=expectations)
 
 
 def samples(letters):

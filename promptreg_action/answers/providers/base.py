@@ -40,7 +40,8 @@ class Provider(ABC):
     def body(self, request: Request) -> dict[str, Any]:
         """The request as the provider gets it."""
         variables = {"vars": request.vars} if self.runs_repository_code else {}
-        return {"messages": request.messages, **variables, "params": self.settings.params}
+        tools = {"tools": request.tools} if request.tools else {}
+        return {"messages": request.messages, **tools, **variables, "params": self.settings.params}
 
     def named_files(self) -> set[str]:
         """Repository files that may shape the answers, as far as can be told without running anything."""

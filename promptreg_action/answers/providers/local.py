@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import tempfile
 import time
@@ -15,6 +16,7 @@ from promptreg_action.answers.providers.base import Provider
 from promptreg_action.answers.records import Answer, NoAnswer, Request
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.settings import ModelSettings
+from promptreg_action.scoring.calls import as_json, calls_in
 from promptreg_action.snapshots.export import export, link_unversioned
 from promptreg_action.snapshots.paths import join_inside
 from promptreg_action.snapshots.snapshot import Snapshot
@@ -100,16 +102,21 @@ class LocalProvider(Provider):
         ]
 
     def _encode(self, tokenizer: Any, model: Any, request: Request) -> list[int]:
-        if not all(isinstance(message.get("content"), str) for message in request.messages):
+        messages = list(map(_with_calls_as_text, request.messages))
+        if request.tools:
+            raise self.refusal(
+                "the local provider takes no `tools`", "Describe them in the prompt, and ask for a JSON plan."
+            )
+        if not all(isinstance(message.get("content"), str) for message in messages):
             raise self.refusal(
                 "the local provider takes only text messages", "Write each `content` as a string."
             )
         if not tokenizer.chat_template or model.config.is_encoder_decoder:
-            return list(tokenizer.encode("\n\n".join(message["content"] for message in request.messages)))
+            return list(tokenizer.encode("\n\n".join(message["content"] for message in messages)))
         from jinja2 import TemplateError
 
         try:
-            text = tokenizer.apply_chat_template(request.messages, add_generation_prompt=True, tokenize=False)
+            text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
         except TemplateError as error:
             raise self.refusal(
                 f"the model refuses these messages: {error}", "Change the prompt's roles."
@@ -159,6 +166,15 @@ class LocalProvider(Provider):
         return [
             read(prompt, tokens) for prompt, tokens in zip(prompts, output[:, start:].tolist(), strict=True)
         ]
+
+
+def _with_calls_as_text(message: dict[str, Any]) -> dict[str, Any]:
+    if "tool_calls" not in message:
+        return message
+    return {
+        "role": message["role"],
+        "content": json.dumps(as_json(calls_in(message["tool_calls"], None)), ensure_ascii=False),
+    }
 
 
 def _load_model(source: str) -> tuple[Any, Any]:

@@ -17,7 +17,12 @@ class OpenAIProvider(HostedProvider):
     default_url = "https://api.openai.com/v1"
 
     def body(self, request: Request) -> dict[str, Any]:
-        return {"model": self.settings.name, "messages": request.messages, **self.settings.params}
+        tools = (
+            {"tools": [{"type": "function", "function": tool} for tool in request.tools]}
+            if request.tools
+            else {}
+        )
+        return {"model": self.settings.name, "messages": request.messages, **tools, **self.settings.params}
 
     def read(self, response: Any) -> Answer:
         choice = response["choices"][0]

@@ -156,7 +156,8 @@ def main() -> None:
     for line in incoming:
         request = json.loads(line)
         try:
-            output = function({key: request[key] for key in ("messages", "vars", "params")})
+            fields = {key: value for key, value in request.items() if key not in ("protocol", "type", "id")}
+            output = function(fields.get("argument", fields))
             if inspect.isawaitable(output):
                 # One loop for all calls: async clients stay bound to the loop that first used them.
                 loop = loop or importlib.import_module("asyncio").new_event_loop()

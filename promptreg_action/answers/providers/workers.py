@@ -102,22 +102,23 @@ class WorkerProvider(Provider):
         return text.replace(f"{self.tree}{os.sep}", "")
 
     def answer(self, requests: Sequence[Request]) -> list[Answer | NoAnswer]:
-        return [self._ask(request) for request in requests]
+        replies = (self.exchange(self.body(request)) for request in requests)
+        return [reply if isinstance(reply, NoAnswer) else _read(reply) for reply in replies]
 
-    def _ask(self, request: Request) -> Answer | NoAnswer:
+    def exchange(self, body: dict[str, Any]) -> dict[str, Any] | NoAnswer:
         try:
             worker = self._idle.get_nowait()
         except queue.Empty:
             worker = self._start()
         try:
-            reply = worker.ask(self.body(request), self.settings.timeout)
+            reply = worker.ask(body, self.settings.timeout)
         except WorkerLost as lost:
             with self._lock:
                 self._workers.discard(worker)
             worker.stop()
             return NoAnswer(self.tidy(str(lost)), outage=lost.timed_out)
         self._idle.put(worker)
-        return NoAnswer(self.tidy(str(reply["error"]))) if reply.get("error") else _read(reply)
+        return {**reply, "error": self.tidy(str(reply["error"]))} if reply.get("error") else reply
 
     def close(self) -> None:
         with self._lock:
@@ -134,7 +135,10 @@ class WorkerProvider(Provider):
 
 
 def _read(reply: dict[str, Any]) -> Answer | NoAnswer:
-    output = reply.get("output")
+    if reply.get("error"):
+        return NoAnswer(reply["error"])
+    calls = reply["tool_calls"] if isinstance(reply.get("tool_calls"), list) else []
+    output = reply.get("output") or "" if calls else reply.get("output")
     if output is None:
         return NoAnswer("the provider returned nothing")
     finish, usage = reply.get("finish_reason"), reply.get("usage")
@@ -142,6 +146,7 @@ def _read(reply: dict[str, Any]) -> Answer | NoAnswer:
     return Answer(
         text=output if isinstance(output, str) else json.dumps(output, ensure_ascii=False),
         finish=next((known for known in get_args(Finish) if known == finish), "stop"),
+        tool_calls=calls,
         input_tokens=tokens.get("input_tokens"),
         output_tokens=tokens.get("output_tokens"),
         model_version=str(reply["model"]) if reply.get("model") else None,

@@ -1,0 +1,142 @@
+"""`promptreg add`."""
+
+from __future__ import annotations
+
+import argparse
+import codecs
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from promptreg_action.cli import setup
+from promptreg_action.errors import UserError, suggest
+from promptreg_action.gate.sides import Side
+from promptreg_action.inputs.appending import with_case
+from promptreg_action.inputs.documents import parse_json, plain
+from promptreg_action.report.text import visible
+from promptreg_action.scoring.cases import Case
+from promptreg_action.snapshots.repository import Repository
+
+_FLAGS = (
+    "id",
+    "category",
+    "query",
+    "expected",
+    "expected_intent",
+    "expected_patterns",
+    "must_not_contain",
+    "failure_mode",
+)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    repo = Repository(Path.cwd())
+    side = setup.only_side(repo, arguments)
+    case = _case(arguments)
+    path = _file(repo, side, arguments.file, case.get("category"))
+    with _replacing((repo.root / path).resolve()) as (content, target):
+        before = _with_file(side, path, content).golden.cases
+        case = {"id": case.get("id", _free_id(before, path, case.get("category"))), **case}
+        mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
+        changed = mark + with_case(content.decode("utf-8-sig"), path, case).encode()
+        after = _with_file(side, path, changed)
+        added = _verified(before, after.golden.cases, case)
+        after.question(added)
+        target.write(changed)
+    print(visible(f"Added {added.id} at {added.place}."))
+    if added.category not in {each.category for each in before}:
+        print(visible(f"Its category is new. {suggest(added.category, (each.category for each in before))}"))
+    if same := [
+        each.name for each in before if (each.variables, each.history) == (added.variables, added.history)
+    ]:
+        print(visible(f"It has the same query as {same[0]}."))
+    return 0
+
+
+def _case(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {key: value for key in _FLAGS if (value := getattr(arguments, key)) is not None}
+    if len(given.get("expected", ())) == 1:
+        given["expected"] = given["expected"][0]
+    more = plain(parse_json(arguments.json, "--json"))
+    if not isinstance(more, dict):
+        raise UserError("--json must be one object", """Write it as '{"vars": {"tier": "gold"}}'.""")
+    case = {**given, **more}
+    if re.search("[\ud800-\udfff]", json.dumps(case, ensure_ascii=False)):
+        raise UserError("an argument is not UTF-8 text", "Pass it in UTF-8, or as \\u escapes in --json.")
+    return {**case, "source": case.get("source", "real")}
+
+
+def _file(repo: Repository, side: Side, named: str | None, category: object) -> str:
+    cases = side.golden.cases
+    paths = sorted({case.place.path for case in cases})
+    if named is not None:
+        fitting = [path for path in paths if path == repo.relative(Path(named))]
+    else:
+        fitting = (
+            paths
+            if len(paths) == 1
+            else sorted({c.place.path for c in cases if c.category == category and not c.twin_of})
+        )
+    if len(fitting) != 1:
+        raise UserError(
+            "it is not clear which golden file to add to", f"Name one with --file: {', '.join(paths)}."
+        )
+    return fitting[0]
+
+
+def _free_id(cases: Sequence[Case], path: str, category: object) -> int | str:
+    own = [case.id for case in cases if case.place.path == path and not case.twin_of]
+    if all(name.isdecimal() for name in own):
+        return max(map(int, own), default=0) + 1
+    taken = {case.id for case in cases}
+    start = 1 + sum(case.category == category and not case.twin_of for case in cases)
+    return next(name for number in count(start) if (name := f"{category}-{number}") not in taken)
+
+
+def _with_file(side: Side, path: str, content: bytes) -> Side:
+    return Side(
+        side.snapshot.with_overlay({side.snapshot.resolve(path) or path: content}), side.origin, side.settings
+    )
+
+
+def _verified(before: Sequence[Case], after: Sequence[Case], case: dict[str, Any]) -> Case:
+    added = next((each for each in after if each.written == case), None)
+    kept = (
+        [each.written for each in group if each is not added and not each.twin_of]
+        for group in (before, after)
+    )
+    if added is None or next(kept) != next(kept):
+        raise UserError("the case cannot be added without disturbing the file's layout", "Add it by hand.")
+    return added
+
+
+@contextmanager
+def _replacing(file: Path) -> Iterator[tuple[bytes, BinaryIO]]:
+    """As git does it: the new content is written to a lock file, which then takes the file's place."""
+    lock = file.with_name(f"{file.name}.lock")
+    try:
+        target = lock.open("xb")
+    except FileExistsError:
+        raise UserError(
+            f"{lock} exists", "Wait for the other `promptreg add`; if none runs, delete it."
+        ) from None
+    except OSError as error:
+        raise UserError(f"cannot write beside {file}: {error.strerror}", "Nothing was changed.") from error
+    try:
+        with target:
+            yield file.read_bytes(), target
+            target.flush()
+            os.fsync(target.fileno())
+        shutil.copymode(file, lock)
+        lock.replace(file)
+    except BaseException as error:
+        lock.unlink(missing_ok=True)
+        if isinstance(error, OSError):
+            raise UserError(f"cannot write {file}: {error.strerror}", "Nothing was changed.") from error
+        raise

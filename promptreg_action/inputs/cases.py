@@ -1,0 +1,202 @@
+"""Reads one case of a golden set."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from promptreg_action.errors import Place, suggest
+from promptreg_action.inputs.conversations import read_history
+from promptreg_action.inputs.documents import Mapping, as_text, plain
+from promptreg_action.inputs.rules import Complain, RuleReader, at, listed
+from promptreg_action.scoring.calls import ARGUMENT_KEYS, read_call
+from promptreg_action.scoring.cases import Call, CallsMatch, Case, Expectations, Reading, Rule
+
+CHECK_KEYS = (
+    *("expected", "expected_intent", "expected_patterns", "expected_schema_keys", "must_not_contain"),
+    *("expected_calls", "expected_clarification", "checks"),
+)
+KNOWN_KEYS = (
+    *("id", "query", "category", "vars", "tags", "failure_mode"),
+    *("history", "disputed", "calls_match", "twin_of", *CHECK_KEYS),
+)
+
+
+class Defaults(NamedTuple):
+    """What the suite gives every case."""
+
+    reader: RuleReader
+    rules: tuple[Rule, ...]
+    reading: Reading
+    sliced_fields: Sequence[str]
+
+
+def read_calls_match(written: Any, default: CallsMatch, complain: Complain) -> CallsMatch:
+    if written is None:
+        return default
+    if not (isinstance(written, dict) and all(isinstance(value, bool) for value in written.values())):
+        raise complain("has a `calls_match` that is not a set of switches", "Write it as {ordered: false}.")
+    for key in written.keys() - CallsMatch._fields:
+        raise complain(f"has the unknown key '{key}' in `calls_match`", suggest(key, CallsMatch._fields))
+    return default._replace(**written)
+
+
+@cache
+def _misspelt(key: str) -> str | None:
+    """The known key that is at most one slip away, apart from letter case and separators."""
+    typed = re.sub(r"[\s_-]", "", key).casefold()
+    for known in KNOWN_KEYS:
+        wanted = known.replace("_", "")
+        shared = sum(
+            block.size for block in difflib.SequenceMatcher(None, typed, wanted).get_matching_blocks()
+        )
+        # One other letter turns a short key into a word of its own: `task` is not `tags`, nor `args` `vars`.
+        another_word = len(typed) == len(wanted) <= 4 and sorted(typed) != sorted(wanted)
+        one_slip = shared >= max(len(typed), len(wanted)) - 1 and not another_word
+        if typed == wanted or (known != "id" and one_slip):
+            return known
+    return None
+
+
+class CaseReader:
+    def __init__(self, row: Mapping, path: str, defaults: Defaults) -> None:
+        self.row = row
+        self.path = path
+        self.defaults = defaults
+
+    def case(self) -> Case:
+        row, reading = self.row, self.defaults.reading
+        for key in row:
+            if key not in KNOWN_KEYS and (known := _misspelt(key)) and known not in row:
+                raise self._at(key)(f"has the unknown key '{key}'", f"Did you mean '{known}'?")
+        case_id = self._label("id")
+        calls_match = read_calls_match(row.get("calls_match"), reading.calls_match, self._at("calls_match"))
+        return Case(
+            id=case_id,
+            name=case_id,
+            query=self._text("query"),
+            category=self._label("category"),
+            expects=self._expectations(),
+            place=Place(self.path, row.line),
+            vars=self._vars(),
+            failure_mode=self._text("failure_mode", required=False) or None,
+            history=read_history(row["history"], self._at("history")) if "history" in row else (),
+            reading=reading._replace(calls_match=calls_match),
+            disputed=self._disputed(),
+            slices=self._slices(),
+            twin_of=self._text("twin_of", required=False) or None,
+            written=row,
+        )
+
+    def _expectations(self) -> Expectations:
+        asks = self.row.get("expected_clarification") or False
+        if not isinstance(asks, bool):
+            raise self._at("expected_clarification")(
+                "has an `expected_clarification` that is not true or false", "Write true."
+            )
+        expects = Expectations(
+            schema_keys=self._texts("expected_schema_keys"),
+            patterns=self._texts("expected_patterns"),
+            intents=self._texts("expected_intent"),
+            forbidden=self._texts("must_not_contain"),
+            answers=tuple(listed(self.row.get("expected"))),
+            plans=self._plans(),
+            clarification=(True,) * asks,
+            rules=self.defaults.rules
+            + self.defaults.reader.rules(self.row.get("checks"), self._at("checks")),
+        )
+        if expects == Expectations():
+            raise self._at("id")(
+                "has no check, so it could never fail", f"Add one of: {', '.join(CHECK_KEYS)}."
+            )
+        return expects
+
+    def _plans(self) -> tuple[tuple[Call, ...], ...]:
+        if self.row.get("expected_calls") is None:
+            return ()
+        entries = listed(plain(self.row["expected_calls"]))
+        are_alternatives = entries and all(isinstance(entry, list) for entry in entries)
+        return tuple(tuple(map(self._call, plan)) for plan in (entries if are_alternatives else [entries]))
+
+    def _call(self, written: Any) -> Call:
+        call, complain = (
+            read_call({"name": written} if isinstance(written, str) else written),
+            self._at("expected_calls"),
+        )
+        if call is None or not isinstance(call.arguments, dict | None):
+            remedy = (
+                "Write each as {name: ..., arguments: {...}}; for several accepted plans, a list of lists."
+            )
+            raise complain("has an entry in `expected_calls` that is not a call", remedy)
+        known = {"name", "tool", "id", "type", "function", *ARGUMENT_KEYS}
+        for key in written.keys() - known if isinstance(written, dict) else ():
+            raise complain(
+                f"has the unknown key '{key}' in an expected call", "Put arguments under `arguments`."
+            )
+        return call
+
+    def _disputed(self) -> str | None:
+        if self.row.get("disputed") is True:
+            raise self._at("disputed")("is disputed with no reason", "Write why, in place of `true`.")
+        return (
+            None
+            if self.row.get("disputed") is False
+            else self._text("disputed", required=False).strip() or None
+        )
+
+    def _slices(self) -> tuple[str, ...]:
+        if self.row.get("twin_of") is not None:
+            return ("source=noisy",)
+        fields = {
+            "source": "clean",
+            **self._vars(),
+            **{k: v for k, v in self.row.items() if v not in (None, "")},
+        }
+        labels = (
+            f"{name}={unicodedata.normalize('NFC', text.strip())}"
+            for name in self.defaults.sliced_fields
+            for value in listed(fields.get(name))
+            if (text := as_text(value))
+        )
+        return tuple(dict.fromkeys(labels))
+
+    def _vars(self) -> dict[str, Any]:
+        values = self.row.get("vars") or {}
+        if not isinstance(values, dict):
+            raise self._at("vars")("has `vars` that are not named", "Write them as `name: value` pairs.")
+        if "query" in values:
+            raise self._at("vars")("sets `query` in `vars`", "Rename it: `query` is the case's own query.")
+        return {name: plain(value) for name, value in values.items()}
+
+    def _text(self, key: str, *, required: bool = True) -> str:
+        value = self.row.get(key)
+        if value is None and required:
+            raise self._at(key)(f"has no `{key}`", "Every case needs `id`, `query` and `category`.")
+        if (text := "" if value is None else as_text(value)) is None:
+            raise self._at(key)(
+                f"has a `{key}` that is not text", "Write one string; quote it if it holds ': '."
+            )
+        return text
+
+    def _label(self, key: str) -> str:
+        if label := unicodedata.normalize("NFC", self._text(key).strip()):
+            return label
+        raise self._at(key)(f"has an empty `{key}`", "Fill it in.")
+
+    def _texts(self, key: str) -> tuple[str, ...]:
+        value = self.row.get(key)
+        texts = [as_text(item) for item in (value if isinstance(value, list) else [value])]
+        if value is not None and not all(texts):
+            raise self._at(key)(
+                f"has an entry in `{key}` that is empty or not text",
+                "Write a string or a list of strings.",
+            )
+        return tuple(filter(None, texts))
+
+    def _at(self, key: str) -> Complain:
+        case_id = as_text(self.row.get("id"))
+        return at(Place(self.path, self.row.line_of(key)), f"case '{case_id}'" if case_id else "this case")

@@ -1,0 +1,1 @@
+"""Finds faults in a golden set, with no model call."""

@@ -1,0 +1,152 @@
+"""Puts a suite through every lint check."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+from typing import Any, Literal, NamedTuple
+
+from promptreg_action.errors import Place
+from promptreg_action.gate.plans import Plan
+from promptreg_action.inputs.conversations import read_tools
+from promptreg_action.inputs.files import Files
+from promptreg_action.inputs.rules import at, check_schema
+from promptreg_action.lint.contradictions import against_tools, contradictions
+from promptreg_action.lint.leaks import find_leaks, prompt_passages
+from promptreg_action.lint.passages import Passage, passages_in, words_of
+from promptreg_action.phrase import Phrase, count, share
+from promptreg_action.scoring.cases import Case
+from promptreg_action.scoring.replies import Unchecked
+from promptreg_action.scoring.values import fold
+
+
+class Finding(NamedTuple):
+    place: Place
+    level: Literal["error", "warning"]
+    rule: str
+    message: Phrase
+    case: str | None = None
+
+
+def lint(plan: Plan) -> list[Finding]:
+    cases = [case for case in plan.cases if not case.twin_of]
+    findings = [*_impossible(plan, cases), *_duplicates(cases), *_leaks(plan, cases), *_small_groups(plan)]
+    return sorted(findings, key=lambda finding: (finding.place.path, finding.place.line or 0))
+
+
+def _about(case: Case, level: Literal["error", "warning"], rule: str, message: Phrase) -> Finding:
+    # Someone has already said that a disputed case may be wrong.
+    return Finding(
+        case.place,
+        "warning" if case.disputed else level,
+        rule,
+        Phrase("case {} {}", case.name, message),
+        case.id,
+    )
+
+
+def _impossible(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
+    side, params = plan.candidate, plan.suite.settings.model.params
+    complain = at(side.origin.place("model", "params"), "the suite")
+    tools = side.prompt.tools or (read_tools(params["tools"], complain) if "tools" in params else [])
+    output_schema = _dig(params, "response_format", "json_schema", "schema") or _dig(
+        params, "output_config", "format", "schema"
+    )
+    for schema in filter(None, [output_schema, *(tool["parameters"] for tool in tools)]):
+        check_schema(
+            schema,
+            lambda problem: complain(
+                f"has a tool or output schema that is invalid: {problem}", "Correct it."
+            ),
+        )
+    for case in cases:
+        try:
+            yield from (
+                _about(case, "error", "contradiction", line) for line in contradictions(case, output_schema)
+            )
+            yield from (
+                _about(case, "error", "tools", line) for line in (against_tools(case, tools) if tools else ())
+            )
+        except Unchecked as reason:
+            yield _about(case, "error", "contradiction", Phrase("cannot be checked: {}", str(reason)))
+
+
+def _dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _duplicates(cases: Sequence[Case]) -> Iterator[Finding]:
+    first_with: dict[tuple[str, str], Case] = {}
+    for case in cases:
+        first = first_with.setdefault(
+            (" ".join(fold(case.query).split()), repr([case.vars, case.history])), case
+        )
+        if first is case:
+            continue
+        twin = Phrase("has the query of {} ({})", first.name, str(first.place))
+        if _disagree(first, case):
+            yield _about(case, "error", "duplicate", Phrase("{}, and expects something else", twin))
+        elif first.query == case.query:  # another spelling may be there on purpose
+            yield _about(case, "warning", "duplicate", Phrase("{}, so one answer counts twice", twin))
+
+
+def _disagree(first: Case, second: Case) -> bool:
+    one, other = first.expects, second.expects
+
+    def forms(values: Sequence[Any]) -> set[str]:
+        return {fold(repr(value)) for value in values}
+
+    choices = ((one.answers, other.answers), (one.intents, other.intents), (one.plans, other.plans))
+    return any(a and b and forms(a) != forms(b) for a, b in choices) or any(
+        forms(a.patterns) & forms(b.forbidden) or (a.clarification and any(b.plans))
+        for a, b in ((one, other), (other, one))
+    )
+
+
+def _leaks(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
+    passages = [*prompt_passages(plan.candidate), *_training_passages(plan)]
+    for case, place, is_exact in find_leaks(cases, passages):
+        message = Phrase(f"has its query{'' if is_exact else ', or nearly,'} in {{}}", str(place))
+        yield _about(case, "error" if is_exact else "warning", "leak", message)
+    held_out = plan.suite.settings.held_out
+    texts = [f" {' '.join(words_of(passage.text))} " for passage in passages] if held_out else []
+    for name in held_out:
+        needle, seen = f" {' '.join(words_of(name))} ", set()
+        for passage, text in zip(passages, texts, strict=True):
+            if needle.strip() and needle in text and passage.start.path not in seen:
+                seen.add(passage.start.path)
+                place = passage.place_of(text.count(" ", 0, text.index(needle)))
+                yield Finding(place, "error", "held-out", Phrase("{} is held out, and appears here", name))
+
+
+def _training_passages(plan: Plan) -> Iterator[Passage]:
+    origin, snapshot = plan.suite.origin, plan.candidate.snapshot
+    golden = {case.place.path for case in plan.cases}
+    for written in plan.suite.settings.training:
+        pattern = origin.path(written, "training")
+        on_disk = snapshot.repo.root / pattern
+        if (
+            not snapshot.match(pattern)
+            and on_disk.is_file()
+            and on_disk.resolve().is_relative_to(snapshot.repo.root)
+        ):
+            snapshot = snapshot.with_overlay(
+                {pattern: on_disk.read_bytes()}
+            )  # training data is often ignored
+        for path in snapshot.match(pattern) or [pattern]:
+            if path not in golden:
+                yield from passages_in(Files(snapshot).text(path, origin.place("training")), path)
+
+
+def _small_groups(plan: Plan) -> Iterator[Finding]:
+    members: dict[str, list[Case]] = {}
+    for case in filter(plan.terms.counts, plan.cases):
+        for name in [*[case.category] * (not case.twin_of), *filter(plan.terms.is_critical, case.slices)]:
+            members.setdefault(name, []).append(case)
+    for name, group in members.items():
+        if 0 < (threshold := plan.terms.threshold_of(name)) * len(group) < 1:
+            template = "{} has {}, so losing one exceeds its {} threshold; it would take {}"
+            message = Phrase(template, name, count(len(group), "case"), share(threshold), ceil(1 / threshold))
+            yield Finding(group[0].place, "warning", "small", message)

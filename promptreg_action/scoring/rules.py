@@ -1,0 +1,132 @@
+"""The entries of `checks`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from promptreg_action.phrase import Phrase
+from promptreg_action.scoring.calls import as_json
+from promptreg_action.scoring.cases import Rule
+from promptreg_action.scoring.replies import Reply, Unchecked
+from promptreg_action.scoring.values import NOT_JSON, any_of, fold, occurring, same_json, show
+
+_STEP = r"\.([^.\[\]]+)|\[(-?\d+)\]|\[\"([^\"]*)\"\]|\['([^']*)'\]"
+
+
+class Finding(NamedTuple):
+    holds: bool
+    wanted: Phrase  # follows "should"
+    found: str = ""
+
+
+def breach_of(rule: Rule, reply: Reply) -> Phrase | None:
+    holds, wanted, found = _KINDS[rule.kind](rule, reply)
+    if holds != rule.negated:
+        return None
+    line = Phrase("should not {}" if rule.negated else "should {}", wanted)
+    return Phrase("{}: {}", line, found) if found else line
+
+
+def _folding(rule: Rule) -> Callable[[str], str]:
+    return str if rule.options.get("case_sensitive") else fold
+
+
+def _regex(rule: Rule, reply: Reply) -> Finding:
+    return Finding(bool(re.search(rule.value, reply.text)), Phrase("match {}", rule.value))
+
+
+def _any_of(rule: Rule, reply: Reply) -> Finding:
+    found = occurring(rule.value, reply.text, reply.value, _folding(rule))
+    return Finding(bool(found), Phrase("contain {}", any_of(found or rule.value)))
+
+
+def _starts_with(rule: Rule, reply: Reply) -> Finding:
+    text, *starts = map(_folding(rule), (reply.text, *rule.value))
+    return Finding(text.startswith(tuple(starts)), Phrase("start with {}", any_of(rule.value)))
+
+
+def _length(rule: Rule, reply: Reply) -> Finding:
+    length, least, most = len(reply.text), rule.value.get("min", 0), rule.value.get("max")
+    span = Phrase("at least {}", least) if most is None else Phrase("{} to {}", least, most)
+    holds = least <= length and (most is None or length <= most)
+    return Finding(holds, Phrase(f"have {{}} characters, and has {length}", span))
+
+
+def _json_schema(rule: Rule, reply: Reply) -> Finding:
+    fault = "it is not JSON" if reply.value is NOT_JSON else schema_fault(rule.value, reply.value)
+    return Finding(fault is None, Phrase("fit the schema"), fault or "")
+
+
+def schema_fault(schema: Any, value: Any) -> str | None:
+    import jsonschema
+    import referencing.exceptions
+
+    # With a registry of its own, it never fetches a $ref over the network.
+    validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+    try:
+        error = jsonschema.exceptions.best_match(validator.iter_errors(value))
+    except (referencing.exceptions.Unresolvable, RecursionError) as failure:
+        raise Unchecked(f"the JSON Schema cannot be applied: {str(failure)[:200]}") from failure
+    return error and f"at {error.json_path}, {error.message}"
+
+
+def path_steps(path: str) -> list[str | int] | None:
+    """None unless it is made of keys and indexes alone, as in $.items[0].name."""
+    rest = path.removeprefix("$")
+    rest = rest if rest[:1] in ("", ".", "[") else f".{rest}"
+    if not re.fullmatch(f"(?:{_STEP})*", rest) or ".*" in rest:
+        return None
+    return [int(index) if index else key or a or b for key, index, a, b in re.findall(_STEP, rest)]
+
+
+def _path(rule: Rule, reply: Reply) -> Finding:
+    value = reply.value
+    for step in path_steps(rule.value) or []:
+        is_there = (
+            isinstance(value, list) and -len(value) <= step < len(value)
+            if isinstance(step, int)
+            else isinstance(value, dict) and step in value
+        )
+        value = value[step] if is_there else NOT_JSON
+    found, options = "it is absent" if value is NOT_JSON else f"it is {show(value)}", rule.options
+    if "tolerance" in options:
+        target, tolerance = (Fraction(str(options[key])) for key in ("equals", "tolerance"))
+        # From the decimals as written, so that 1.1 is within 0.1 of 1.
+        is_number = isinstance(value, int | float) and re.fullmatch(r"[-+.\de]+", str(value))
+        holds = bool(is_number) and abs(Fraction(str(value)) - target) <= tolerance
+        return Finding(
+            holds,
+            Phrase(
+                "have {} within {} of {}", rule.value, *map(show, (options["tolerance"], options["equals"]))
+            ),
+            found,
+        )
+    choices = [options["equals"]] if "equals" in options else options.get("one_of")
+    if choices is None:
+        return Finding(value is not NOT_JSON, Phrase("have {}", rule.value))
+    holds = any(same_json(value, choice) for choice in choices)
+    return Finding(holds, Phrase("have {} equal to {}", rule.value, any_of(choices)), found)
+
+
+def _python(rule: Rule, reply: Reply) -> Finding:
+    result = reply.ask(rule.value, output=reply.text, json=reply.json, calls=as_json(reply.calls))
+    passed, reason = result if isinstance(result, list) and len(result) == 2 else (result, "")
+    if not isinstance(passed, bool):
+        raise Unchecked(
+            f"{rule.value} must return True or False, or that and a reason, not {show(result)[:50]}"
+        )
+    return Finding(passed, Phrase("satisfy {}", rule.value), str(reason))
+
+
+_KINDS: dict[str, Callable[[Rule, Reply], Finding]] = {
+    "regex": _regex,
+    "any_of": _any_of,
+    "starts_with": _starts_with,
+    "length": _length,
+    "json_schema": _json_schema,
+    "path": _path,
+    "python": _python,
+}

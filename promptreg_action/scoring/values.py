@@ -1,0 +1,93 @@
+"""Reads an answer's text as a value, and compares values."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from promptreg_action.phrase import Phrase
+
+NOT_JSON = object()
+_REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+# Some chat templates open the block themselves, so that the answer holds only its end.
+_OPENED_REASONING = re.compile(r"(?:(?!<think>).)*?^</think>", re.DOTALL | re.MULTILINE)
+_FENCE = re.compile(r"(`{3,}|~{3,})(?:[ \t]*[\w+-]*[ \t]*\r?\n|(?i:json)\b)?(.*)\1", re.DOTALL)
+
+
+def unwrap(text: str) -> str:
+    text = text.strip()
+    if reasoning := _REASONING.match(text) or _OPENED_REASONING.match(text):
+        text = text[reasoning.end() :].strip()
+    fence = _FENCE.fullmatch(text)
+    return fence[2].strip() if fence and f"\n{fence[1]}" not in fence[2] else text
+
+
+def parse(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return NOT_JSON
+
+
+def fold(text: str) -> str:
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+
+
+def show(value: Any) -> str:
+    if isinstance(value, dict | list | bool | None):
+        return json.dumps(value, ensure_ascii=False)
+    return str(value)
+
+
+def any_of(values: Iterable[Any]) -> Phrase:
+    return Phrase.join(" or ", map(show, values))
+
+
+def leaves(value: Any) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict | list):
+            pending.extend(item.values() if isinstance(item, dict) else item)
+        else:
+            yield show(item)
+
+
+def occurring(
+    needles: Sequence[str], text: str, value: Any, folding: Callable[[str], str] = fold
+) -> list[str]:
+    if not needles:
+        return []
+    parts = [] if isinstance(value, dict) else [text]
+    if value is not NOT_JSON:
+        parts += leaves(json.loads(text, parse_float=str))  # as written: 12.50 is not 12.5 to a pattern
+    haystacks = list(map(folding, parts))
+    return [needle for needle in needles if any(folding(needle) in haystack for haystack in haystacks)]
+
+
+def same_json(first: Any, second: Any, *, tolerance: float = 0) -> bool:
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(
+            same_json(first[key], second[key], tolerance=tolerance) for key in first
+        )
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and all(
+            same_json(a, b, tolerance=tolerance) for a, b in zip(first, second, strict=True)
+        )
+    if tolerance and isinstance(first, float) and isinstance(second, float):
+        return math.isclose(first, second, rel_tol=tolerance)
+    # To Python, True is 1.
+    return bool(first == second) and isinstance(first, bool) == isinstance(second, bool)
+
+
+def matches(text: str, value: Any, expected: Any) -> bool:
+    wanted = fold(show(expected).strip())
+    if fold(text) == wanted or (isinstance(value, str) and fold(value.strip()) == wanted):
+        return True
+    return value is not NOT_JSON and same_json(
+        value, parse(expected) if isinstance(expected, str) else expected
+    )
