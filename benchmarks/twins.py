@@ -25,10 +25,10 @@ def main(golden: Path, prompts: list[Path]) -> None:
         folder = Path(scratch)
         (folder / "promptreg.yaml").write_text(CONFIG)
         shutil.copyfile(golden, folder / "golden.jsonl")
-        commit_all(folder)
         for prompt in prompts:
             shutil.copyfile(prompt, folder / "prompt.txt")
-            (suite,) = promptreg_json(folder, "check")["suites"]
+            commit_all(folder)
+            (suite,) = promptreg_json(folder, "check", "--all")["suites"]
             passes = {case["id"]: case["candidate"]["outcome"] == "pass" for case in suite["cases"]}
             changes = [
                 passes[case["id"]] - passes[case["twin_of"]] for case in suite["cases"] if case["twin_of"]

@@ -68,9 +68,9 @@ class RuleReader:
     def _value(self, kind: str, value: Any, options: dict[str, Any], fault: Callable[..., UserError]) -> Any:
         if kind == "length":
             is_range = isinstance(value, dict) and value and value.keys() <= {"min", "max"}
-            if not (is_range and all(type(end) is int and end >= 0 for end in value.values())):
+            if not (is_range and all(_is_number(end) and end >= 0 and end % 1 == 0 for end in value.values())):
                 raise fault("without whole numbers for `min` or `max`", "Write it as length: {max: 200}.")
-            return plain(value)
+            return {end: int(number) for end, number in value.items()}
         if kind == "json_schema":
             return self._schema(value, fault)
         texts = list(map(as_text, listed(value) if kind in ("any_of", "starts_with") else [value]))
