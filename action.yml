@@ -29,6 +29,9 @@ inputs:
   blame:
     description: On a block, find the words at fault and try a repair.
     default: "true"
+  offline:
+    description: Judge from the committed recordings, and ask no model. They are the word of whoever wrote the change.
+    default: "false"
   allow-missing-key:
     description: Let the job pass where a suite is not evaluated for want of its API key.
     default: "false"
@@ -83,7 +86,7 @@ runs:
       shell: bash
       run: >-
         exec "$PROGRAM" github --config="$CONFIG" --base="$BASE" --comment="$COMMENT" --status="$STATUS"
-        --check-run="$CHECK_RUN" --allow-missing-key="$ALLOW_MISSING_KEY" ${NO_BLAME:+--no-blame}
+        --check-run="$CHECK_RUN" --offline="$OFFLINE" --allow-missing-key="$ALLOW_MISSING_KEY" ${NO_BLAME:+--no-blame}
       env:
         PROGRAM: ${{ steps.install.outputs.program }}
         PROMPTREG_CACHE_DIR: ${{ steps.install.outputs.cache-folder }}
@@ -93,6 +96,7 @@ runs:
         COMMENT: ${{ inputs.comment }}
         STATUS: ${{ inputs.status }}
         CHECK_RUN: ${{ inputs.check-run }}
+        OFFLINE: ${{ inputs.offline }}
         NO_BLAME: ${{ inputs.blame == 'false' && 'yes' || '' }}
         ALLOW_MISSING_KEY: ${{ inputs.allow-missing-key }}
 

@@ -19,7 +19,9 @@ _IDENTITY = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.in
 def commit_all(folder: Path) -> None:
     environment = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
     for command in (["init", "-q", "-b", "main"], ["add", "--all"], ["commit", "-qm", "benchmark"]):
-        subprocess.run(["git", *_IDENTITY, *command], cwd=folder, env=environment, check=True, capture_output=True)
+        subprocess.run(
+            ["git", *_IDENTITY, *command], cwd=folder, env=environment, check=True, capture_output=True
+        )
 
 
 def promptreg_json(folder: Path, *arguments: str) -> Any:

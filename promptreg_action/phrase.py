@@ -32,6 +32,14 @@ class Phrase:
 
         return self.template.format(*map(show, self.values))
 
+    def mapped(self, change: Callable[[str], str]) -> Phrase:
+        """With the change made to other people's text."""
+        values = (
+            v.mapped(change) if isinstance(v, Phrase) else type(v)(change(v)) if isinstance(v, str) else v
+            for v in self.values
+        )
+        return Phrase(self.template, *values)
+
     def __str__(self) -> str:
         return self.render(str)
 

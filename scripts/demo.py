@@ -22,6 +22,7 @@ class Story(NamedTuple):
     repair: str
     extras: list[str]
     notice: str
+    flags: tuple[str, ...] = ()
 
 
 REAL_MODEL = Story(
@@ -33,7 +34,13 @@ REAL_MODEL = Story(
     "This runs a real model on your CPU, with no API key. The first run downloads:\n"
     "  - promptreg's libraries, pre-commit, transformers and CPU torch (1.3 GB installed, in .rigs/)\n"
     "  - google/flan-t5-base (1 GB, into the Hugging Face cache)\n"
-    "For the same story in seconds, with neither torch nor the model, add --simulator.",
+    "For the same story in seconds, with neither torch nor the model, add --recorded or --simulator.",
+)
+RECORDED = REAL_MODEL._replace(
+    extras=["demo"],
+    notice="This replays a recording of google/flan-t5-base's real answers; no model runs.\n"
+    "The first run downloads promptreg's libraries and pre-commit into .rigs/.",
+    flags=("--offline",),
 )
 SIMULATOR = Story(
     "rag-intent",
@@ -51,7 +58,7 @@ repos:
     hooks:
       - id: promptreg
         name: promptreg
-        entry: promptreg check --staged
+        entry: promptreg check --staged {flags}
         language: system
         always_run: true
         pass_filenames: false
@@ -77,7 +84,7 @@ class Scratch:
 def set_up(story: Story, environment: dict[str, str]) -> Scratch:
     scratch = Scratch(Path(tempfile.mkdtemp(prefix="promptreg-demo-")), environment)
     shutil.copytree(CHECKOUT / "examples" / story.example, scratch.folder, dirs_exist_ok=True)
-    (scratch.folder / ".pre-commit-config.yaml").write_text(HOOK_CONFIG)
+    (scratch.folder / ".pre-commit-config.yaml").write_text(HOOK_CONFIG.format(flags=" ".join(story.flags)))
     scratch.quietly("git", "init", "--quiet", "--initial-branch=main")
     scratch.quietly("git", "config", "user.name", "promptreg demo")
     scratch.quietly("git", "config", "user.email", "demo@example.invalid")
@@ -95,10 +102,13 @@ def commit_version(scratch: Scratch, story: Story, version: str, message: str) -
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--simulator", action="store_true", help="use the rag-intent example, which needs no model"
-    )
-    story = SIMULATOR if parser.parse_args().simulator else REAL_MODEL
+    parser.set_defaults(story=REAL_MODEL)
+    for flag, other, meaning in (
+        ("--recorded", RECORDED, "replay the real model's recorded answers"),
+        ("--simulator", SIMULATOR, "use the rag-intent example, which needs no model"),
+    ):
+        parser.add_argument(flag, dest="story", action="store_const", const=other, help=meaning)
+    story = parser.parse_args().story
     print(story.notice, flush=True)
     scratch = set_up(story, install(story.extras))
 
@@ -107,7 +117,7 @@ def main() -> int:
         sys.exit("\nThe edit was committed, though it should have been refused.")
     # git exits 1 whatever the hook did, so ask whether this was a verdict and not a fault.
     verdict = subprocess.run(
-        [str(PROGRAMS / "promptreg"), "check"],
+        [str(PROGRAMS / "promptreg"), "check", "--no-blame", *story.flags],
         cwd=scratch.folder,
         env=scratch.environment,
         capture_output=True,

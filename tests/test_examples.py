@@ -1,7 +1,9 @@
 """The examples give the tables in their READMEs, and the demo tells its story."""
 
+import operator
 import re
 import shlex
+import shutil
 import sys
 
 import pytest
@@ -47,8 +49,27 @@ def test_bank_router():
         assert measured[name.split("(")[0]] == pytest.approx(list(map(int, stated)), abs=2)
 
 
-@pytest.mark.xdist_group("models")  # the two share the demo's environment
-@pytest.mark.parametrize("flags", [["--simulator"], pytest.param([], marks=pytest.mark.model)])
+@pytest.mark.model
+@pytest.mark.xdist_group("models")
+def test_bank_routers_recording_agrees_with_the_live_model(tmp_path):
+    needs.local_models()
+    project = Project(shutil.copytree(CHECKOUT / "examples/bank-router", tmp_path / "copy")).init()
+    project.commit()
+    for version in ("edit", "repair"):
+        project.write("prompt.txt", project.read(f"versions/{version}.txt"))
+        recorded, live = project.check("--offline"), project.check()
+        outputs = [
+            [case[side]["output"] for case in result.suite["cases"] for side in ("baseline", "candidate")]
+            for result in (recorded, live)
+        ]
+        assert (recorded.verdict, recorded.suite["calls"]["live"]) == (live.verdict, 0)
+        assert sum(map(operator.ne, *outputs)) <= 2  # processors may differ on a case or two
+
+
+@pytest.mark.xdist_group("models")  # they share the demo's environment
+@pytest.mark.parametrize(
+    "flags", [["--simulator"], ["--recorded"], pytest.param([], marks=pytest.mark.model)]
+)
 def test_demo(flags, tmp_path):
     if not flags:
         needs.local_models()

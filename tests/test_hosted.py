@@ -240,6 +240,6 @@ def test_key_echoed_by_the_server_is_in_no_message_and_not_in_the_cache(hosted, 
     for reply in (error(401, f"Bad key {KEY}"), error(500, KEY), f"you sent {KEY}"):
         server.intercept = lambda call, reply=reply: reply
         text = hosted.check().text
-        assert "[key]" in text
+        assert "[key]" in text or "[redacted]" in text
         assert KEY not in text
     assert all(KEY.encode() not in file.read_bytes() for file in (hosted.root / ".git/promptreg").iterdir())

@@ -22,7 +22,7 @@ from app import route
 print("warming up", flush=True)
 for line in sys.stdin:
     request = json.loads(line)
-    assert set(request) == {"protocol", "type", "id", "messages", "vars", "params"}
+    assert set(request) == {"protocol", "type", "id", "messages", "vars", "params", "replay"}
     reply = {"id": request["id"], "output": route(request["messages"]), "files": ["app.py"]}
     print(json.dumps(reply), flush=True)
 """
@@ -177,7 +177,7 @@ def test_adapter_added_with_the_config_serves_the_existing_prompt_too(tmp_path):
         ("def answer(:", "SyntaxError"),
         ("x = 1\n1 / 0", "ZeroDivisionError: division by zero (app.py:2)"),
         ("def other(request): pass", "no attribute 'answer'"),
-        ("def answer(a, b): pass", "takes one argument"),
+        ("def answer(a, b): pass", "takes the request"),
         ("import os; os._exit(9)", "exited with status 9"),
     ],
 )

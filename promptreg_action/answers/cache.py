@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import fields
+from typing import Any, NamedTuple
 
 from promptreg_action.answers.records import Answer
 from promptreg_action.answers.responder import Responder
@@ -13,12 +15,22 @@ from promptreg_action.digest import digest
 _FIELDS = {field.name for field in fields(Answer)} - {"created"}  # which has a column of its own
 
 
+class Entry(NamedTuple):
+    """An answer with all that is needed to find it again."""
+
+    responder: str
+    key: str
+    stored: StoredAnswer
+    files: FileSet
+
+
 class Cache:
     """Which files provider code reads is known only once it has answered, so they cannot be in the key
     that is looked up. Each answer names them instead, and serves any side that has the same ones."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.used: dict[str, Entry] = {}
         self._this_run: defaultdict[str, list[StoredAnswer]] = defaultdict(list)
         self._file_sets: dict[str, dict[str, FileSet]] = {}
         self._named: dict[tuple[Responder, frozenset[str]], str] = {}
@@ -35,11 +47,14 @@ class Cache:
             holds = stored.file_set in known and responder.has(stored.file_set, known[stored.file_set])
             if holds and stored.created >= since:
                 record = {name: value for name, value in stored.record.items() if name in _FIELDS}
+                self.used[key + stored.file_set] = Entry(responder.name, key, stored, known[stored.file_set])
                 return key + stored.file_set, Answer(**record, created=stored.created)
         return None
 
-    def add(self, responder: Responder, key: str, answer: Answer) -> str:
+    def add(self, responder: Responder, key: str, answer: Answer, *, was_frozen: bool = False) -> str:
         paths = responder.provider.files_read()
+        if was_frozen:  # a replayed tool opens none of its files, but its response came from them
+            paths |= self.files_known_to_be_read(responder)
         if (responder, paths) not in self._named:
             files = responder.fingerprints(sorted(paths))
             name = self._named[responder, paths] = digest(files)
@@ -49,7 +64,23 @@ class Cache:
         stored = StoredAnswer(file_set, {name: getattr(answer, name) for name in _FIELDS}, answer.created)
         self._this_run[key].append(stored)
         self.store.put_answer(key, stored)
+        self.used[key + file_set] = Entry(
+            responder.name, key, stored, self._file_sets_of(responder)[file_set]
+        )
         return key + file_set
+
+    def take_in(self, entries: Iterable[Entry]) -> None:
+        """For this run only."""
+        for responder, key, stored, files in sorted(entries, key=lambda entry: entry.stored.created):
+            self._file_sets.setdefault(responder, self.store.file_sets(responder))[stored.file_set] = files
+            self._this_run[key].append(stored)
+
+    def trace(self, run_id: str) -> dict[str, Any] | None:
+        records = (stored.record for answers in self._this_run.values() for stored in answers)
+        record = next(
+            (r for r in records if r["trace"]["run_id"] == run_id), None
+        ) or self.store.record_of_run(run_id)
+        return dict(record["trace"]) if record else None
 
     def files_known_to_be_read(self, responder: Responder) -> set[str]:
         """By any revision of this provider's code."""

@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-import queue
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
 
 from promptreg_action.answers.cache import Cache
+from promptreg_action.answers.dispatch import Dispatch
 from promptreg_action.answers.providers.base import Provider
-from promptreg_action.answers.records import Answer, NoAnswer, Request
+from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.answers.responder import Question, Responder
+from promptreg_action.traces.format import build_trace, steps_of
 
 # Given a title and a number of calls, gives a function to call after each.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
-LEAST_FAILURES_FOR_OUTAGE = 3
+NOT_RECORDED = "it is not in the recording"
 
 
 def no_progress(title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
     return nullcontext(lambda: None)
-
-
-class Stopped(Exception):
-    """Work that is not needed for a verdict has reached the limit that this names."""
 
 
 @dataclass
@@ -40,8 +36,9 @@ class Calls:
 
 
 class Collector:
-    def __init__(self, cache: Cache, progress: Progress = no_progress) -> None:
+    def __init__(self, cache: Cache, progress: Progress = no_progress, *, offline: bool = False) -> None:
         self.cache = cache
+        self.offline = offline
         self.began = time.time()
         self._progress = progress
         self._failures: dict[str, NoAnswer] = {}
@@ -49,10 +46,17 @@ class Collector:
     def cached(
         self, responder: Responder, question: Question, calls: Calls, since: float = 0
     ) -> Answer | None:
-        found = self.cache.find(responder, responder.key(question), min(since, self.began))
+        found = self.cache.find(
+            responder, responder.key(question), 0 if self.offline else min(since, self.began)
+        )
         if found is None:
             return None
         name, answer = found
+        if answer.outcomes and answer.created < self.began:
+            # Its raw text is gone, so it serves only the checks that it has already been through.
+            judged = {checks for checks, outcome in answer.outcomes.items() if outcome[0] != "error"}
+            if not judged.issuperset(question.graders()):
+                return None
         calls.cached += name not in calls.seen
         calls.seen.add(name)
         return answer
@@ -66,120 +70,74 @@ class Collector:
         """
         keys = [responder.key(question) for question in questions]
         results: dict[str, Answer | NoAnswer] = {}
-        missing: dict[str, Request] = {}
+        missing: dict[str, list[Question]] = {}
         for key, question in zip(keys, questions, strict=True):
             if known := self.cached(responder, question, calls, since) or self._failures.get(key):
                 results[key] = known
             else:
-                missing[key] = question.request
-        if missing and (calls.capped or (calls.most is not None and calls.live + len(missing) > calls.most)):
+                missing.setdefault(key, [])
+        for key, question in zip(keys, questions, strict=True):
+            missing.get(key, []).append(question)
+        if missing and self.offline:
+            results.update(dict.fromkeys(missing, NoAnswer(NOT_RECORDED)))
+        elif missing and (
+            calls.capped or (calls.most is not None and calls.live + len(missing) > calls.most)
+        ):
             calls.capped = True
             results.update(dict.fromkeys(missing, NoAnswer("not asked: max_calls was reached")))
         elif missing:
-            results.update(self._ask(responder, missing, calls, title))
+            results.update(self._ask(responder, missing, calls, title, since))
         return [results[key] for key in keys]
 
     def _ask(
-        self, responder: Responder, missing: dict[str, Request], calls: Calls, title: str
+        self, responder: Responder, missing: dict[str, list[Question]], calls: Calls, title: str, since: float
     ) -> dict[str, Answer | NoAnswer]:
         provider = responder.provider
         results: dict[str, Answer | NoAnswer] = {}
         self.cache.store.expect_writes()
         with self._progress(title, len(missing)) as advance:
             provider.prepare()
-            dispatch = _Dispatch(provider, missing, calls.deadline)
+            dispatch = Dispatch(
+                provider, {key: asked[0].request for key, asked in missing.items()}, calls.deadline
+            )
             with closing(dispatch):
                 for key, result in dispatch.results():
-                    results[key] = result
                     calls.live += 1
                     if isinstance(result, Answer):
-                        calls.seen.add(self.cache.add(responder, key, result))
+                        results[key] = answer = finished(result, missing[key], provider)
+                        calls.seen.add(self._keep(responder, key, missing[key][0], answer, since))
+                    else:
+                        results[key] = replace(result, reason=missing[key][0].redactor.text(result.reason))
                     advance()
-        if dispatch.outage:
-            results.update({key: dispatch.outage for key in missing if key not in results})
+        for key in missing.keys() - results.keys():
+            assert dispatch.outage
+            results[key] = replace(
+                dispatch.outage, reason=missing[key][0].redactor.text(dispatch.outage.reason)
+            )
         if not provider.runs_repository_code:  # the other side's code may be the one that works
             self._failures.update(
                 {k: result for k, result in results.items() if isinstance(result, NoAnswer)}
             )
         return results
 
+    def _keep(self, responder: Responder, key: str, question: Question, answer: Answer, since: float) -> str:
+        was_frozen = bool(question.request.frozen)
+        thawed = responder.key(question.thawed())
+        if thawed != key and not self.cache.find(responder, thawed, since):
+            # It can be tomorrow's baseline too, but only as young as the oldest response that it was given.
+            oldest = min([answer.created, *(step["created"] for step in steps_of(answer))])
+            self.cache.add(responder, thawed, replace(answer, created=oldest), was_frozen=was_frozen)
+        return self.cache.add(responder, key, answer, was_frozen=was_frozen)
 
-class _Dispatch:
-    """Runs the calls on daemon threads, so that Ctrl-C need not wait for a slow server."""
 
-    def __init__(self, provider: Provider, requests: dict[str, Request], deadline: float | None) -> None:
-        self._deadline = deadline
-        self.outage: NoAnswer | None = None
-        self._provider = provider
-        self._stopped = False
-        self._failures_in_a_row = 0
-        self._finished: queue.SimpleQueue[tuple[str, Answer | NoAnswer] | Exception | None] = (
-            queue.SimpleQueue()
-        )
-        self._waiting: queue.SimpleQueue[list[tuple[str, Request]]] = queue.SimpleQueue()
-        items = list(requests.items())
-        for start in range(0, len(items), provider.batch_size):
-            self._waiting.put(items[start : start + provider.batch_size])
-
-    def results(self) -> Iterator[tuple[str, Answer | NoAnswer]]:
-        if self._provider.runs_in_process:
-            # torch aborts the process if it exits while another thread computes.
-            while not self._stopped and not self._waiting.empty():
-                self._seconds_left()
-                yield from self._call(self._waiting.get())
-            return
-        self._seconds_left()
-        running = min(self._provider.concurrency, self._waiting.qsize())
-        for _ in range(running):
-            threading.Thread(target=self._work, daemon=True).start()
-        failure = None
-        while running:
-            try:
-                item = self._finished.get(timeout=self._seconds_left())
-            except queue.Empty:
-                continue
-            if isinstance(item, tuple):
-                yield item
-            elif item is None:
-                running -= 1
-            else:
-                failure = failure or item
-        if failure:  # only now, so that the answers that were on their way are not paid for twice
-            raise failure
-
-    def _seconds_left(self) -> float | None:
-        left = None if self._deadline is None else self._deadline - time.monotonic()
-        if left is not None and left <= 0:
-            raise Stopped("the hook's time limit")
-        return left
-
-    def _work(self) -> None:
-        try:
-            while not self._stopped:
-                for result in self._call(self._waiting.get_nowait()):
-                    self._finished.put(result)
-        except queue.Empty:
-            pass
-        except Exception as error:
-            self._stopped = True
-            self._finished.put(error)
-        finally:
-            self._finished.put(None)
-
-    def _call(self, batch: list[tuple[str, Request]]) -> Iterator[tuple[str, Answer | NoAnswer]]:
-        began = time.monotonic()
-        results = self._provider.answer([request for _, request in batch])
-        seconds = round((time.monotonic() - began) / len(batch), 4)
-        for (key, _), result in zip(batch, results, strict=True):
-            if isinstance(result, Answer):
-                self._failures_in_a_row = 0
-                yield key, replace(result, seconds=seconds, created=time.time())
-                continue
-            self._failures_in_a_row += result.outage
-            if self._failures_in_a_row >= max(LEAST_FAILURES_FOR_OUTAGE, self._provider.concurrency):
-                self.outage = NoAnswer(f"not asked, after repeated failures: {result.reason}", outage=True)
-                self._stopped = True
-            yield key, result
-
-    def close(self) -> None:
-        self._stopped = True
+def finished(raw: Answer, questions: Sequence[Question], provider: Provider) -> Answer:
+    """With its trace and without its secrets. If that alters it, the raw answer is checked first."""
+    request, _, redactor, _ = questions[0]
+    trace = build_trace(request, raw, provider.settings.name, provider.settings.params, redactor)
+    clean = replace(raw, **trace["output"], trace=trace)
+    if (clean.text, clean.tool_calls) == (raw.text, raw.tool_calls):
+        return clean
+    graders = {checks: grader for question in questions for checks, grader in question.graders().items()}
+    return replace(
+        clean, outcomes={checks: grader(replace(raw, trace=trace)) for checks, grader in graders.items()}
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -18,6 +18,9 @@ class Request:
     messages: list[dict[str, Any]]
     vars: Mapping[str, Any]
     tools: list[dict[str, Any]] = field(default_factory=list)  # each with name, description, parameters
+    frozen: tuple[dict[str, Any], ...] = ()  # recorded steps, to be replayed wherever the same call is made
+    unrecorded: str = "live"  # or "error"
+    fragments: Callable[[], list[dict[str, Any]]] = field(default=list, compare=False)  # for the trace
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Answer:
     model_version: str | None = None
     seconds: float | None = None
     trace: Any = None
+    # Only if redaction altered the answer: the raw one's outcome, under the hash of each set of checks.
+    outcomes: dict[str, Any] = field(default_factory=dict)
     created: float = 0  # when it arrived
 
 

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from promptreg_action.answers.providers.base import Provider
-from promptreg_action.answers.records import Request
+from promptreg_action.answers.records import Answer, Request
 from promptreg_action.answers.store import FileSet
 from promptreg_action.digest import digest
+from promptreg_action.traces.redaction import Redactor
 
 
 class Question(NamedTuple):
     request: Request
     sample: int = 0
+    redactor: Redactor = Redactor()
+    # By the hash of their checks. Each takes a raw answer and gives an outcome that can be stored.
+    graders: Callable[[], dict[str, Callable[[Answer], Any]]] = dict
+
+    def thawed(self) -> Question:
+        return self._replace(request=replace(self.request, frozen=(), unrecorded="live"))
 
 
 class Responder:
@@ -33,7 +41,11 @@ class Responder:
         request = question.request
         variables = request.vars if self.provider.runs_repository_code else None
         sample = 0 if self.provider.is_deterministic else question.sample
-        return digest([self.name, request.messages, variables, sample, request.tools])
+        frozen = [
+            [step[part] for part in ("kind", "tool", "args", "response_hash")] for step in request.frozen
+        ]
+        asked = [request.messages, variables, request.tools, frozen, request.unrecorded]
+        return digest([self.name, *asked, sample, question.redactor.rules])
 
     def fingerprints(self, paths: Sequence[str]) -> FileSet:
         return {path: self.snapshot.fingerprint(path) for path in paths}

@@ -6,10 +6,12 @@ import contextlib
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from promptreg_action.answers.payloads import REFERENCE, pack, unpack
 from promptreg_action.digest import digest
 from promptreg_action.phrase import Phrase
 from promptreg_action.snapshots.repository import Repository
@@ -23,6 +25,7 @@ CREATE TABLE IF NOT EXISTS file_sets (
 CREATE TABLE IF NOT EXISTS answers (
     key TEXT NOT NULL, file_set TEXT NOT NULL, record TEXT NOT NULL, created REAL NOT NULL,
     PRIMARY KEY (key, file_set));
+CREATE TABLE IF NOT EXISTS payloads (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS footprints (scope TEXT PRIMARY KEY, footprint TEXT NOT NULL);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -44,6 +47,7 @@ class Store:
     def __init__(self, path: Path | None) -> None:
         self.warning: Phrase | None = None
         self._path = path
+        self._payloads: dict[str, Any] = {}
         self._connection: sqlite3.Connection | None = None
         if path is None:
             return
@@ -85,11 +89,65 @@ class Store:
         rows = self._execute(
             "SELECT file_set, record, created FROM answers WHERE key = ? ORDER BY created DESC", key
         )
-        return [StoredAnswer(file_set, json.loads(record), created) for file_set, record, created in rows]
+        found = ((file_set, self._unpacked(record), created) for file_set, record, created in rows)
+        return [StoredAnswer(file_set, record, created) for file_set, record, created in found if record]
+
+    def _unpacked(self, record: str) -> Any:
+        try:
+            return unpack(json.loads(record), self._payload)
+        except (ValueError, IndexError):  # another run may have pruned its payload
+            return None
+
+    def _payload(self, name: str) -> Any:
+        if name not in self._payloads:
+            self._payloads[name] = json.loads(
+                self._execute("SELECT value FROM payloads WHERE name = ?", name)[0][0]
+            )
+        return self._payloads[name]
+
+    def _keep_payload(self, name: str, value: Any) -> None:
+        if name not in self._payloads:
+            self._payloads[name] = value
+            self._execute("INSERT OR IGNORE INTO payloads VALUES (?, ?)", name, json.dumps(value))
 
     def put_answer(self, key: str, answer: StoredAnswer) -> None:
-        values = key, answer.file_set, json.dumps(answer.record), answer.created
-        self._execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", *values)
+        if self._connection:
+            values = key, answer.file_set, json.dumps(pack(answer.record, self._keep_payload)), answer.created
+            self._execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", *values)
+
+    def record_of_run(self, run_id: str) -> Any:
+        rows = self._execute(
+            "SELECT record FROM answers WHERE instr(record, ?) LIMIT 1", f'"run_id": "{run_id}"'
+        )
+        return self._unpacked(rows[0][0]) if rows else None
+
+    def contents(self) -> tuple[int, int, float | None]:
+        """The number of answers, the bytes in use, and when the oldest was made."""
+        pages = "pragma_page_size, pragma_page_count, pragma_freelist_count"
+        size = f"SELECT page_size * (page_count - freelist_count) FROM {pages}"
+        rows = self._execute(f"SELECT count(*), ({size}), min(created) FROM answers")
+        return rows[0] if rows else (0, 0, None)
+
+    def prune(self, max_age_days: float, max_mb: float) -> int:
+        """Removes what is too old, and then the oldest until the rest fit. Gives the number removed."""
+        before, _, oldest = self.contents()
+        if oldest is not None and oldest < (limit := time.time() - max_age_days * 86400):
+            self._remove("created < ?", limit)
+        while (left := self.contents())[0] and left[1] > max_mb * 1e6 and not self.warning:
+            self._remove("rowid IN (SELECT rowid FROM answers ORDER BY created LIMIT ?)", left[0] // 5 + 1)
+        if left[0] < before:
+            self._execute("VACUUM")
+        return before - left[0]
+
+    def _remove(self, condition: str, value: object) -> None:
+        self._execute(f"DELETE FROM answers WHERE {condition}", value)
+        self._execute(
+            "DELETE FROM payloads WHERE name NOT IN "
+            "(SELECT part.atom FROM answers, json_tree(record) AS part "
+            "WHERE part.key = ? AND part.atom IS NOT NULL)",
+            REFERENCE,
+        )
+        self._payloads.clear()
 
     def file_sets(self, responder: str) -> dict[str, FileSet]:
         rows = self._execute("SELECT id, files FROM file_sets WHERE responder = ?", responder)

@@ -7,12 +7,14 @@ from collections.abc import Sequence, Set
 from dataclasses import replace
 from itertools import cycle, islice
 
-from promptreg_action.answers.collect import Collector, Stopped
+from promptreg_action.answers.collect import Collector
+from promptreg_action.answers.dispatch import Stopped
 from promptreg_action.answers.records import Answer
 from promptreg_action.blame.pieces import Piece
 from promptreg_action.blame.versions import Versions
 from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan
+from promptreg_action.gate.questions import ready
 from promptreg_action.gate.sides import Side
 from promptreg_action.scoring.cases import Case
 
@@ -48,7 +50,7 @@ class Experiments:
             raise Stopped("its budget of calls")
         # Cached answers are charged too, so that running again goes the same way and costs nothing.
         before = calls.live + calls.cached
-        questions = [side.question(self._case(index))._replace(sample=sample) for index, sample in slots]
+        questions = [ready(plan, side.question(self._case(slot[0])), slot) for slot in slots]
         try:
             title = f"{plan.suite.name}: finding the cause"
             answers = self.collector.collect(

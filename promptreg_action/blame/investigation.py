@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from promptreg_action.answers.collect import Collector, Stopped
+from promptreg_action.answers.collect import Collector
+from promptreg_action.answers.dispatch import Stopped
 from promptreg_action.blame.experiments import Experiments, Panel
 from promptreg_action.blame.pieces import Piece
 from promptreg_action.blame.repair import try_repair
@@ -166,7 +167,7 @@ class _Investigation:
         mended = {index for index, passed in zip(broken, passes or [], strict=False) if passed}
         if len(mended.intersection(unexplained)) * 2 < min(len(unexplained), 3) or not unexplained:
             return unexplained
-        self.blame.culprits.append(Culprit(group.name, _words(guilty), len(mended), len(broken)))
+        self.blame.culprits.append(Culprit(group.name, self._words(guilty), len(mended), len(broken)))
         return [index for index in unexplained if index not in mended]
 
     def _find_partners(self, guilty: frozenset[Piece], panel: Panel) -> None:
@@ -178,12 +179,13 @@ class _Investigation:
             partners = smallest_undoing(others, panel)
             if partners and len(partners) == 1 and (not panel.is_noisy or panel.mends(partners, afresh=True)):
                 self.blame.culprits[:] = [
-                    culprit._replace(partners=_words(partners))
-                    if culprit.words == _words(guilty)
+                    culprit._replace(partners=self._words(partners))
+                    if culprit.words == self._words(guilty)
                     else culprit
                     for culprit in self.blame.culprits
                 ]
 
-
-def _words(pieces: Iterable[Piece]) -> list[Words]:
-    return [piece.words for piece in sorted(pieces, key=lambda piece: piece.position)]
+    def _words(self, pieces: Iterable[Piece]) -> list[Words]:
+        clean = self.experiments.plan.redactor.text
+        in_order = (piece.words for piece in sorted(pieces, key=lambda piece: piece.position))
+        return [words._replace(old=clean(words.old), new=clean(words.new)) for words in in_order]

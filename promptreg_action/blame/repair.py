@@ -7,7 +7,7 @@ from collections.abc import Mapping, Set
 from dataclasses import replace
 from pathlib import Path
 
-from promptreg_action.answers.collect import Stopped
+from promptreg_action.answers.dispatch import Stopped
 from promptreg_action.blame.experiments import Experiments
 from promptreg_action.blame.pieces import Piece
 from promptreg_action.gate.evaluation import evaluate
@@ -27,7 +27,10 @@ def try_repair(experiments: Experiments, guilty: Set[Piece]) -> Repair | None:
     if report.judgement is None or report.cap_reached is not None:
         raise Stopped("max_calls")
     patch = None if report.verdict.exit_code else _patch(plan.candidate.snapshot, versions.files(guilty))
-    return Repair(report, patch, undoes_everything=len(guilty) == len(versions.pieces))
+    holds_secret = patch is not None and plan.redactor.text(patch) != patch
+    return Repair(
+        report, patch, holds_secret=holds_secret, undoes_everything=len(guilty) == len(versions.pieces)
+    )
 
 
 def _patch(snapshot: Snapshot, files: Mapping[str, bytes]) -> str:

@@ -5,16 +5,14 @@ from __future__ import annotations
 import argparse
 import codecs
 import json
-import os
 import re
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from promptreg_action.cli import setup
+from promptreg_action.cli.writing import replacing
 from promptreg_action.errors import UserError, suggest
 from promptreg_action.gate.sides import Side
 from promptreg_action.inputs.appending import with_case
@@ -40,7 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
     side = setup.only_side(repo, arguments)
     case = _case(arguments)
     path = _file(repo, side, arguments.file, case.get("category"))
-    with _replacing((repo.root / path).resolve()) as (content, target):
+    with replacing(file := (repo.root / path).resolve()) as target:
+        content = file.read_bytes()
         before = _with_file(side, path, content).golden.cases
         case = {"id": case.get("id", _free_id(before, path, case.get("category"))), **case}
         mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
@@ -114,29 +113,3 @@ def _verified(before: Sequence[Case], after: Sequence[Case], case: dict[str, Any
     if added is None or next(kept) != next(kept):
         raise UserError("the case cannot be added without disturbing the file's layout", "Add it by hand.")
     return added
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[tuple[bytes, BinaryIO]]:
-    """As git does it: the new content is written to a lock file, which then takes the file's place."""
-    lock = file.with_name(f"{file.name}.lock")
-    try:
-        target = lock.open("xb")
-    except FileExistsError:
-        raise UserError(
-            f"{lock} exists", "Wait for the other `promptreg add`; if none runs, delete it."
-        ) from None
-    except OSError as error:
-        raise UserError(f"cannot write beside {file}: {error.strerror}", "Nothing was changed.") from error
-    try:
-        with target:
-            yield file.read_bytes(), target
-            target.flush()
-            os.fsync(target.fileno())
-        shutil.copymode(file, lock)
-        lock.replace(file)
-    except BaseException as error:
-        lock.unlink(missing_ok=True)
-        if isinstance(error, OSError):
-            raise UserError(f"cannot write {file}: {error.strerror}", "Nothing was changed.") from error
-        raise

@@ -86,7 +86,6 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     accepted = accept.add_mutually_exclusive_group()
     accepted.add_argument("--staged", action="store_true", help="the change in the index")
     accepted.add_argument("--base", metavar="REV", help="the change since the merge base with REV")
-    accept.set_defaults(no_cache=False)
 
     github = command("github", "judge a GitHub Actions event, and publish the result", "--check-run true")
     github.add_argument(
@@ -96,6 +95,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         ("--comment", True, "keep a comment on the pull request"),
         ("--status", True, "post a commit status"),
         ("--check-run", False, "post a check run"),
+        ("--offline", False, "judge from the committed recordings, which are their author's word"),
         ("--allow-missing-key", False, "exit 0 where a suite is not evaluated for want of its API key"),
     ):
         explained = f"{meaning} (default: {str(default).lower()})"
@@ -120,13 +120,19 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
     )
 
+    for sub in (check, blame):
+        sub.add_argument("--offline", action="store_true", help="judge from the committed recordings alone")
     _add_golden_set_commands(command)
+    _add_trace_commands(command)
+    parser.set_defaults(offline=False, no_cache=False)
 
     arguments = parser.parse_args(argv)
     if getattr(arguments, "head", None) is not None and arguments.base is None:
         commands.choices[arguments.command].error("--head needs --base")
     if getattr(arguments, "dry_run", False) and arguments.format == "junit":
         parser.error("--dry-run has no junit format")
+    if getattr(arguments, "dry_run", False) and arguments.offline:
+        parser.error("--offline makes no call, so --dry-run has none to count")
     if arguments.command == "compare":
         versions = arguments.revisions or arguments.prompts
         if len(versions) < 2 or (arguments.revisions and arguments.prompts):
@@ -153,6 +159,51 @@ def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) ->
     for flag in ("--expected", "--expected-patterns", "--must-not-contain"):
         add.add_argument(flag, metavar="TEXT", action="append", help="repeatable")
     add.add_argument("--json", metavar="OBJECT", default="{}", help="any other keys of the case")
+
+
+def _add_trace_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    replay = command("replay", "run a recorded case again, with its inputs frozen", "refund-1 --explain")
+    replay.add_argument("case", metavar="CASE", help="the case's id, or FILE:ID")
+    replay.add_argument(
+        "--from", dest="revision", metavar="REV", default="HEAD", help="whose run (default: HEAD)"
+    )
+    modes = replay.add_mutually_exclusive_group()
+    inputs = ("retrieval", "tools", "clock", "prompt", "model", "code")
+    modes.add_argument(
+        "--thaw", choices=inputs, action="append", default=[], help="take this as it is now; repeatable"
+    )
+    modes.add_argument("--explain", action="store_true", help="thaw each in turn, and name the cause")
+
+    trace = command(
+        "trace", "show a run's trace, or where two part", "show refund-1", "diff refund-1@HEAD refund-1"
+    )
+    trace.add_argument("action", choices=("show", "diff"))
+    trace.add_argument("runs", metavar="RUN", nargs="+", help="CASE, CASE@REV, a run id, or a .json file")
+    for sub in (replay, trace):
+        sub.add_argument(
+            "--offline", action="store_true", help="take the run from the recordings, not the cache"
+        )
+
+    record = command("record", "write both sides' answers to a file that can be committed", "--base main")
+    record.add_argument("--base", metavar="REV", help="the baseline is the merge base with REV, not HEAD")
+    record.add_argument("--keep", action="store_true", help="also keep the answers that it already holds")
+
+    cache = command("cache", "show the cache's size, or prune it", "", "prune --max-age-days 7")
+    cache.add_argument("action", choices=("show", "prune"), nargs="?", default="show")
+    for flag in ("--max-age-days", "--max-mb"):
+        cache.add_argument(
+            flag, type=_not_negative, metavar="N", help="for prune; default: as the config says"
+        )
+    for sub in (replay, trace, cache):
+        sub.add_argument(
+            "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
+        )
+
+
+def _not_negative(word: str) -> float:
+    if not word.replace(".", "", 1).isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a number from 0, not {word!r}")
+    return float(word)
 
 
 def _positive(word: str) -> int:

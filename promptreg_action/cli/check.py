@@ -47,7 +47,7 @@ def _invocation(change: Change, arguments: argparse.Namespace) -> Invocation:
         selection = ("--staged",) if arguments.staged and is_real_index else ()
     is_hook = arguments.staged and arguments.command == "check"
     place: Literal["shell", "commit", "push"] = "push" if pushing else "commit" if is_hook else "shell"
-    return Invocation(place, arguments.config, selection, arguments.head)
+    return Invocation(place, arguments.config, selection, arguments.head, arguments.offline)
 
 
 def _unstaged_acceptances(change: Change, config_path: str) -> list[Phrase]:
@@ -77,13 +77,13 @@ def _suites(
     from promptreg_action.gate.check import check
     from promptreg_action.gate.planning import Planner
 
-    collector = setup.collector(store)
+    collector = setup.collector(store, offline=arguments.offline)
     if arguments.command == "blame":
         investigator = Investigator(collector, deep=True, calls=arguments.calls)
     else:
         investigator = Investigator(collector, in_a_hurry=arguments.staged)
     return check(
-        Planner(change, config_path, collector.cache),
+        Planner(change, config_path, collector.cache, offline=arguments.offline),
         collector,
         only=arguments.suite,
         everything=arguments.all,

@@ -60,9 +60,9 @@ def _judge(job: Job, arguments: argparse.Namespace) -> Result:
     change = revisions.with_config(config_path).change
     trusted = revisions.target if job.event == "pull_request_target" else None
     with setup.open_store(repo, arguments) as store:
-        collector = setup.collector(store)
+        collector = setup.collector(store, offline=arguments.offline)
         try:
-            planner = Planner(change, config_path, collector.cache, trusted)
+            planner = Planner(change, config_path, collector.cache, trusted, offline=arguments.offline)
             investigator = None if arguments.no_blame else Investigator(collector)
             suites = check(
                 planner, collector, only=arguments.suite, keys_optional=True, investigate=investigator
@@ -71,7 +71,12 @@ def _judge(job: Job, arguments: argparse.Namespace) -> Result:
             return Failed(fault, EXIT_BAD_INPUT, _is_caused_by(change, fault))
     branch = job.get("pull_request", "base", "ref")
     base = arguments.base or (f"origin/{branch}" if branch else change.baseline.commit)
-    invocation = Invocation("github", config_path if job.config else None, ("--base", base) if base else ())
+    invocation = Invocation(
+        "github",
+        config_path if job.config else None,
+        ("--base", base) if base else (),
+        offline=arguments.offline,
+    )
     notes = [store.warning] if store.warning else []
     report = Report(suites, Revision.of(change.baseline), Revision.of(change.candidate), invocation, notes)
     return Judged(report, arguments.allow_missing_key)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from types import ModuleType
 
+from promptreg_action.phrase import Phrase
 from promptreg_action.report.headlines import skipped_line
 from promptreg_action.report.model import Forecast, History, Report
-from promptreg_action.report.text import visible
+from promptreg_action.report.text import clip, visible
 from promptreg_action.scoring.verdicts import Verdict
 
 
@@ -43,3 +44,15 @@ def write_history(histories: Sequence[History], format_name: str) -> None:
         _view("terminal").show_history(histories, sys.stdout)
     else:
         sys.stdout.write(_view(format_name).render_history(histories))
+
+
+def write_lines(
+    lines: Sequence[Phrase], data: Mapping[str, object], format_name: str, *, schema: bool = True
+) -> None:
+    """For a command whose result is a few lines, or their like as JSON."""
+    if format_name == "json":
+        view = _view("json")
+        sys.stdout.write(view.dump({"schema": view.SCHEMA, **data} if schema else data))
+    else:
+        for line in lines:
+            print(line.render(lambda text: visible(clip(text, 500))))

@@ -43,15 +43,15 @@ def config_path(repo: Repository, given: str | None, *snapshots: Snapshot) -> st
 
 
 def open_store(repo: Repository, arguments: argparse.Namespace) -> AbstractContextManager[Store]:
-    return closing(Store(None if arguments.no_cache else cache_path(repo)))
+    return closing(Store(None if arguments.no_cache or arguments.offline else cache_path(repo)))
 
 
-def collector(store: Store) -> Collector:
+def collector(store: Store, *, offline: bool = False) -> Collector:
     from promptreg_action.answers.cache import Cache
     from promptreg_action.answers.collect import Collector
     from promptreg_action.cli.progress import progress
 
-    return Collector(Cache(store), progress)
+    return Collector(Cache(store), progress, offline=offline)
 
 
 def only_side(repo: Repository, arguments: argparse.Namespace) -> Side:

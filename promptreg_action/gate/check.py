@@ -14,6 +14,7 @@ from promptreg_action.gate.forecast import forecasts
 from promptreg_action.gate.planning import Planner
 from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.relevance import footprint_of
+from promptreg_action.inputs.config import load_config
 from promptreg_action.report.model import Forecast, SuiteReport
 from promptreg_action.scoring.verdicts import Verdict
 
@@ -58,6 +59,9 @@ def check(
         for name, plan in {plan.suite.name: plan for plan in (*plans, *redone)}.items():
             judged[name] = investigate(plan, judged[name])
 
+    if drafts and not planner.trusted and any(draft.calls.live for draft in drafts):
+        limits = load_config(planner.change.candidate, planner.config_path).cache
+        cache.store.prune(limits.max_age_days, limits.max_mb)
     if drafts and not only and not planner.trusted:
         footprint = reduce(Footprint.joined, (footprint_of(draft.candidate, cache) for draft in drafts))
         footprints.remember(

@@ -69,7 +69,11 @@ def _plan_at(snapshot: Snapshot, reference: Plan, suites: dict[str, Suite], coll
         )
     tasks = tasks_at(found.side, reference, collector.cache)
     return replace(
-        reference, candidate=found.side, candidate_tasks=tasks, calls=Calls(most=reference.calls.most)
+        reference,
+        candidate=found.side,
+        candidate_tasks=tasks,
+        frozen={},
+        calls=Calls(most=reference.calls.most),
     )
 
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 from promptreg_action.answers.collect import Collector
 from promptreg_action.answers.records import MissingKey
 from promptreg_action.errors import UserError
 from promptreg_action.gate.forecast import forecast
+from promptreg_action.gate.grading import Grader
 from promptreg_action.gate.plans import Plan, Task
 from promptreg_action.gate.sampling import Sampler
 from promptreg_action.gate.sides import Side
 from promptreg_action.lint.leaks import newly_leaked
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.model import Edit, SuiteReport
+from promptreg_action.report.traces import frozen_remarks
 from promptreg_action.scoring.cases import Case
-from promptreg_action.scoring.checks import grade
 from promptreg_action.scoring.judgement import Judgement, judge
 from promptreg_action.scoring.trials import Trial
 from promptreg_action.scoring.verdicts import Verdict, worst
@@ -35,7 +37,7 @@ def evaluate(
                 if fault := plan.candidate.functions.fault(name):
                     raise fault
             # A missing key or broken code in the last suite must show before the first suite is paid for.
-            if forecast(plan, collector).asks_candidate:
+            if not collector.offline and forecast(plan, collector).asks_candidate:
                 with suppress(*excused):
                     plan.candidate.provider.prepare()
         for plan in plans:
@@ -50,7 +52,11 @@ def evaluate(
 def _over_the_cap(plan: Plan, collector: Collector) -> SuiteReport | None:
     """Part of a pass would cost money and give no verdict, so none is made."""
     cap = plan.calls.most
-    if cap is None or (needed := plan.calls.live + forecast(plan, collector).live) <= cap:
+    if (
+        cap is None
+        or collector.offline
+        or (needed := plan.calls.live + forecast(plan, collector).live) <= cap
+    ):
         return None
     problem = f"it needs {count(needed, 'call')}, and max_calls is {cap}"
     return plan.not_evaluated(
@@ -71,6 +77,7 @@ class _Evaluation:
 
     def report(self) -> SuiteReport:
         plan, sampler = self.plan, self.sampler
+        sampler.freeze()
         judgement = self._judge(self._trials())
         self._note_how_it_went(judgement)
         baseline = sampler.baseline
@@ -108,9 +115,24 @@ class _Evaluation:
         spans = (slice(start, start + repeat) for start in range(0, len(after), repeat))
         leaked = newly_leaked(plan.cases, self.sampler.baseline, plan.candidate) if before else set()
         return [
-            Trial(case, before[span], after[span], tied, (case.place.path, case.twin_of or case.id) in leaked)
+            Trial(
+                self._as_shown(case),
+                before[span],
+                after[span],
+                tied,
+                (case.place.path, case.twin_of or case.id) in leaked,
+            )
             for case, span, tied in zip(plan.cases, spans, self._tied(), strict=True)
         ]
+
+    def _as_shown(self, case: Case) -> Case:
+        redactor = self.plan.redactor
+        query, history = redactor.text(case.query), tuple(redactor.value(case.history))
+        return (
+            case
+            if (query, history) == (case.query, case.history)
+            else replace(case, query=query, history=history)
+        )
 
     def _tied(self) -> list[bool]:
         plan, baseline = self.plan, self.sampler.baseline
@@ -145,6 +167,8 @@ class _Evaluation:
         if sampler.fault and any(trial.before != "error" for trial in judgement.trials):
             template = "The baseline does not run ({}). Its cached answers stand in, and cannot be confirmed."
             add(Phrase(template, str(sampler.fault)))
+        replayed = [t for n, t in enumerate(judgement.trials) if n in plan.frozen and not t.tied]
+        self.notes += frozen_remarks(replayed)
         if sampler.refreshed:
             template = "The version behind the model's name has changed, so {} had to be asked for again."
             add(Phrase(template, count(sampler.refreshed, "cached answer")))
@@ -160,11 +184,13 @@ class _Evaluation:
 
     def _edits(self, trials: Sequence[Trial]) -> list[Edit]:
         plan, edits = self.plan, []
-        for trial, earlier in zip(trials, plan.earlier_forms, strict=False):
-            case, answer = trial.case, trial.candidate[0].answer
+        for trial, case, earlier in zip(trials, plan.cases, plan.earlier_forms, strict=False):
+            answer = trial.candidate[0].answer
             if earlier and answer and not case.twin_of and _terms_of(earlier) != _terms_of(case):
-                then = grade(answer, earlier, plan.candidate.functions, strict_json=plan.terms.strict_json)
-                edits.append(Edit(trial, earlier, then))
+                then = Grader(
+                    earlier, plan.candidate.functions, plan.terms.strict_json, plan.redactor
+                ).outcome(answer)
+                edits.append(Edit(trial, self._as_shown(earlier), then))
         return edits
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 
 from promptreg_action.answers.collect import Collector
-from promptreg_action.answers.responder import Question
 from promptreg_action.digest import digest
 from promptreg_action.gate.plans import Plan
+from promptreg_action.gate.questions import freeze_from_cache, questions
 from promptreg_action.report.model import Forecast
 from promptreg_action.scoring.confirmation import LOOKS
 
@@ -23,15 +24,13 @@ def forecast(plan: Plan, collector: Collector, counted: set[object] | None = Non
     sides = [(plan.candidate, plan.candidate_tasks)]
     if plan.baseline and plan.baseline.side and not plan.baseline.fault:
         sides.append((plan.baseline.side, plan.baseline_tasks))
+    if len(sides) > 1:
+        freeze_from_cache(plan, collector.cache, plan.oldest_usable(sides[1][0]))
+    slots = list(product(range(len(plan.cases)), range(plan.repeat)))
     live, cached = [], set()
     for side, tasks in sides:
         code = digest(side.responder.fingerprints(sorted(side.code_files(collector.cache))))
-        keys = {
-            side.responder.key(task.question._replace(sample=sample))
-            for task in tasks
-            if isinstance(task.question, Question)
-            for sample in range(plan.repeat)
-        }
+        keys = set(map(side.responder.key, questions(plan, tasks, slots).values()))
         missing = {
             key for key in keys if not collector.cache.find(side.responder, key, plan.oldest_usable(side))
         }

@@ -35,6 +35,9 @@ class Functions:
     def files(self, names: Iterable[str]) -> set[str]:
         return {path for name in names for path in self._worker(name).named_files()}
 
+    def fingerprints(self, names: Iterable[str]) -> list[str | None]:
+        return list(map(self._snapshot.fingerprint, sorted(self.files(names))))
+
     def fault(self, name: str) -> UserError | None:
         """Why the function does not load."""
         if name not in self._faults:

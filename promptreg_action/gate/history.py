@@ -77,6 +77,7 @@ def plan_for(today: Plan, version: Version, previous: Version | None) -> Plan:
         candidate_tasks=version.tasks,
         baseline=Baseline(previous.side) if previous else None,
         baseline_tasks=previous.tasks if previous else (),
+        frozen={},
         calls=Calls(most=today.calls.most),
     )
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from promptreg_action.answers.cache import Cache
+from promptreg_action.answers.recordings import read_recording, recording_path
 from promptreg_action.errors import UserError
 from promptreg_action.gate.baselines import Baseline, earlier_suites, find_baseline, prompt_path_of
 from promptreg_action.gate.confinement import trusted_suite
@@ -29,7 +30,13 @@ from promptreg_action.snapshots.snapshot import Snapshot
 
 class Planner:
     def __init__(
-        self, change: Change, config_path: str, cache: Cache, trusted: Snapshot | None = None
+        self,
+        change: Change,
+        config_path: str,
+        cache: Cache,
+        trusted: Snapshot | None = None,
+        *,
+        offline: bool = False,
     ) -> None:
         """With `trusted`, only that revision's model settings and code are ever run."""
         self.change = change
@@ -38,6 +45,9 @@ class Planner:
         self.trusted = trusted
         is_removed = not change.candidate.exists(config_path) and change.baseline.exists(config_path)
         self.suites = {} if is_removed else load_suites(change.candidate, config_path)
+        self.offline = offline
+        for name in {*self.suites, *self._earlier} if offline else ():
+            cache.take_in(read_recording(change.candidate, recording_path(config_path, name)))
         self._carried_on: set[str] = set()  # the earlier names of suites that have a baseline
 
     def drafts(self, only: list[str]) -> list[Plan]:
@@ -57,7 +67,7 @@ class Planner:
         return plan
 
     def touches(self, draft: Plan) -> bool:
-        may_run_code = self.trusted is None or draft.candidate.host is not None
+        may_run_code = not self.offline and (self.trusted is None or draft.candidate.host is not None)
         return is_touched(draft.candidate, self.change, self.cache, may_run_code=may_run_code)
 
     def complete(self, draft: Plan, baseline: Baseline | None = None) -> Plan:

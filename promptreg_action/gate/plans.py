@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import operator
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.collect import Calls
@@ -16,6 +18,7 @@ from promptreg_action.answers.responder import Question
 from promptreg_action.errors import UserError
 from promptreg_action.gate.baselines import Baseline
 from promptreg_action.gate.forms import Renames, match_cases
+from promptreg_action.gate.grading import Grader
 from promptreg_action.gate.sides import Side
 from promptreg_action.inputs.config import Suite
 from promptreg_action.inputs.terms import checked_terms
@@ -23,9 +26,12 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.report.model import SuiteReport
 from promptreg_action.scoring.acceptance import Acceptance
 from promptreg_action.scoring.cases import Case
-from promptreg_action.scoring.checks import Outcome, grade
+from promptreg_action.scoring.checks import Outcome
 from promptreg_action.scoring.trials import Terms
 from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.traces.format import Step
+from promptreg_action.traces.keys import keys_in
+from promptreg_action.traces.redaction import Redactor
 
 DAY = 86400
 
@@ -53,6 +59,7 @@ class Plan:
     earlier_forms: Sequence[Case | None] = ()
     loosenings: list[Phrase] = field(default_factory=list)
     loosenings_wait: bool = False  # for the next change; `terms` and `cases` are then the stricter ones
+    frozen: dict[int, tuple[Step, ...]] = field(default_factory=dict)  # the baseline's inputs, by case
     baseline_is_lenient: bool = False  # it came before `strict_json`, which would otherwise zero it
 
     @property
@@ -75,14 +82,27 @@ class Plan:
         return side is not None and all(tied) and side.answers_like(self.candidate, cache)
 
     def set_baseline(self, baseline: Baseline | None, cache: Cache) -> None:
-        self.baseline = baseline
+        self.baseline, self.frozen = baseline, {}
+        vars(self).pop("redactor", None)
         if baseline and baseline.side:
             try:
                 self.baseline_tasks = tasks_at(baseline.side, self, cache)
             except UserError as fault:
                 self.baseline = Baseline(None, fault, baseline.adopted)
 
-    def grade(self, index: int, answer: Answer | NoAnswer, *, by_baseline: bool = False) -> Outcome:
+    @cached_property
+    def redactor(self) -> Redactor:
+        """By both sides' rules, so that a change cannot lift one."""
+        earlier = self.baseline.side if self.baseline else None
+        sides = [side for side in (self.candidate, self.candidate.host, earlier) if side]
+        named = (os.environ.get(side.settings.model.api_key_env or "", "").strip() for side in sides)
+        return Redactor(
+            [*keys_in(os.environ), *named],
+            (pattern for side in sides for pattern in side.settings.redact.patterns),
+            (name for side in sides for name in side.settings.redact.fields),
+        )
+
+    def _grader(self, index: int, *, by_baseline: bool) -> Grader:
         task, side = self.candidate_tasks[index], self.baseline.side if self.baseline else None
         strict_json, functions = self.terms.strict_json, self.candidate.functions
         if by_baseline and side and self.baseline_tasks[index] is not task:
@@ -91,7 +111,15 @@ class Plan:
             names = task.form.functions
             if names and names <= side.function_names and not any(map(side.functions.fault, names)):
                 functions = side.functions
-        return grade(answer, task.form, functions, strict_json=strict_json)
+        return Grader(task.form, functions, strict_json, self.redactor)
+
+    def grade(self, index: int, answer: Answer | NoAnswer, *, by_baseline: bool = False) -> Outcome:
+        return self._grader(index, by_baseline=by_baseline).outcome(answer)
+
+    def graders(self, index: int) -> dict[str, Callable[[Answer], Any]]:
+        """Both sides', since one answer may serve both."""
+        both = (self._grader(index, by_baseline=side) for side in (False, True))
+        return {grader.checks_hash(): grader.storable_outcome for grader in both}
 
     def close(self) -> None:
         self.candidate.close()
@@ -122,6 +150,10 @@ def plan_candidate(suite: Suite, side: Side) -> Plan:
         for pattern in side.responder.watch
         if not side.snapshot.match(pattern)
     ]
+    if side.question(cases[0]) != tasks[0].question:
+        notes.append(
+            Phrase("The prompt comes out differently each time, so nothing can be cached or compared.")
+        )
     terms, calls = checked_terms(suite, cases), Calls(most=suite.settings.max_calls)
     return Plan(suite, terms, cases, side, tasks, notes=[*side.golden.warnings, *notes], calls=calls)
 

@@ -7,13 +7,12 @@ from itertools import product
 
 from promptreg_action.answers.collect import Collector
 from promptreg_action.answers.records import Answer, NoAnswer
-from promptreg_action.answers.responder import Question
 from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan, Task
+from promptreg_action.gate.questions import Slot, freeze, questions
 from promptreg_action.gate.sides import Side
 from promptreg_action.scoring.checks import Outcome
 
-Slot = tuple[int, int]  # a case's index and a sample's number
 Answers = dict[Slot, Answer | NoAnswer]
 
 
@@ -42,6 +41,10 @@ class Sampler:
             (grade(slot[0], before[slot], by_baseline=True), grade(slot[0], after[slot])) for slot in slots
         ]
 
+    def freeze(self) -> None:
+        self.plan.frozen.clear()
+        freeze(self.plan, self.collector.cache, lambda slots: self._baseline_answers(slots, ""))
+
     def first_slots(self) -> list[Slot]:
         return list(product(range(len(self.plan.cases)), range(self.plan.repeat)))
 
@@ -56,7 +59,7 @@ class Sampler:
                 self.fault = fault
         answers: Answers = dict.fromkeys(slots, NoAnswer(str(self.fault)))
         if self.baseline:  # whatever their age: no newer ones can be had
-            for slot, question in _questions(self.plan.baseline_tasks, slots).items():
+            for slot, question in questions(self.plan, self.plan.baseline_tasks, slots).items():
                 answers[slot] = (
                     self.collector.cached(self.baseline.responder, question, self.plan.calls) or answers[slot]
                 )
@@ -65,17 +68,17 @@ class Sampler:
     def _ask(
         self, side: Side, tasks: Sequence[Task], slots: Sequence[Slot], role: str, since: float
     ) -> Answers:
-        questions = _questions(tasks, slots)
+        asked = questions(self.plan, tasks, slots)
         title = f"{self.plan.suite.name}: {role}"
         answers = self.collector.collect(
             side.responder,
-            list(questions.values()),
+            list(asked.values()),
             self.plan.calls,
             title,
             max(since, self.plan.oldest_usable(side)),
         )
-        unrendered = {slot: NoAnswer(str(tasks[slot[0]].question)) for slot in slots if slot not in questions}
-        return {**unrendered, **dict(zip(questions, answers, strict=True))}
+        unrendered = {slot: NoAnswer(str(tasks[slot[0]].question)) for slot in slots if slot not in asked}
+        return {**unrendered, **dict(zip(asked, answers, strict=True))}
 
     def _refresh_old_versions(self, before: Answers, after: Answers) -> None:
         """A name such as `latest` may have moved on since one side's answers were cached."""
@@ -88,14 +91,6 @@ class Sampler:
                 own.update(ask(stale, ", on the current version", began))
                 self.refreshed += sum(_created(own[slot]) >= began for slot in stale)
         self.versions_differ |= bool(_superseded(before, after) or _superseded(after, before))
-
-
-def _questions(tasks: Sequence[Task], slots: Sequence[Slot]) -> dict[Slot, Question]:
-    return {
-        (index, sample): question._replace(sample=sample)
-        for index, sample in slots
-        if isinstance(question := tasks[index].question, Question)
-    }
 
 
 def _created(answer: Answer | NoAnswer) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.providers import PROVIDERS
@@ -29,6 +30,7 @@ class Side:
         self.origin = origin
         self.settings = settings
         self.files = Files(snapshot)  # of the prompt and its includes
+        self._fragments: list[dict[str, Any]] = []
         self.case_files = Files(snapshot)
         self.prompt_path = prompt_path or origin.path(settings.prompt, "prompt")
         self.golden_patterns = [origin.path(pattern, "golden") for pattern in settings.golden]
@@ -75,7 +77,16 @@ class Side:
         return self.functions.files((self.host or self).function_names)
 
     def question(self, case: Case) -> Question:
-        return Question(Request(self.prompt.render(case), case.variables, self.prompt.tools))
+        return Question(
+            Request(self.prompt.render(case), case.variables, self.prompt.tools, fragments=self.fragments)
+        )
+
+    def fragments(self) -> list[dict[str, Any]]:
+        if len(self._fragments) < len(self.files.opened):
+            self._fragments = [
+                {"path": p, "hash": self.snapshot.fingerprint(p)} for p in sorted(self.files.opened)
+            ]
+        return [fragment for fragment in self._fragments if fragment["hash"]]
 
     def code_files(self, cache: Cache) -> set[str]:
         """Every file that the provider is known or likely to read."""

@@ -13,10 +13,12 @@ from promptreg_action.errors import Place, UserError, nearest, suggest
 from promptreg_action.inputs.documents import Mapping, line_at, parse_yaml, require_version
 from promptreg_action.inputs.files import Files
 from promptreg_action.inputs.settings import (
+    CacheSettings,
     ConfigFile,
     ModelSettings,
     NoiseSettings,
     Prices,
+    RedactSettings,
     SideSettings,
     SuiteSettings,
 )
@@ -25,6 +27,11 @@ from promptreg_action.snapshots.snapshot import Snapshot
 
 FORMAT_VERSION = 1
 _SEE_DOCS = "docs/configuration.md lists every key."
+_INNER: dict[str, type[BaseModel]] = {
+    "noise": NoiseSettings,
+    "redact": RedactSettings,
+    "cache": CacheSettings,
+}
 Section = TypeVar("Section", bound=BaseModel)
 
 
@@ -77,6 +84,11 @@ def load_suites(snapshot: Snapshot, path: str) -> dict[str, Suite]:
     return {name: Suite(Origin(path, name, document), suite) for name, suite in config.suites.items()}
 
 
+def load_config(snapshot: Snapshot, path: str) -> ConfigFile:
+    document = read_document(snapshot, path)
+    return _validate(ConfigFile, document, document, path, ())
+
+
 def suite_origins(snapshot: Snapshot, path: str) -> dict[str, Origin]:
     """The suites of a config that may not be valid as a whole."""
     document = read_document(snapshot, path)
@@ -127,9 +139,10 @@ def _validate(
 def _explain(details: ErrorDetails, keys: list[str]) -> tuple[str, str]:
     key, kind = keys[-1], details["type"]
     if kind == "extra_forbidden":
-        return f"unknown key '{key}'", suggest(key, NoiseSettings.model_fields) if keys[2:-1] == [
-            "noise"
-        ] else _right_key(key, len(keys))
+        inner = _INNER.get(keys[-2]) if len(keys) in (2, 4) else None
+        return f"unknown key '{key}'", suggest(key, inner.model_fields) if inner else _right_key(
+            key, len(keys)
+        )
     if kind == "missing":
         owner = f"'{keys[-2]}'" if len(keys) > 1 else "the config"
         return f"{owner} has no `{key}`", f"Add it. {_SEE_DOCS}"

@@ -20,14 +20,7 @@ class Files:
         data = self.snapshot.read(path)
         if data is None:
             raise self.missing(path, named_at)
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise UserError("the file is not UTF-8 text", "Save it as UTF-8.", Place(path, line)) from error
-        if "\0" in text:
-            raise UserError("the file is not UTF-8 text", "Save it as UTF-8.", Place(path))
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        return decode(data, path)
 
     def missing(self, path: str, named_at: Place | None) -> UserError:
         snapshot = self.snapshot
@@ -43,3 +36,14 @@ class Files:
         else:
             remedy = "Correct the path, or remove the suite if the file is gone for good."
         return UserError(f"'{path}' matches no file ({snapshot.label})", remedy, named_at)
+
+
+def decode(data: bytes, path: str) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UserError("the file is not UTF-8 text", "Save it as UTF-8.", Place(path, line)) from error
+    if "\0" in text:
+        raise UserError("the file is not UTF-8 text", "Save it as UTF-8.", Place(path))
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -20,6 +20,7 @@ _OPTIONS = {
     "length": (),
     "json_schema": (),
     "path": ("equals", "one_of", "tolerance"),
+    "called": ("times",),
     "python": (),
 }
 _SEE_DOCS = "docs/golden-sets.md shows each check."
@@ -67,13 +68,15 @@ class RuleReader:
 
     def _value(self, kind: str, value: Any, options: dict[str, Any], fault: Callable[..., UserError]) -> Any:
         if kind == "length":
-            is_range = isinstance(value, dict) and value and value.keys() <= {"min", "max"}
-            if not (is_range and all(_is_number(end) and end >= 0 and end % 1 == 0 for end in value.values())):
-                raise fault("without whole numbers for `min` or `max`", "Write it as length: {max: 200}.")
-            return {end: int(number) for end, number in value.items()}
+            return _range(value, fault, "length: {max: 200}")
+        if "times" in options:
+            times = options["times"]
+            options["times"] = _range(
+                {"min": times, "max": times} if _is_number(times) else times, fault, "times: 1"
+            )
         if kind == "json_schema":
             return self._schema(value, fault)
-        texts = list(map(as_text, listed(value) if kind in ("any_of", "starts_with") else [value]))
+        texts = list(map(as_text, listed(value) if kind in ("any_of", "starts_with", "called") else [value]))
         if not (texts and all(texts)):
             raise fault("that is empty or not text", "Put quotes round it.")
         text = str(texts[0])
@@ -114,6 +117,13 @@ class RuleReader:
             check_schema(schema, lambda problem: fault(f"that is invalid: {problem}"))
             self._sound_schemas.add(repr(schema))
         return schema
+
+
+def _range(value: Any, fault: Complain, example: str) -> dict[str, int]:
+    is_range = isinstance(value, dict) and value and value.keys() <= {"min", "max"}
+    if not (is_range and all(_is_number(end) and end >= 0 and end % 1 == 0 for end in value.values())):
+        raise fault("without whole numbers for `min` or `max`", f"Write it as {example}.")
+    return {end: int(number) for end, number in value.items()}
 
 
 def check_schema(schema: Any, fault: Callable[[str], UserError]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
@@ -107,6 +108,21 @@ def _switched(value: object) -> object:
     return {} if value is True else None if value is False else value
 
 
+class RedactSettings(_Section):
+    patterns: Names = []
+    fields: Names = []
+
+    @field_validator("patterns")
+    @classmethod
+    def _compile(cls, patterns: list[str]) -> list[str]:
+        for pattern in patterns:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"holds an invalid regex: {error}") from error
+        return patterns
+
+
 class SideSettings(_Section):
     """What shapes the answers and the cases. Each revision has its own."""
 
@@ -122,6 +138,7 @@ class SideSettings(_Section):
     execute: Name | None = None
     slices: Names = []
     noise: Annotated[NoiseSettings | None, BeforeValidator(_switched)] = None
+    redact: RedactSettings = RedactSettings()
 
 
 class SuiteSettings(SideSettings):
@@ -137,12 +154,20 @@ class SuiteSettings(SideSettings):
     require_significance: bool = False
     max_age_days: float = Field(30, gt=0)
     max_calls: int | None = Field(None, ge=0)
+    freeze: bool = True
+    unrecorded: Literal["live", "error"] = "live"
     training: Names = []
     held_out: Names = []
     blame_calls: int | None = Field(None, ge=0)
     blame_seconds: float = Field(10, gt=0, le=86400)
 
 
+class CacheSettings(_Section):
+    max_age_days: float = Field(default=180, gt=0)
+    max_mb: float = Field(default=500, gt=0)
+
+
 class ConfigFile(_Section):
+    cache: CacheSettings = CacheSettings()
     version: int = 1
     suites: Annotated[dict[str, SuiteSettings], Field(min_length=1)]

@@ -37,7 +37,7 @@ def _no_function(name: str, argument: dict[str, Any]) -> Any:
 
 
 def _failing_answers(case: Case, rules: Sequence[Rule]) -> Iterator[Phrase]:
-    others = replace(case.expects, answers=(), rules=tuple(rules))
+    others = replace(case.expects, answers=(), rules=tuple(rule for rule in rules if rule.kind != "called"))
     if not case.expects.answers or others == Expectations():
         return
     probe = replace(case, expects=replace(others, plans=()), reading=case.reading._replace(execute=None))

@@ -11,6 +11,7 @@ from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.evidence import sampling_remarks
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.text import clip, clip_pair
+from promptreg_action.report.traces import divergences_of, parting, trace_remarks
 from promptreg_action.scoring.calls import calls_in, show_calls
 from promptreg_action.scoring.checks import Outcome
 from promptreg_action.scoring.judgement import Judgement
@@ -66,6 +67,11 @@ def case_lines(trial: Trial, limit: int) -> list[tuple[str, Phrase]]:
         lines.append(("before", _answer(old, before)))
     lines.append(("after", _answer(new, after)))
     lines += [("failed", Phrase(f"{check.name}: {{}}", check.reason)) for check in after.failed]
+    parts = divergences_of(trial)
+    # After a first point, the output is no news: it stands just above.
+    lines += [
+        ("then" if n else "parts", parting(p)) for n, p in enumerate(parts) if not (n and p.at == "output")
+    ]
     if trial.case.failure_mode:
         lines.append(("likely", Phrase("{}", clip(trial.case.failure_mode, limit))))
     return lines
@@ -106,6 +112,7 @@ def remarks(suite: SuiteReport) -> list[Phrase]:
     return [
         *found,
         *sampling_remarks(suite.judgement),
+        *trace_remarks(suite.judgement),
         *_mended_known_failures(suite.judgement),
         *suite.notes,
     ]
@@ -128,7 +135,9 @@ def calls_line(report: Report) -> Phrase:
         sum(getattr(suite, kind) for suite in report.suites) for kind in ("live_calls", "cached_calls")
     )
     line = Phrase(
-        "Compared {} with {}. Calls: {} live, {} cached.",
+        "Compared {0} with {1}, offline: {3} answers came from a recording, and no model was asked."
+        if report.invocation.offline
+        else "Compared {} with {}. Calls: {} live, {} cached.",
         report.candidate.label,
         report.baseline.label,
         live,
@@ -150,7 +159,11 @@ def next_steps(report: Report) -> list[Step]:
     _, trials = cases_to_see(suite.judgement)
     which = ["--suite", suite.name] if len(report.suites) > 1 else []
     blame = invocation.command(
-        "blame", *invocation.selection, *(["--head", invocation.head] if invocation.head else []), *which
+        "blame",
+        *["--offline"] * invocation.offline,
+        *invocation.selection,
+        *(["--head", invocation.head] if invocation.head else []),
+        *which,
     )
     if suite.blame and suite.blame.stopped_by:
         steps.append(Step(Phrase("Go on looking for the cause:"), blame))
@@ -160,6 +173,14 @@ def next_steps(report: Report) -> list[Step]:
         steps.append(
             Step(Phrase("Mend {} and try again; unchanged requests cost nothing.", suite.prompt_path))
         )
+    elif invocation.offline:
+        base = invocation.selection if "--base" in invocation.selection else ()
+        return [
+            Step(
+                Phrase("Record the missing answers, and commit the recording:"),
+                invocation.command("record", *base),
+            )
+        ]
     elif suite.cap_reached is not None:
         return [Step(Phrase("Raise max_calls, or try again: the answers so far are cached."))]
     elif suite.baseline_fault:

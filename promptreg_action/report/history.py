@@ -8,6 +8,7 @@ from promptreg_action.report.headlines import falls
 from promptreg_action.report.model import History
 from promptreg_action.report.tables import Cell, Row, Table, row_name, tone
 from promptreg_action.report.text import clip
+from promptreg_action.report.traces import rates_line
 from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.scores import Score
 
@@ -46,7 +47,8 @@ def commit_lines(history: History) -> list[Phrase]:
     ):
         line = Phrase("{} {}", report.candidate.label, clip(subject, SUBJECT_LENGTH))
         fallen = list(filter(_fell, judgement.groups))
-        lines.append(Phrase("{}: {}.", line, falls(fallen)) if fallen else line)
+        line = Phrase("{}: {}.", line, falls(fallen)) if fallen else line
+        lines.append(Phrase("{} {}", line, rates) if (rates := rates_line(judgement)) else line)
     return lines
 
 

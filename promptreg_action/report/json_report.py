@@ -11,6 +11,7 @@ from promptreg_action.report.details import remarks
 from promptreg_action.report.evidence import noise_gap
 from promptreg_action.report.headlines import headline
 from promptreg_action.report.model import Culprit, History, Repair, Report, SuiteReport
+from promptreg_action.report.traces import divergence_counts, divergences_of
 from promptreg_action.report.usage import usage_of
 from promptreg_action.scoring.calls import as_json, calls_in
 from promptreg_action.scoring.checks import Outcome
@@ -48,6 +49,7 @@ def _report(report: Report) -> dict[str, Any]:
         "verdict": report.verdict.value,
         "baseline": report.baseline._asdict(),
         "candidate": report.candidate._asdict(),
+        "offline": report.invocation.offline,
         "suites": list(map(_suite, report.suites)),
         "notes": list(map(str, report.notes)),
     }
@@ -65,6 +67,7 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         "overall": _counts(judgement.overall) if judgement else None,
         "categories": list(map(_group, judgement.categories)) if judgement else [],
         "slices": list(map(_group, judgement.slices)) if judgement else [],
+        "divergence": divergence_counts(judgement) if judgement else {},
         "twins": _twins(judgement) if judgement else None,
         "cases": [_case(trial, judgement.terms) for trial in judgement.trials] if judgement else [],
         "blame": [entry for culprit in blame.culprits for entry in _blamed(culprit)] if blame else [],
@@ -116,7 +119,10 @@ def _blamed(culprit: Culprit) -> list[dict[str, Any]]:
 
 def _repair(repair: Repair) -> dict[str, Any]:
     suite = _suite(repair.suite)
-    return {"patch": repair.patch, **{key: suite[key] for key in ("verdict", "overall", "categories")}}
+    return {
+        "patch": None if repair.holds_secret else repair.patch,
+        **{key: suite[key] for key in ("verdict", "overall", "categories")},
+    }
 
 
 def _counts(score: Score) -> dict[str, Any]:
@@ -152,6 +158,7 @@ def _case(trial: Trial, terms: Terms) -> dict[str, Any]:
         "known_failure": terms.is_known_failure(case),
         "disputed": case.disputed,
         "twin_of": case.twin_of,
+        "divergences": [part._asdict() for part in divergences_of(trial)] if trial.broke else [],
         "leaked": trial.leaked,
         "flaky": trial.is_flaky,
         "failure_mode": case.failure_mode,
@@ -169,6 +176,7 @@ def _outcome(samples: Sequence[Outcome]) -> dict[str, Any]:
         "tool_calls": as_json(calls_in(answer.tool_calls, None)) if answer else [],
         "failed_checks": [check.name for check in outcome.failed],
         "reasons": [str(check.reason) for check in outcome.failed],
+        "run_id": answer.trace["run_id"] if answer else None,
         "truncated": answer is not None and answer.finish == "length",
         "error": outcome.error,
         "samples": [sample.status for sample in samples],

@@ -59,6 +59,7 @@ class Repair(NamedTuple):
     suite: SuiteReport  # of the candidate less the guilty words
     patch: str | None  # only if that passes the gate
     undoes_everything: bool
+    holds_secret: bool  # then no report shows the patch
 
 
 @dataclass
@@ -99,6 +100,10 @@ class SuiteReport:
     blame: Blame | None = None
 
     @property
+    def patch_to_show(self) -> str | None:
+        return None if self.blame and self.blame.repair and self.blame.repair.holds_secret else self.patch
+
+    @property
     def patch(self) -> str | None:
         return self.blame.repair.patch if self.blame and self.blame.repair else None
 
@@ -115,6 +120,7 @@ class Invocation:
     config: str | None = None
     selection: tuple[str, ...] = ()  # the flags that name this change
     head: str | None = None
+    offline: bool = False
 
     def command(self, *words: str) -> str:
         return shlex.join(["promptreg", *words, *(["--config", self.config] if self.config else [])])

@@ -24,7 +24,7 @@ def sections(suite: SuiteReport) -> list[Section]:
     when = ", which take effect from the next change" if suite.loosenings_wait else ""
     found = [
         Section("Accepted", _accepted(suite)),
-        Section("What broke it", blame_lines(suite), suite.patch),
+        Section("What broke it", blame_lines(suite), suite.patch_to_show),
         Section("Does the drop reproduce on these cases?", _explained(suite, general=False)),
         Section("Are there enough cases to speak for others like them?", _explained(suite, general=True)),
         Section(f"Looser terms{when}", list(suite.loosenings)),

@@ -23,6 +23,7 @@ from promptreg_action.scoring.values import (
     show,
     unwrap,
 )
+from promptreg_action.traces.format import steps_of
 
 _QUESTION_MARK = re.compile("[?\uff1f\u061f\u037e\u055e](?![a-z]+=)")  # not the one in an address
 RESULT_TOLERANCE = 1e-9  # two ways to sum the same numbers differ in their last digits
@@ -49,10 +50,12 @@ def grade(
     if answer.finish == "refused":
         return Outcome("fail", answer, (FailedCheck("refused", Phrase("the provider refused the request")),))
     native = answer.tool_calls
+    taken = [step["tool"] for step in steps_of(answer) if step["kind"] in ("retrieval", "tool")]
 
     def failures(text: str) -> tuple[FailedCheck, ...]:
         value = parse(text)
-        reply = Reply(case, text, value, calls_in(native, value), call_function)
+        calls = calls_in(native, value)
+        reply = Reply(case, text, value, calls, call_function, taken or [call.name for call in calls])
         reasons = [(name, check(reply)) for name, check in _CHECKS.items()]
         reasons += [(rule.kind, breach_of(rule, reply)) for rule in case.expects.rules]
         return tuple(FailedCheck(name, reason) for name, reason in reasons if reason)

@@ -111,6 +111,24 @@ def _path(rule: Rule, reply: Reply) -> Finding:
     return Finding(holds, Phrase("have {} equal to {}", rule.value, any_of(choices)), found)
 
 
+def _called(rule: Rule, reply: Reply) -> Finding:
+    found, rest = f"it called {', '.join(reply.path) or 'nothing'}", iter(reply.path)
+    if "times" not in rule.options:
+        return Finding(
+            all(name in rest for name in rule.value),
+            Phrase("call {}", Phrase.join(", then ", rule.value)),
+            found,
+        )
+    times = sum(name in rule.value or "*" in rule.value for name in reply.path)
+    least, most = rule.options["times"].get("min", 0), rule.options["times"].get("max")
+    span = f"at least {least}" if most is None else str(most) if least == most else f"{least} to {most}"
+    return Finding(
+        least <= times and (most is None or times <= most),
+        Phrase(f"call {{}} {span} times", any_of(rule.value)),
+        found,
+    )
+
+
 def _python(rule: Rule, reply: Reply) -> Finding:
     result = reply.ask(rule.value, output=reply.text, json=reply.json, calls=as_json(reply.calls))
     passed, reason = result if isinstance(result, list) and len(result) == 2 else (result, "")
@@ -128,5 +146,6 @@ _KINDS: dict[str, Callable[[Rule, Reply], Finding]] = {
     "length": _length,
     "json_schema": _json_schema,
     "path": _path,
+    "called": _called,
     "python": _python,
 }

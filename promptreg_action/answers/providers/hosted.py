@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 
 from promptreg_action.answers.providers.base import Provider
 from promptreg_action.answers.providers.faults import Fault, classify
-from promptreg_action.answers.providers.keys import scrub
 from promptreg_action.answers.records import Answer, MissingKey, NoAnswer, Request
+from promptreg_action.traces.keys import scrub
 
 LONGEST_WAIT = 120
 FIRST_BACKOFF = 0.5
@@ -118,9 +118,7 @@ class HostedProvider(Provider):
     def _send(self, body: dict[str, Any]) -> Answer | Fault:
         try:
             # The raw call passes on any parameter, including those that this SDK version does not know.
-            text = self._scrub(
-                self._client.post(self.path, cast_to=bytes, body=body).decode(errors="replace")
-            )
+            text = self._client.post(self.path, cast_to=bytes, body=body).decode(errors="replace")
         except self._sdk.APIStatusError as error:
             return classify(error.status_code, self._scrub(error.response.text), error.response.headers)
         except self._sdk.APITimeoutError:
@@ -132,6 +130,7 @@ class HostedProvider(Provider):
         try:
             return self.read(json.loads(text))
         except (ValueError, LookupError, TypeError, AttributeError):
+            text = self._scrub(text)
             if '"error"' in text:
                 return classify(200, text, {})
             return Fault("retry", f"{self._host} sent a response that holds no answer: {text[:100]}")

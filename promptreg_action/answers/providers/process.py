@@ -16,7 +16,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from promptreg_action.answers.providers.keys import keys_in, scrub
+from promptreg_action.traces.keys import keys_in, scrub
 
 PROTOCOL = 1
 EXIT_GRACE = 2
@@ -108,12 +108,14 @@ class WorkerProcess:
     def _read_messages(self) -> None:
         assert self._process.stdout
         with self._process.stdout as lines:
-            for line in map(self._text, lines):
+            for line in lines:
                 try:
                     message = json.loads(line)
                 except (ValueError, RecursionError):
                     message = None
                 if isinstance(message, dict):
+                    if message.get("error"):
+                        message["error"] = scrub(str(message["error"]), self._keys)
                     self._incoming.put(message)
                 else:
                     self._note(line)
@@ -122,14 +124,11 @@ class WorkerProcess:
     def _read_errors(self) -> None:
         assert self._process.stderr
         with self._process.stderr as lines:
-            for line in map(self._text, lines):
+            for line in lines:
                 self._note(line)
 
-    def _text(self, line: bytes) -> str:
-        return scrub(line.decode(errors="replace"), self._keys)
-
-    def _note(self, line: str) -> None:
-        if text := line.strip():
+    def _note(self, line: bytes) -> None:
+        if text := scrub(line.decode(errors="replace"), self._keys).strip():
             self._last_words.append(text[:200])
 
     def _write_messages(self) -> None:

@@ -1,7 +1,7 @@
 """The worker behind the `python` provider.
 
 It runs as a script under the user's interpreter (3.8 or later), where promptreg is not installed, so it
-imports only the standard library.
+imports only the standard library and the recorder beside it.
 """
 
 from __future__ import annotations
@@ -16,7 +16,13 @@ import traceback
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from promptreg_action.answers.providers.python_recorder import Recorder, Unrecorded
+else:
+    sys.path.insert(0, str(Path(__file__).resolve().parent))
+    from python_recorder import Recorder, Unrecorded
 
 PROTOCOL = 1
 
@@ -119,10 +125,14 @@ def load(tree: Path, order: dict[str, Any]) -> Callable[[dict[str, Any]], Any]:
         spec.loader.exec_module(module)
     function: Callable[[dict[str, Any]], Any] = getattr(module, order["function"])
     try:
-        inspect.signature(function).bind({})
+        inspect.signature(function).bind({}, **({"trace": None} if takes_recorder(function) else {}))
     except TypeError as error:
         raise TypeError(f"{order['function']}(request) cannot be called: {error}") from None
     return function
+
+
+def takes_recorder(function: Callable[..., Any]) -> bool:
+    return "trace" in list(inspect.signature(function).parameters)[1:]
 
 
 def describe(error: BaseException, tree: Path) -> str:
@@ -152,21 +162,23 @@ def main() -> None:
         return
     send(type="ready")
 
-    loop = None
+    loop, is_traced = None, takes_recorder(function)
     for line in incoming:
         request = json.loads(line)
+        replay = request.get("replay", {})
+        recorder = Recorder(replay.get("steps", []), replay.get("unrecorded", "live"))
         try:
-            fields = {key: value for key, value in request.items() if key not in ("protocol", "type", "id")}
-            output = function(fields.get("argument", fields))
+            fields = {key: request[key] for key in ("messages", "tools", "vars", "params") if key in request}
+            output = function(request.get("argument", fields), **({"trace": recorder} if is_traced else {}))
             if inspect.isawaitable(output):
                 # One loop for all calls: async clients stay bound to the loop that first used them.
                 loop = loop or importlib.import_module("asyncio").new_event_loop()
                 output = loop.run_until_complete(output)
             json.dumps(output)
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, Unrecorded) as error:
             send(id=request["id"], error=describe(error, tree))
         else:
-            send(id=request["id"], output=output)
+            send(id=request["id"], output=output, steps=recorder.steps)
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ class WorkerProvider(Provider):
         return text.replace(f"{self.tree}{os.sep}", "")
 
     def answer(self, requests: Sequence[Request]) -> list[Answer | NoAnswer]:
-        replies = (self.exchange(self.body(request)) for request in requests)
+        replies = (self.exchange({**self.body(request), "replay": _replay(request)}) for request in requests)
         return [reply if isinstance(reply, NoAnswer) else _read(reply) for reply in replies]
 
     def exchange(self, body: dict[str, Any]) -> dict[str, Any] | NoAnswer:
@@ -134,6 +134,11 @@ class WorkerProvider(Provider):
             scratch.cleanup()
 
 
+def _replay(request: Request) -> dict[str, Any]:
+    steps = [{key: step[key] for key in ("kind", "tool", "args", "response")} for step in request.frozen]
+    return {"steps": steps, "unrecorded": request.unrecorded}
+
+
 def _read(reply: dict[str, Any]) -> Answer | NoAnswer:
     if reply.get("error"):
         return NoAnswer(reply["error"])
@@ -147,6 +152,7 @@ def _read(reply: dict[str, Any]) -> Answer | NoAnswer:
         text=output if isinstance(output, str) else json.dumps(output, ensure_ascii=False),
         finish=next((known for known in get_args(Finish) if known == finish), "stop"),
         tool_calls=calls,
+        trace=reply["steps"] if isinstance(reply.get("steps"), list) else None,
         input_tokens=tokens.get("input_tokens"),
         output_tokens=tokens.get("output_tokens"),
         model_version=str(reply["model"]) if reply.get("model") else None,
@@ -220,6 +226,6 @@ class PythonProvider(WorkerProvider):
                 f"It ran under {self.python}. Install the module there, or set PROMPTREG_PYTHON to your "
                 "project's interpreter. A module of your own must be known to git: `git add` it."
                 if problem.startswith("ModuleNotFoundError")
-                else "Mend the code. The function takes one argument, the request."
+                else "Mend the code. The function takes the request, and may take `trace`."
             )
             raise self.refusal(f"cannot load {self.settings.name}: {self.tidy(problem)}", remedy)

@@ -1,4 +1,4 @@
-"""Keeps keys that a server or a worker echoes out of reports and the cache."""
+"""The keys in this environment, which a server or a worker may echo in an error."""
 
 from __future__ import annotations
 

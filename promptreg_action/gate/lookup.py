@@ -1,0 +1,44 @@
+"""Finds a case, and the answer that was recorded for it at a revision."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from promptreg_action.answers.cache import Cache
+from promptreg_action.answers.records import Answer
+from promptreg_action.errors import UserError, suggest
+from promptreg_action.gate.plans import Plan
+from promptreg_action.gate.questions import freeze_from_cache, questions
+
+
+def find_case(name: str, plans: Sequence[Plan]) -> tuple[Plan, int]:
+    found = [
+        (plan, n) for plan in plans for n, case in enumerate(plan.cases) if name in (case.id, case.address)
+    ]
+    if not found:
+        raise UserError(
+            f"no case has the id '{name}'", suggest(name, (c.name for plan in plans for c in plan.cases))
+        )
+    if len(found) > 1:
+        choices = "; ".join(f"{plan.cases[n].name} --suite {plan.suite.name}" for plan, n in found)
+        raise UserError(f"{len(found)} cases have the id '{name}'", f"Say which: {choices}")
+    return found[0]
+
+
+def recorded_answer(plan: Plan, index: int, cache: Cache, *, of_baseline: bool) -> Answer:
+    side, tasks = plan.candidate, plan.candidate_tasks
+    if of_baseline:
+        if plan.baseline is None or plan.baseline.side is None:
+            raise UserError(f"suite '{plan.suite.name}' does not load at that revision", "Name another.")
+        side, tasks = plan.baseline.side, plan.baseline_tasks
+    asked = list(questions(plan, tasks, [(index, 0)]).values())
+    if not of_baseline:
+        freeze_from_cache(plan, cache, 0)
+        asked = [*questions(plan, tasks, [(index, 0)]).values(), *asked]
+    for question in asked:
+        if found := cache.find(side.responder, side.responder.key(question)):
+            return found[1]
+    raise UserError(
+        f"no run of case '{plan.cases[index].name}' is recorded for {side.snapshot.label}",
+        "Run `promptreg check --all` first, or `promptreg compare` for an earlier revision.",
+    )

@@ -1,0 +1,87 @@
+"""Where runs part, and what was frozen, in sentences."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from promptreg_action.phrase import Phrase, Quoted, count, listed
+from promptreg_action.scoring.judgement import Judgement
+from promptreg_action.scoring.trials import Trial
+from promptreg_action.traces.divergence import Divergence, divergences
+from promptreg_action.traces.format import INPUTS, steps_of
+from promptreg_action.traces.volatility import volatile_text
+
+
+def divergences_of(trial: Trial) -> list[Divergence]:
+    old, new = trial.baseline[0].answer if trial.baseline else None, trial.candidate[0].answer
+    return divergences(old.trace, new.trace) if old and new and old.trace and new.trace else []
+
+
+def parting(divergence: Divergence) -> Phrase:
+    place = (
+        Phrase(f"{divergence.what} ({{}})", divergence.name) if divergence.name else Phrase(divergence.what)
+    )
+    return Phrase("{}: {} -> {}", place, Quoted(divergence.before), Quoted(divergence.after))
+
+
+def divergence_counts(judgement: Judgement) -> dict[str, int]:
+    """How many cases part at each point, in the order of a run."""
+    points = Counter(
+        (
+            {"prompt": -2, "model": -1}.get(each.at, each.step or float("inf")),
+            f"step {each.step}" if each.step else each.at,
+        )
+        for trial in judgement.trials
+        for each in divergences_of(trial)
+    )
+    return {name: number for (_, name), number in sorted(points.items())}
+
+
+def rates_line(judgement: Judgement) -> Phrase | None:
+    """Only for runs with steps: without them, the table has said it all."""
+    compared = sum(bool(trial.baseline) and trial.compared for trial in judgement.trials)
+    if not (compared and any(steps_of(trial.candidate[0].answer) for trial in judgement.trials)):
+        return None
+    rates = [
+        Phrase(f"{name} {number / compared:.0%}") for name, number in divergence_counts(judgement).items()
+    ]
+    return (
+        Phrase("Where the runs of {} part: {}.", count(compared, "case"), Phrase.join(", ", rates))
+        if rates
+        else None
+    )
+
+
+def trace_remarks(judgement: Judgement) -> list[Phrase]:
+    answers = [
+        answer for trial in judgement.trials if (answer := trial.candidate[0].answer) and steps_of(answer)
+    ]
+    remarks = list(filter(None, [rates_line(judgement)]))
+    volatile = (volatile_text(answer.trace) for answer in answers)
+    if text := next(filter(None, volatile), None):
+        template = (
+            "The prompt that your code builds holds {}, which differs on every run, so runs cannot be "
+            "compared or replayed. Read it through the recorder."
+        )
+        remarks.append(Phrase(template, Quoted(text)))
+    return remarks
+
+
+def frozen_remarks(trials: Sequence[Trial]) -> list[Phrase]:
+    """For trials whose candidate was given the baseline's inputs."""
+    steps = [(t, step) for t in trials for step in steps_of(t.candidate[0].answer) if step["kind"] in INPUTS]
+    live = [(trial, step) for trial, step in steps if not step["frozen"]]
+    remarks = []
+    if frozen := len(steps) - len(live):
+        remarks.append(
+            Phrase("The candidate was given the baseline's responses to {}.", count(frozen, "call"))
+        )
+    if live:
+        tools, cases = (
+            list(dict.fromkeys(names))
+            for names in zip(*((s["tool"], t.case.name) for t, s in live), strict=True)
+        )
+        template = "{} had no whole recording and ran live: {}, in {}."
+        remarks.append(Phrase(template, count(len(live), "call"), listed(tools), listed(cases)))
+    return remarks
