@@ -17,7 +17,7 @@ from scratch import commit_all, promptreg_json
 
 from promptreg_action.answers.providers import PROVIDERS
 from promptreg_action.answers.providers.base import Provider
-from promptreg_action.answers.records import Answer, Request
+from promptreg_action.records import Answer, Request
 
 KINDS = ("single", "removed", "paired", "independent")
 MODELS = {"Steady": 0.0, "A fifth flaky": 0.2}

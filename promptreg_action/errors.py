@@ -10,6 +10,9 @@ class Place(NamedTuple):
     path: str
     line: int | None = None
 
+    def after(self, text: str) -> Place:
+        return Place(self.path, (self.line or 1) + text.count("\n"))
+
     def __str__(self) -> str:
         return self.path if self.line is None else f"{self.path}:{self.line}"
 

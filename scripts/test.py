@@ -60,7 +60,9 @@ def main() -> int:
         "--all", action="store_true", help="also install real models and servers, and skip none"
     )
     arguments, for_pytest = parser.parse_known_args()
-    environment = install(["demo", "test", "lint", *(["local", "test-all"] if arguments.all else [])])
+    environment = install(
+        ["demo", "dotprompt", "test", "lint", *(["local", "test-all"] if arguments.all else [])]
+    )
     if arguments.all:
         environment["PATH"] += os.pathsep + install_programs()
         environment["PROMPTREG_TEST_OPENAPI"] = fetch_github_description(environment)

@@ -3,7 +3,7 @@
 import pytest
 from rigs.trials import expecting
 
-from promptreg_action.answers.records import Answer, NoAnswer
+from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.scoring.cases import Expectations
 from promptreg_action.scoring.checks import grade
 

@@ -10,7 +10,7 @@ from rigs.fake_model import query_of
 from rigs.toy_model import HARMLESS, cases
 from rigs.trials import expecting
 
-from promptreg_action.inputs.twins import APOSTROPHES, KINDS, twin_of
+from promptreg_action.inputs.golden.twins import APOSTROPHES, KINDS, twin_of
 from promptreg_action.scoring.cases import Call, Expectations, Rule
 
 seeded = settings(derandomize=True, max_examples=600, deadline=None, database=None)

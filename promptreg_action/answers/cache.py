@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any, NamedTuple
 
-from promptreg_action.answers.records import Answer
 from promptreg_action.answers.responder import Responder
 from promptreg_action.answers.store import FileSet, Store, StoredAnswer
 from promptreg_action.digest import digest
+from promptreg_action.records import Answer
 
 _FIELDS = {field.name for field in fields(Answer)} - {"created"}  # which has a column of its own
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.dispatch import Dispatch
 from promptreg_action.answers.providers.base import Provider
-from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.answers.responder import Question, Responder
+from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.traces.format import build_trace, steps_of
 
 # Given a title and a number of calls, gives a function to call after each.

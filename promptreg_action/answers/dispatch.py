@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from promptreg_action.answers.providers.base import Provider
-from promptreg_action.answers.records import Answer, NoAnswer, Request
+from promptreg_action.records import Answer, NoAnswer, Request
 
 LEAST_FAILURES_FOR_OUTAGE = 3
 

@@ -14,8 +14,8 @@ from promptreg_action.digest import digest
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.documents import parse_json_lines, plain
 from promptreg_action.inputs.files import Files
-from promptreg_action.report.text import readable_json
 from promptreg_action.snapshots.snapshot import Snapshot
+from promptreg_action.text import readable_json
 from promptreg_action.traces.format import shape_fault
 
 FORMAT_VERSION = 1

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from promptreg_action.answers.providers.base import Provider
-from promptreg_action.answers.records import Answer, Request
 from promptreg_action.answers.store import FileSet
 from promptreg_action.digest import digest
+from promptreg_action.records import Answer, Request
 from promptreg_action.traces.redaction import Redactor
 
 

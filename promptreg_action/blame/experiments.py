@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence, Set
+from contextlib import closing
 from dataclasses import replace
 from itertools import cycle, islice
 
 from promptreg_action.answers.collect import Collector
 from promptreg_action.answers.dispatch import Stopped
-from promptreg_action.answers.records import Answer
 from promptreg_action.blame.pieces import Piece
 from promptreg_action.blame.versions import Versions
 from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.questions import ready
 from promptreg_action.gate.sides import Side
+from promptreg_action.records import Answer
 from promptreg_action.scoring.cases import Case
 
 PANEL_SIZE = 3
@@ -35,8 +36,9 @@ class Experiments:
     def side(self, undone: Set[Piece], cases: Sequence[int]) -> Side | None:
         try:
             side = self.versions.side(undone)
-            for index in cases:
-                side.question(self._case(index))
+            with closing(side.builders):
+                for index in cases:
+                    side.question(self._case(index))
         except UserError:
             return None
         return side
@@ -60,6 +62,7 @@ class Experiments:
             return None
         finally:
             self.budget -= budgeted * (calls.live + calls.cached - before)
+            side.builders.close()
             if side.host is None:
                 side.provider.close()
         if calls.capped:

@@ -12,6 +12,7 @@ from promptreg_action.blame.pieces import FileChange, Piece
 from promptreg_action.errors import UserError
 from promptreg_action.gate.sides import Side
 from promptreg_action.inputs.config import side_settings, suite_origins
+from promptreg_action.snapshots.paths import relative_to
 from promptreg_action.snapshots.snapshot import Snapshot
 
 _DATA_SUFFIXES = (
@@ -36,6 +37,7 @@ class Versions:
         if candidate.provider.runs_repository_code and candidate.host is None:
             watched = (side.snapshot.match(p) for side in (baseline, candidate) for p in side.responder.watch)
             self._code = baseline.code_files(cache).union(candidate.code_files(cache), *watched)
+        self._code |= baseline.builders.files() | candidate.builders.files()
         self.changes = [change for change in self._changes() if change.pieces]
         self.pieces = [piece for change in self.changes for piece in change.pieces]
 
@@ -44,10 +46,7 @@ class Versions:
         paths = (baseline.files.opened | candidate.files.opened | self._code) - {baseline.prompt_path}
         earlier = {path: self._earlier(path) for path in paths if not path.endswith("/")}
         earlier[candidate.prompt_path] = baseline.prompt_path
-        if (baseline.settings.model, baseline.settings.template) != (
-            candidate.settings.model,
-            candidate.settings.template,
-        ):
+        if _shaping(baseline) != _shaping(candidate):
             earlier[candidate.origin.config_path] = baseline.origin.config_path
         changes = {}
         for path, was in sorted(earlier.items()):
@@ -56,6 +55,7 @@ class Versions:
                     real = candidate.snapshot.resolve(path) or path
                     old, new = baseline.snapshot.read(was) or b"", candidate.snapshot.read(path)
                     is_template = path in baseline.files.opened | candidate.files.opened
+                    is_template &= path not in baseline.builders.files() | candidate.builders.files()
                     may_split = is_template or path not in self._code or _is_only_text(path, old, new or b"")
                     changes[real] = FileChange(real, old, new, may_split=may_split)
         return list(changes.values())
@@ -64,7 +64,7 @@ class Versions:
         """Follows a move of the whole project."""
         if self.baseline.snapshot.exists(path):
             return path
-        within = posixpath.relpath(f"/{path}", f"/{self.candidate.origin.folder}")
+        within = relative_to(self.candidate.origin.folder, path)
         return posixpath.normpath(posixpath.join(self.baseline.origin.folder, within))
 
     def files(self, undone: Set[Piece]) -> dict[str, bytes]:
@@ -85,9 +85,7 @@ class Versions:
         side.watch_instead(list(candidate.responder.watch))
         side.functions = candidate.functions
         # That spares starting the same workers again, and keeps a stranger's change confined.
-        if candidate.host or (
-            side.settings.model == candidate.settings.model and self._code.isdisjoint(files)
-        ):
+        if candidate.host or (side.model == candidate.model and self._code.isdisjoint(files)):
             side.answer_through(candidate)
         return side
 
@@ -101,9 +99,13 @@ class Versions:
         return side
 
 
+def _shaping(side: Side) -> tuple[object, ...]:
+    return side.settings.model, side.settings.template, side.settings.vars
+
+
 def _destination(side: Side) -> tuple[str | None, ...]:
     model = side.settings.model
-    return model.provider, model.name, model.base_url, model.api_key_env
+    return model.provider, model.name, model.base_url, model.api_key_env, repr(side.settings.prompt)
 
 
 def _is_only_text(path: str, old: bytes, new: bytes) -> bool:

@@ -15,11 +15,11 @@ from promptreg_action.gate.planning import Planner
 from promptreg_action.inputs import acceptances
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.model import SuiteReport
-from promptreg_action.report.text import visible
 from promptreg_action.scoring.acceptance import Acceptance, CaseName, at_stake
 from promptreg_action.scoring.verdicts import Verdict, worst
 from promptreg_action.snapshots.change import since_merge_base, uncommitted
 from promptreg_action.snapshots.repository import Repository
+from promptreg_action.text import visible
 
 
 def run(arguments: argparse.Namespace) -> int:

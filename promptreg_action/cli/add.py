@@ -15,11 +15,14 @@ from promptreg_action.cli import setup
 from promptreg_action.cli.writing import replacing
 from promptreg_action.errors import UserError, suggest
 from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.appending import with_case
 from promptreg_action.inputs.documents import parse_json, plain
-from promptreg_action.report.text import visible
+from promptreg_action.inputs.golden.appending import with_case, with_row
+from promptreg_action.inputs.golden.columns import Columns
+from promptreg_action.inputs.golden.rows import TABLES
+from promptreg_action.inputs.prompts.github_models import is_prompt_file
 from promptreg_action.scoring.cases import Case
 from promptreg_action.snapshots.repository import Repository
+from promptreg_action.text import visible
 
 _FLAGS = (
     "id",
@@ -38,12 +41,15 @@ def run(arguments: argparse.Namespace) -> int:
     side = setup.only_side(repo, arguments)
     case = _case(arguments)
     path = _file(repo, side, arguments.file, case.get("category"))
+    if path.lower().endswith(".xlsx") or is_prompt_file(path):
+        raise UserError(f"promptreg does not write to {path}", "Add the case in its own editor.")
     with replacing(file := (repo.root / path).resolve()) as target:
         content = file.read_bytes()
         before = _with_file(side, path, content).golden.cases
-        case = {"id": case.get("id", _free_id(before, path, case.get("category"))), **case}
+        if any("id" in each.written for each in before if each.place.path == path):
+            case = {"id": case.get("id", _free_id(before, path, case.get("category"))), **case}
         mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
-        changed = mark + with_case(content.decode("utf-8-sig"), path, case).encode()
+        changed = mark + _extended(content.decode("utf-8-sig"), path, case, side).encode()
         after = _with_file(side, path, changed)
         added = _verified(before, after.golden.cases, case)
         after.question(added)
@@ -56,6 +62,13 @@ def run(arguments: argparse.Namespace) -> int:
     ]:
         print(visible(f"It has the same query as {same[0]}."))
     return 0
+
+
+def _extended(text: str, path: str, case: dict[str, Any], side: Side) -> str:
+    columns = Columns(side.settings.columns, side.origin.place("columns"))
+    if path.lower().endswith(TABLES):
+        return with_row(text, path, case, columns)
+    return with_case(text, path, {columns.theirs.get(key, key): value for key, value in case.items()})
 
 
 def _case(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -105,7 +118,13 @@ def _with_file(side: Side, path: str, content: bytes) -> Side:
 
 
 def _verified(before: Sequence[Case], after: Sequence[Case], case: dict[str, Any]) -> Case:
-    added = next((each for each in after if each.written == case), None)
+    known = {each.place for each in before}
+    new = (
+        each
+        for each in reversed(after)
+        if not each.twin_of and each.query.strip() == str(case.get("query", each.query)).strip()
+    )
+    added = next((each for each in new if each.written == case or each.place not in known), None)
     kept = (
         [each.written for each in group if each is not added and not each.twin_of]
         for group in (before, after)

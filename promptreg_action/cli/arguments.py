@@ -23,7 +23,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, *examples: str) -> argparse.ArgumentParser:
+    def command(name: str, summary: str, *examples: str, has_suites: bool = True) -> argparse.ArgumentParser:
         sub = commands.add_parser(
             name,
             help=summary,
@@ -33,11 +33,13 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
             allow_abbrev=False,  # an abbreviation that works today would break when a flag is added
         )
         sub.add_argument("--config", metavar="PATH", help="default: promptreg.yaml at the repository's root")
-        sub.add_argument(
-            "--suite", metavar="NAME", action="append", default=[], help="only this suite; repeatable"
-        )
+        if has_suites:
+            sub.add_argument(
+                "--suite", metavar="NAME", action="append", default=[], help="only this suite; repeatable"
+            )
         return sub
 
+    _add_setup_commands(command)
     check = command(
         "check", "judge a change; by default, the working tree against HEAD", "--staged", "--base main"
     )
@@ -138,6 +140,15 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         if len(versions) < 2 or (arguments.revisions and arguments.prompts):
             compare.error("give two or more revisions, or --prompts and two or more files")
     return arguments
+
+
+def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    convert = command(
+        "import", "convert another tool's suite", "promptfoo promptfooconfig.yaml", has_suites=False
+    )
+    convert.add_argument("tool", choices=("promptfoo",))
+    convert.add_argument("source", metavar="CONFIG", help="that tool's config file")
+    convert.set_defaults(command="convert")  # `import` cannot name a module
 
 
 def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) -> None:

@@ -8,7 +8,6 @@ import sys
 import traceback
 from pathlib import Path
 
-from promptreg_action.answers.records import Refusal
 from promptreg_action.blame.investigation import Investigator
 from promptreg_action.cli import output, setup
 from promptreg_action.cli.main import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED, complain
@@ -20,6 +19,7 @@ from promptreg_action.github.publish import Channels, publish
 from promptreg_action.github.results import Failed, Judged, Result
 from promptreg_action.github.revisions import revisions_for
 from promptreg_action.github.runner import commands_stopped
+from promptreg_action.records import Refusal
 from promptreg_action.report.model import Invocation, Report, Revision
 from promptreg_action.snapshots.change import Change
 from promptreg_action.snapshots.repository import Repository

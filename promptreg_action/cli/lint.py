@@ -13,9 +13,9 @@ from promptreg_action.inputs.config import choose_suites, load_suites
 from promptreg_action.lint.suites import Finding, lint
 from promptreg_action.phrase import count
 from promptreg_action.report import json_report
-from promptreg_action.report.text import clip, visible
 from promptreg_action.snapshots.change import Change, uncommitted
 from promptreg_action.snapshots.repository import Repository
+from promptreg_action.text import clip, visible
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -45,8 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _is_touched(plan: Plan, change: Change) -> bool:
     side = plan.candidate
     training = [side.origin.path(pattern, "training") for pattern in plan.suite.settings.training]
-    paths = frozenset([*side.files.opened, *side.case_files.opened, side.origin.config_path])
-    footprint = Footprint(paths, frozenset([*side.golden_patterns, *training]))
+    paths = frozenset([*side.prompt_files(), *side.case_files.opened, side.origin.config_path])
+    footprint = Footprint(paths, frozenset([*side.golden_files, *training]))
     return footprint.state(change.baseline) != footprint.state(change.candidate)
 
 

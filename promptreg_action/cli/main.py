@@ -12,7 +12,7 @@ from importlib import import_module
 
 from promptreg_action.cli.arguments import parse
 from promptreg_action.errors import UserError
-from promptreg_action.report.text import visible
+from promptreg_action.text import visible
 
 EXIT_BAD_INPUT = 2
 EXIT_CRASH = 4

@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 from promptreg_action.cli import setup
-from promptreg_action.inputs.golden import twins_of
+from promptreg_action.inputs.golden.loading import twins_of
 from promptreg_action.inputs.settings import NoiseSettings
-from promptreg_action.report.text import readable_json
 from promptreg_action.snapshots.repository import Repository
+from promptreg_action.text import readable_json
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from promptreg_action.report.text import visible
+from promptreg_action.text import visible
 
 BAR_AFTER_SECONDS = 1
 LINE_EVERY_SECONDS = 30

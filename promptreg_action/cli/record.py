@@ -16,9 +16,9 @@ from promptreg_action.gate.planning import Planner
 from promptreg_action.inputs.config import choose_suites
 from promptreg_action.phrase import count
 from promptreg_action.report.details import remarks
-from promptreg_action.report.text import visible
 from promptreg_action.snapshots.change import since_merge_base, uncommitted
 from promptreg_action.snapshots.repository import Repository
+from promptreg_action.text import visible
 
 
 def run(arguments: argparse.Namespace) -> int:

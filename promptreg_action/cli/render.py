@@ -12,10 +12,10 @@ from promptreg_action.errors import UserError, suggest
 from promptreg_action.gate.sides import Side
 from promptreg_action.inputs.config import choose_suites, load_suites
 from promptreg_action.report import json_report
-from promptreg_action.report.text import visible
 from promptreg_action.scoring.cases import Case
 from promptreg_action.snapshots.repository import Repository
 from promptreg_action.snapshots.snapshot import working_tree
+from promptreg_action.text import visible
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -14,10 +14,10 @@ from promptreg_action.gate.lookup import recorded_answer
 from promptreg_action.inputs.documents import parse_json, plain
 from promptreg_action.inputs.files import decode
 from promptreg_action.phrase import Phrase
-from promptreg_action.report.text import clip
 from promptreg_action.report.traces import parting
 from promptreg_action.scoring.values import show
 from promptreg_action.snapshots.repository import Repository
+from promptreg_action.text import clip
 from promptreg_action.traces.divergence import divergences
 from promptreg_action.traces.format import Trace, shape_fault
 

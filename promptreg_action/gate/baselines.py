@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from promptreg_action.errors import UserError
 from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.config import Origin, side_settings, suite_origins, written_suite
+from promptreg_action.inputs.config import Origin, side_settings, suite_origins
+from promptreg_action.inputs.prompts.sources import first_path
 from promptreg_action.snapshots.change import Change
-from promptreg_action.snapshots.paths import join_inside
 from promptreg_action.snapshots.snapshot import Snapshot, at_commit
 
 COMMITS_SEARCHED_FOR_A_WORKING_CONFIG = 20
@@ -37,11 +37,7 @@ def earlier_origin(change: Change, candidate: Side, current_names: Collection[st
         return earlier[candidate.origin.name]
     prompt = change.path_before(candidate.prompt_path)
     gone = (origin for name, origin in earlier.items() if name not in current_names)
-    return next((origin for origin in gone if prompt and prompt_path_of(origin) == prompt), None)
-
-
-def prompt_path_of(origin: Origin) -> str | None:
-    return join_inside(origin.folder, str(written_suite(origin).get("prompt")))
+    return next((origin for origin in gone if prompt and first_path(origin) == prompt), None)
 
 
 def find_baseline(change: Change, candidate: Side, current_names: Collection[str]) -> Baseline | None:

@@ -101,7 +101,7 @@ def _side_with(file: Path, snapshot: Snapshot, suite: Suite) -> Side:
     path = snapshot.repo.relative(file)
     if path is None or not snapshot.exists(path):
         # A draft that git does not see is read as if it lay beside the suite's prompt.
-        folder = posixpath.dirname(suite.origin.path(suite.settings.prompt, "prompt"))
+        folder = posixpath.dirname(Side(snapshot, suite.origin, suite.settings).prompt_path)
         path = path or posixpath.join(folder, file.name)
         try:
             snapshot = snapshot.with_overlay({path: file.read_bytes()})

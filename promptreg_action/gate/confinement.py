@@ -45,7 +45,9 @@ def _objection(plan: Plan, cache: Cache) -> UserError | None:
     candidate, baseline = plan.candidate, plan.baseline
     if candidate.host is None or baseline is None or baseline.side is None:
         what = "a suite with no working baseline"
-    elif baseline.side.settings.model != candidate.settings.model:
+    elif candidate.builders or baseline.side.builders:
+        what = "a prompt that code builds"
+    elif baseline.side.model != candidate.model:
         what = "a change to model settings"
     elif not (candidate.function_names | baseline.side.function_names) <= candidate.host.function_names:
         what = "a check function that the base branch does not use"

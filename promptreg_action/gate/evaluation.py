@@ -7,15 +7,15 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from promptreg_action.answers.collect import Collector
-from promptreg_action.answers.records import MissingKey
 from promptreg_action.errors import UserError
 from promptreg_action.gate.forecast import forecast
 from promptreg_action.gate.grading import Grader
 from promptreg_action.gate.plans import Plan, Task
 from promptreg_action.gate.sampling import Sampler
 from promptreg_action.gate.sides import Side
-from promptreg_action.lint.leaks import newly_leaked
+from promptreg_action.inputs.golden.leaks import newly_leaked
 from promptreg_action.phrase import Phrase, count, listed
+from promptreg_action.records import MissingKey
 from promptreg_action.report.model import Edit, SuiteReport
 from promptreg_action.report.traces import frozen_remarks
 from promptreg_action.scoring.cases import Case
@@ -98,7 +98,7 @@ class _Evaluation:
             is_deterministic=plan.is_deterministic,
             prices=(
                 baseline.prices(plan.candidate) if baseline else None,
-                plan.candidate.settings.model.prices,
+                plan.candidate.model.prices,
             ),
         )
 
@@ -113,7 +113,8 @@ class _Evaluation:
         elif plan.baseline is None:
             before = []
         spans = (slice(start, start + repeat) for start in range(0, len(after), repeat))
-        leaked = newly_leaked(plan.cases, self.sampler.baseline, plan.candidate) if before else set()
+        earlier = self.sampler.baseline.prompt.passages if self.sampler.baseline else []
+        leaked = newly_leaked(plan.cases, earlier, plan.candidate.prompt.passages) if before else set()
         return [
             Trial(
                 self._as_shown(case),

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.digest import digest
 from promptreg_action.gate.functions import Functions
 from promptreg_action.phrase import Phrase
+from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.scoring.cases import Case
 from promptreg_action.scoring.checks import FailedCheck, Outcome, grade
 from promptreg_action.traces.redaction import Redactor

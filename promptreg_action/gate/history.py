@@ -52,7 +52,7 @@ def _going_back(today: Plan, start: str, cache: Cache) -> Iterator[Version]:
         except UserError as error:
             fault = error
         later = side or later
-        paths = later.files.opened | later.code_files(cache) | {later.origin.config_path, later.prompt_path}
+        paths = later.prompt_files() | later.code_files(cache) | {later.origin.config_path, later.prompt_path}
         pathspecs = [
             *(f":(literal){path}" for path in paths),
             *(f":(glob){pattern}" for pattern in later.watch),

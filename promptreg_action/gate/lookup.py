@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from promptreg_action.answers.cache import Cache
-from promptreg_action.answers.records import Answer
 from promptreg_action.errors import UserError, suggest
 from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.questions import freeze_from_cache, questions
+from promptreg_action.records import Answer
 
 
 def find_case(name: str, plans: Sequence[Plan]) -> tuple[Plan, int]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.recordings import read_recording, recording_path
 from promptreg_action.errors import UserError
-from promptreg_action.gate.baselines import Baseline, earlier_suites, find_baseline, prompt_path_of
+from promptreg_action.gate.baselines import Baseline, earlier_suites, find_baseline
 from promptreg_action.gate.confinement import trusted_suite
 from promptreg_action.gate.forms import match_cases
 from promptreg_action.gate.plans import Plan, plan_candidate, task_for
@@ -19,6 +19,7 @@ from promptreg_action.gate.stricter_cases import stricter_cases
 from promptreg_action.gate.stricter_terms import stricter_terms
 from promptreg_action.inputs.acceptances import new_acceptances
 from promptreg_action.inputs.config import Origin, Suite, choose_suites, load_suite, load_suites
+from promptreg_action.inputs.prompts.sources import first_path
 from promptreg_action.inputs.terms import terms_of
 from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report.model import SuiteReport
@@ -39,6 +40,9 @@ class Planner:
         offline: bool = False,
     ) -> None:
         """With `trusted`, only that revision's model settings and code are ever run."""
+        if trusted:
+            before, after = (replace(s, is_untrusted=True) for s in (change.baseline, change.candidate))
+            change = Change(before, after)
         self.change = change
         self.config_path = config_path
         self.cache = cache
@@ -112,7 +116,7 @@ class Planner:
 
     def _last_run(self, origin: Origin) -> Plan | SuiteReport | None:
         """A removed suite still judges an edit to its prompt that comes in the same change."""
-        prompt_path = self.change.path_after(prompt_path_of(origin) or "")
+        prompt_path = self.change.path_after(first_path(origin) or "")
         suite = None
         with suppress(UserError):
             suite = load_suite(origin)

@@ -6,6 +6,7 @@ import operator
 import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
@@ -13,7 +14,6 @@ from typing import Any, NamedTuple
 
 from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.collect import Calls
-from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.answers.responder import Question
 from promptreg_action.errors import UserError
 from promptreg_action.gate.baselines import Baseline
@@ -23,6 +23,7 @@ from promptreg_action.gate.sides import Side
 from promptreg_action.inputs.config import Suite
 from promptreg_action.inputs.terms import checked_terms
 from promptreg_action.phrase import Phrase
+from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.report.model import SuiteReport
 from promptreg_action.scoring.acceptance import Acceptance
 from promptreg_action.scoring.cases import Case
@@ -144,16 +145,22 @@ class Plan:
 def plan_candidate(suite: Suite, side: Side) -> Plan:
     _ = side.prompt  # first, so that a wrong path is reported before anything about the cases
     cases = side.golden.cases
-    tasks = [Task(case, side.question(case)) for case in cases]
+    if side.builders and side.snapshot.is_untrusted:
+        tasks = [task_for(side, case) for case in cases]
+    else:
+        with closing(side.builders):
+            tasks = [Task(case, side.question(case)) for case in cases]
     notes = [
         Phrase("{} under watch matches no file that git sees.", pattern)
         for pattern in side.responder.watch
         if not side.snapshot.match(pattern)
     ]
-    if side.question(cases[0]) != tasks[0].question:
+    if side.builders.varies or not _is_same(_question(side, cases[0]), tasks[0].question):
         notes.append(
             Phrase("The prompt comes out differently each time, so nothing can be cached or compared.")
         )
+    if (named := side.prompt.hints.name) and not named.endswith(side.model.name):
+        notes.append(Phrase("The config's model is asked, and not {}, which the prompt's file names.", named))
     terms, calls = checked_terms(suite, cases), Calls(most=suite.settings.max_calls)
     return Plan(suite, terms, cases, side, tasks, notes=[*side.golden.warnings, *notes], calls=calls)
 
@@ -173,6 +180,7 @@ def tasks_at(side: Side, plan: Plan, cache: Cache) -> list[Task]:
         else:
             form = own or renames.undo(task.form)
             tasks.append(Task(form, _question(side, form), is_new=own is None and bool(own_cases)))
+    side.builders.close()
     return tasks
 
 

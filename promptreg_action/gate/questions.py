@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 
 from promptreg_action.answers.cache import Cache
-from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.answers.responder import Question
 from promptreg_action.gate.plans import Plan, Task
+from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.traces.format import INPUTS, replayable, steps_of
 
 Slot = tuple[int, int]  # a case's index and a sample's number

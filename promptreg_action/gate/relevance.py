@@ -15,8 +15,8 @@ from promptreg_action.snapshots.snapshot import Snapshot
 
 def footprint_of(side: Side, cache: Cache) -> Footprint:
     """Complete once the side has rendered its cases."""
-    paths = side.files.opened | side.case_files.opened | side.code_files(cache) | side.function_files()
-    return Footprint(frozenset(paths), frozenset([*side.golden_patterns, *side.responder.watch]))
+    paths = side.prompt_files() | side.case_files.opened | side.code_files(cache) | side.function_files()
+    return Footprint(frozenset(paths), frozenset([*side.golden_files, *side.responder.watch]))
 
 
 def is_touched(side: Side, change: Change, cache: Cache, *, may_run_code: bool) -> bool:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.collect import finished
-from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.answers.responder import Question
 from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.questions import ready
 from promptreg_action.gate.sides import Side
+from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.scoring.statistics import permutation_p
 from promptreg_action.traces.format import KINDS, replayable, steps_of
 
@@ -57,8 +57,8 @@ class Replay:
         choice = new_code, new_model = "code" in thawed, "model" in thawed
         if choice not in self._sides:
             files, model = (self.now if is_new else self.then for is_new in (new_code, new_model))
-            settings = files.settings.model_copy(update={"model": model.settings.model})
-            self._sides[choice] = Side(files.snapshot, files.origin, settings)
+            self._sides[choice] = Side(files.snapshot, files.origin, files.settings)
+            self._sides[choice].model = model.model
         return self._sides[choice]
 
     def close(self) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import product
 
 from promptreg_action.answers.collect import Collector
-from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan, Task
 from promptreg_action.gate.questions import Slot, freeze, questions
 from promptreg_action.gate.sides import Side
+from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.scoring.checks import Outcome
 
 Answers = dict[Slot, Answer | NoAnswer]

@@ -7,15 +7,21 @@ from typing import Any
 
 from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.providers import PROVIDERS
-from promptreg_action.answers.records import Request
+from promptreg_action.answers.providers.base import Provider
 from promptreg_action.answers.responder import Question, Responder
 from promptreg_action.errors import UserError
+from promptreg_action.gate.builders import Builders
 from promptreg_action.gate.functions import Functions
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.files import Files
-from promptreg_action.inputs.golden import GoldenSet, load_golden
-from promptreg_action.inputs.prompts import Prompt
-from promptreg_action.inputs.settings import Prices, SideSettings
+from promptreg_action.inputs.golden.loading import GoldenSet, load_golden
+from promptreg_action.inputs.golden.rows import split_sheet
+from promptreg_action.inputs.prompts.github_models import is_prompt_file
+from promptreg_action.inputs.prompts.hints import with_hints
+from promptreg_action.inputs.prompts.prompt import Prompt
+from promptreg_action.inputs.prompts.sources import sources_of
+from promptreg_action.inputs.settings import ModelSettings, Prices, SideSettings
+from promptreg_action.records import Request
 from promptreg_action.scoring.cases import Case
 from promptreg_action.snapshots.snapshot import Snapshot
 
@@ -26,18 +32,39 @@ class Side:
     def __init__(
         self, snapshot: Snapshot, origin: Origin, settings: SideSettings, prompt_path: str | None = None
     ) -> None:
+        """`prompt_path` stands in for the prompt's first file."""
         self.snapshot = snapshot
         self.origin = origin
         self.settings = settings
         self.files = Files(snapshot)  # of the prompt and its includes
         self._fragments: list[dict[str, Any]] = []
         self.case_files = Files(snapshot)
-        self.prompt_path = prompt_path or origin.path(settings.prompt, "prompt")
-        self.golden_patterns = [origin.path(pattern, "golden") for pattern in settings.golden]
-        self.provider = PROVIDERS[settings.model.provider](settings.model, snapshot, origin)
+        first, *others = sources_of(settings.prompt, origin)
+        self.prompt_path = prompt_path or first.path
+        self._sources = [first._replace(path=self.prompt_path), *others]
+        self.golden_patterns = [origin.path(pattern, "golden") for pattern in settings.golden] or [
+            source.path for source in self._sources if is_prompt_file(source.path)
+        ]
+        self.golden_files = [split_sheet(pattern)[0] for pattern in self.golden_patterns]
         self.functions = Functions(snapshot, origin)
+        self.builders = Builders(snapshot, origin)
         self.watch = [origin.path(pattern, "watch") for pattern in settings.watch]
-        self.responder = Responder(self.provider, self.watch)
+
+    @cached_property
+    def model(self) -> ModelSettings:
+        """The config's settings, over those in the prompt's file."""
+        try:
+            return with_hints(self.settings.model, self.prompt.hints)
+        except UserError:  # whoever needs the prompt will report it
+            return self.settings.model
+
+    @cached_property
+    def provider(self) -> Provider:
+        return PROVIDERS[self.model.provider](self.model, self.snapshot, self.origin)
+
+    @cached_property
+    def responder(self) -> Responder:
+        return Responder(self.provider, self.watch)
 
     def watch_instead(self, patterns: list[str]) -> None:
         if self.host is None and set(patterns) != set(self.responder.watch):
@@ -51,11 +78,16 @@ class Side:
     def close(self) -> None:
         self.provider.close()
         self.functions.close()
+        self.builders.close()
 
     @cached_property
     def prompt(self) -> Prompt:
-        place = self.origin.place("prompt")
-        return Prompt(self.files, self.prompt_path, self.settings.template, self.origin.folder, place)
+        prompt = Prompt(self.files, self._sources, self.settings, self.origin, self.builders)
+        model = self.settings.model
+        if not (model.name or (prompt.hints.name and not PROVIDERS[model.provider].runs_repository_code)):
+            remedy = "Add it. docs/configuration.md lists every key."
+            raise UserError("'model' has no `name`", remedy, self.origin.place("model"))
+        return prompt
 
     @cached_property
     def golden(self) -> GoldenSet:
@@ -77,15 +109,18 @@ class Side:
         return self.functions.files((self.host or self).function_names)
 
     def question(self, case: Case) -> Question:
+        variables = {**self.settings.vars, **case.variables}
         return Question(
-            Request(self.prompt.render(case), case.variables, self.prompt.tools, fragments=self.fragments)
+            Request(self.prompt.render(case), variables, self.prompt.tools, fragments=self.fragments)
         )
 
+    def prompt_files(self) -> set[str]:
+        """Complete once the side has rendered its cases."""
+        return self.files.opened | self.builders.files()
+
     def fragments(self) -> list[dict[str, Any]]:
-        if len(self._fragments) < len(self.files.opened):
-            self._fragments = [
-                {"path": p, "hash": self.snapshot.fingerprint(p)} for p in sorted(self.files.opened)
-            ]
+        if len(self._fragments) < len(paths := self.prompt_files()):
+            self._fragments = [{"path": p, "hash": self.snapshot.fingerprint(p)} for p in sorted(paths)]
         return [fragment for fragment in self._fragments if fragment["hash"]]
 
     def code_files(self, cache: Cache) -> set[str]:
@@ -106,5 +141,5 @@ class Side:
 
     def prices(self, later: Side) -> Prices | None:
         """A later revision's prices serve for the same model."""
-        own, theirs = self.settings.model, later.settings.model
+        own, theirs = self.model, later.model
         return theirs.prices if theirs.prices and own.name == theirs.name else own.prices

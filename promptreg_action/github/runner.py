@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from promptreg_action.errors import Place
 from promptreg_action.github.job import Job
-from promptreg_action.report.text import clip, visible
+from promptreg_action.text import clip, visible
 
 ANNOTATION_LENGTH = 4000
 

@@ -6,7 +6,7 @@ import re
 
 from promptreg_action.github.api import Api
 from promptreg_action.github.job import Job
-from promptreg_action.report.text import clip, visible
+from promptreg_action.text import clip, visible
 
 DESCRIPTION_LENGTH = 140
 

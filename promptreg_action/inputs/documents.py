@@ -1,4 +1,4 @@
-"""Parses YAML, JSON and JSON Lines into plain values that remember their lines."""
+"""Parses YAML, JSON, JSON Lines and TOML into plain values that remember their lines."""
 
 from __future__ import annotations
 
@@ -6,13 +6,17 @@ import json
 import json.decoder
 import json.scanner
 import re
+import sys
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, ClassVar, NoReturn
 
 import yaml
 
 from promptreg_action.errors import Place, UserError
+from promptreg_action.inputs.limits import MOST_ALIASED_VALUES, MOST_NESTING
 
 _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(?P<half>u[dD][89a-fA-F]..)|.)")
 
@@ -48,6 +52,12 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, list) else value
+
+
+@cache
+def plain_name(name: str) -> str:
+    """What is left of a column's or variable's name, however it is typed."""
+    return re.sub(r"[\s_\u200b\ufeff-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def line_at(document: object, keys: Iterable[object]) -> int | None:
@@ -112,8 +122,72 @@ for _tag in ("binary", "set", "timestamp"):  # JSON has no such values, so no re
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.yaml_constructors[None])
 
 
+def _too_deep(place: Place) -> UserError:
+    return UserError(f"the data is nested more than {MOST_NESTING} deep", "Flatten it.", place)
+
+
+def _refuse_oversized(text: str, path: str) -> None:
+    """From the parser's events: building too deep a document crashes the interpreter."""
+    sizes: dict[str | None, tuple[int, int]] = {}  # of each anchor: its values, and its depth
+    opened: list[list[Any]] = []
+    total = aliased = 0
+    for event in iter(_Loader(text).get_event, None):
+        size, depth = (1 + len(event.value) // 50, 0) if isinstance(event, yaml.ScalarEvent) else (1, 0)
+        if isinstance(event, yaml.AliasEvent):
+            size, depth = sizes.get(event.anchor, (1, 0))
+            aliased += size
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append([event.anchor, total, 0])
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, inner = opened.pop()
+            sizes[anchor] = total - before, (depth := inner + 1)
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = size, 0
+        total += size
+        if depth and opened:
+            opened[-1][2] = max(opened[-1][2], depth)
+        if (is_deep := len(opened) + depth > MOST_NESTING) or aliased > MOST_ALIASED_VALUES:
+            place = Place(path, event.start_mark.line + 1 if event.start_mark else None)
+            problem = f"its aliases expand to more than {MOST_ALIASED_VALUES:,} values"
+            raise _too_deep(place) if is_deep else UserError(problem, "Repeat less.", place)
+
+
+def parse_document(text: str, path: str) -> Any:
+    suffix = path.rpartition(".")[2].lower()
+    return {"json": parse_json, "toml": _parse_toml}.get(suffix, parse_yaml)(text, path)
+
+
+def _parse_toml(text: str, path: str) -> Any:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        document = tomllib.loads(text)
+        if _is_too_deep(document):
+            raise _too_deep(Place(path))
+    except ValueError as error:
+        raise UserError(f"invalid TOML: {error}", "Correct the file.", Place(path)) from error
+    except RecursionError:
+        raise _too_deep(Place(path)) from None
+    return json.loads(json.dumps(document, default=str), object_hook=Mapping)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MOST_NESTING):
+        inner = (
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, dict | list)
+        )
+        level = [item for items in inner for item in items if isinstance(item, dict | list)]
+    return bool(level)
+
+
 def parse_yaml(text: str, path: str) -> Any:
     try:
+        _refuse_oversized(text, path)
         loader = _Loader(text)
         loader.path = path
         return loader.get_single_data()
@@ -226,8 +300,12 @@ def _decode(decoder: json.JSONDecoder, text: str, start: Place, shape: str) -> A
     except json.JSONDecodeError as error:
         problem = f"invalid JSON at column {error.colno}: {re.sub('( starting)? at$', '', error.msg)}"
         raise UserError(problem, _json_remedy(error, shape), place_of(error.pos)) from error
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise UserError(f"invalid JSON: {error}", "Correct the file.", start) from error
+    except RecursionError:
+        raise _too_deep(start) from None
+    if text.count("[") + text.count("{") > MOST_NESTING and _is_too_deep(value):
+        raise _too_deep(start)
     # Python accepts half a surrogate pair, but no request can carry it.
     if half := next((escape for escape in _ESCAPE.finditer(text) if escape["half"]), None):
         problem = f"{half[0]} is half of a character, such as an emoji that was cut in two"

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from promptreg_action.errors import Place, UserError, nearest
+from promptreg_action.inputs.limits import MOST_FILE_BYTES
 from promptreg_action.snapshots.snapshot import Snapshot
+
+_REMEDY = 'Save it as UTF-8. From Excel, choose "CSV UTF-8" or .xlsx.'
 
 
 class Files:
@@ -16,11 +19,14 @@ class Files:
         return self.snapshot.exists(path)
 
     def text(self, path: str, named_at: Place | None = None) -> str:
+        return decode(self.content(path, named_at), path)
+
+    def content(self, path: str, named_at: Place | None = None) -> bytes:
         self.opened.add(path)
-        data = self.snapshot.read(path)
+        data = self.snapshot.read(path, MOST_FILE_BYTES)
         if data is None:
             raise self.missing(path, named_at)
-        return decode(data, path)
+        return data
 
     def missing(self, path: str, named_at: Place | None) -> UserError:
         snapshot = self.snapshot
@@ -43,7 +49,7 @@ def decode(data: bytes, path: str) -> str:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise UserError("the file is not UTF-8 text", "Save it as UTF-8.", Place(path, line)) from error
+        raise UserError("the file is not UTF-8 text", _REMEDY, Place(path, line)) from error
     if "\0" in text:
-        raise UserError("the file is not UTF-8 text", "Save it as UTF-8.", Place(path))
+        raise UserError("the file is not UTF-8 text", _REMEDY, Place(path))
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -7,19 +7,22 @@ from collections.abc import Callable
 from typing import Any
 
 from promptreg_action.errors import Place, UserError, suggest
-from promptreg_action.inputs.documents import Mapping, as_text, parse_yaml, plain
+from promptreg_action.inputs.documents import as_text, parse_yaml, plain
 from promptreg_action.inputs.files import Files
 from promptreg_action.scoring.cases import Rule
 from promptreg_action.scoring.rules import path_steps
 from promptreg_action.snapshots.paths import join_inside
 
+_TEXTS = ("any_of", "all_of", "starts_with", "ends_with", "exactly")
 _OPTIONS = {
-    "regex": (),
-    "any_of": ("case_sensitive",),
-    "starts_with": ("case_sensitive",),
-    "length": (),
-    "json_schema": (),
-    "path": ("equals", "one_of", "tolerance"),
+    "regex": ("raw",),
+    **dict.fromkeys(_TEXTS, ("case_sensitive", "raw")),
+    "near": ("edits", "raw"),
+    "length": ("raw",),
+    "words": ("raw",),
+    "json_schema": ("raw",),
+    "contains_json": ("raw",),
+    "path": ("equals", "one_of", "tolerance", "raw"),
     "called": ("times",),
     "python": (),
 }
@@ -57,7 +60,7 @@ class RuleReader:
         for key in keys:
             if key not in (kind, *allowed):
                 raise complain(f"has the unknown option '{key}' in a `{kind}` check", suggest(key, allowed))
-            if key in ("not", "case_sensitive") and not isinstance(entry[key], bool):
+            if key in ("not", "case_sensitive", "raw") and not isinstance(entry[key], bool):
                 raise complain(f"has a `{key}` that is not true or false", _SEE_DOCS)
 
         def fault(problem: str, remedy: str = _SEE_DOCS) -> UserError:
@@ -67,17 +70,19 @@ class RuleReader:
         return Rule(kind, self._value(kind, entry[kind], options, fault), options, entry.get("not", False))
 
     def _value(self, kind: str, value: Any, options: dict[str, Any], fault: Callable[..., UserError]) -> Any:
-        if kind == "length":
-            return _range(value, fault, "length: {max: 200}")
+        if kind in ("length", "words"):
+            return _range(value, fault, f"{kind}: {{max: 200}}")
+        if kind == "near" and not (_is_number(options.get("edits")) and options["edits"] >= 0):
+            raise fault("without a number of `edits`", "Write it as {near: text, edits: 2}.")
         if "times" in options:
             times = options["times"]
             options["times"] = _range(
                 {"min": times, "max": times} if _is_number(times) else times, fault, "times: 1"
             )
-        if kind == "json_schema":
-            return self._schema(value, fault)
-        texts = list(map(as_text, listed(value) if kind in ("any_of", "starts_with", "called") else [value]))
-        if not (texts and all(texts)):
+        if kind in ("json_schema", "contains_json"):
+            return {} if value is True else self._schema(value, fault)
+        texts = list(map(as_text, listed(value) if kind in (*_TEXTS, "called") else [value]))
+        if not (texts and all(texts)) and (kind, texts) != ("exactly", [""]):
             raise fault("that is empty or not text", "Put quotes round it.")
         text = str(texts[0])
         if kind == "regex":
@@ -91,7 +96,7 @@ class RuleReader:
             _check_path(text, options, fault)
         elif kind == "python":
             return self.function(text, fault)
-        return text if kind in ("regex", "path") else tuple(texts)
+        return text if kind in ("regex", "path", "near") else tuple(texts)
 
     def function(self, name: str, fault: Complain) -> str:
         written, _, function = name.rpartition(":")
@@ -110,7 +115,7 @@ class RuleReader:
             if (path := join_inside(self._folder, value)) is None:
                 raise fault("whose file is outside the repository")
             value = parse_yaml(self._files.text(path, fault("").place), path)
-        if not isinstance(value, Mapping):
+        if not isinstance(value, dict):
             raise fault("that is neither a schema nor the path of one")
         schema = plain(value)
         if repr(schema) not in self._sound_schemas:

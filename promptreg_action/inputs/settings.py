@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+import shlex
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
-from promptreg_action.inputs.documents import as_text
+from promptreg_action.inputs.documents import as_text, plain
 
 
 def _text(value: object) -> object:
@@ -17,6 +18,19 @@ def _text(value: object) -> object:
 
 def _listed(value: object) -> object:
     return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _sources(value: object) -> object:
+    entries = value if isinstance(value, list) else [] if value is None else [value]
+    for entry in entries:
+        kind, written = (
+            next(iter(entry.items())) if isinstance(entry, dict) and len(entry) == 1 else ("user", entry)
+        )
+        if kind not in ("system", "developer", "user", "assistant", "command") or not as_text(written):
+            raise ValueError("must be a file, {ROLE: FILE}, {command: ...}, or a list of them")
+        if kind == "command":
+            shlex.split(str(written))
+    return entries
 
 
 def _share(value: object) -> object:
@@ -46,7 +60,7 @@ class Prices(_Section):
 
 class ModelSettings(_Section):
     provider: Literal["openai", "anthropic", "local", "python", "command"]
-    name: Name
+    name: Annotated[str, BeforeValidator(_text)] = ""  # the prompt's file may name it
     base_url: Name | None = None
     api_key_env: Name | None = None
     params: dict[str, Any] = {}
@@ -126,10 +140,12 @@ class RedactSettings(_Section):
 class SideSettings(_Section):
     """What shapes the answers and the cases. Each revision has its own."""
 
-    prompt: Name
-    golden: Annotated[Names, Field(min_length=1)]
+    prompt: Annotated[list[Name | dict[str, Name]], BeforeValidator(_sources), Field(min_length=1)]
+    golden: Names = []  # a .prompt.yml file brings its own
+    columns: dict[str, Names] = {}
+    vars: Annotated[dict[str, Any], BeforeValidator(plain)] = {}
     model: ModelSettings
-    template: Literal["jinja", "format", "none"] = "jinja"
+    template: Literal["jinja", "format", "nunjucks", "none"] = "jinja"
     watch: Names = []
     checks: Any = None  # read with the cases' own, as is `calls_match`
     calls_match: Any = None

@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from promptreg_action.answers.records import Answer
 from promptreg_action.phrase import Phrase
+from promptreg_action.records import Answer
 from promptreg_action.scoring.cases import Case, Expectations, Rule
 from promptreg_action.scoring.checks import grade
 from promptreg_action.scoring.rules import path_steps, schema_fault

@@ -10,10 +10,10 @@ from promptreg_action.errors import Place
 from promptreg_action.gate.plans import Plan
 from promptreg_action.inputs.conversations import read_tools
 from promptreg_action.inputs.files import Files
+from promptreg_action.inputs.golden.leaks import find_leaks
+from promptreg_action.inputs.passages import Passage, passages_in, words_of
 from promptreg_action.inputs.rules import at, check_schema
 from promptreg_action.lint.contradictions import against_tools, contradictions
-from promptreg_action.lint.leaks import find_leaks, prompt_passages
-from promptreg_action.lint.passages import Passage, passages_in, words_of
 from promptreg_action.phrase import Phrase, count, share
 from promptreg_action.scoring.cases import Case
 from promptreg_action.scoring.replies import Unchecked
@@ -46,7 +46,7 @@ def _about(case: Case, level: Literal["error", "warning"], rule: str, message: P
 
 
 def _impossible(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
-    side, params = plan.candidate, plan.suite.settings.model.params
+    side, params = plan.candidate, plan.candidate.model.params
     complain = at(side.origin.place("model", "params"), "the suite")
     tools = side.prompt.tools or (read_tools(params["tools"], complain) if "tools" in params else [])
     output_schema = _dig(params, "response_format", "json_schema", "schema") or _dig(
@@ -106,7 +106,7 @@ def _disagree(first: Case, second: Case) -> bool:
 
 
 def _leaks(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
-    passages = [*prompt_passages(plan.candidate), *_training_passages(plan)]
+    passages = [*plan.candidate.prompt.passages, *_training_passages(plan)]
     for case, place, is_exact in find_leaks(cases, passages):
         message = Phrase(f"has its query{'' if is_exact else ', or nearly,'} in {{}}", str(place))
         yield _about(case, "error" if is_exact else "warning", "leak", message)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from promptreg_action.phrase import Phrase, Quoted, count, listed
 from promptreg_action.report.headlines import falls, headline
 from promptreg_action.report.model import Culprit, Repair, SuiteReport, Words
-from promptreg_action.report.text import clip
+from promptreg_action.text import clip
 
 WORDS_LENGTH = 160
 

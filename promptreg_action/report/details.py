@@ -10,7 +10,6 @@ from typing import NamedTuple
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.evidence import sampling_remarks
 from promptreg_action.report.model import Report, SuiteReport
-from promptreg_action.report.text import clip, clip_pair
 from promptreg_action.report.traces import divergences_of, parting, trace_remarks
 from promptreg_action.scoring.calls import calls_in, show_calls
 from promptreg_action.scoring.checks import Outcome
@@ -18,6 +17,7 @@ from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.trials import Trial
 from promptreg_action.scoring.values import parse
 from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.text import clip, clip_pair
 
 MOST_ERRORS_SHOWN = 3
 _ADVICE_ON_KEYS = (

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from promptreg_action.phrase import Phrase, count
 from promptreg_action.report import json_report, markdown
 from promptreg_action.report.model import Forecast
-from promptreg_action.report.text import visible
+from promptreg_action.text import visible
 
 
 def render(forecasts: Sequence[Forecast], format_name: str) -> str:

@@ -7,10 +7,10 @@ from promptreg_action.report.details import remarks
 from promptreg_action.report.headlines import falls
 from promptreg_action.report.model import History
 from promptreg_action.report.tables import Cell, Row, Table, row_name, tone
-from promptreg_action.report.text import clip
 from promptreg_action.report.traces import rates_line
 from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.scores import Score
+from promptreg_action.text import clip
 
 SUBJECT_LENGTH = 68
 

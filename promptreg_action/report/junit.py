@@ -10,10 +10,10 @@ from promptreg_action.report import details
 from promptreg_action.report.headlines import headline, title
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.sections import sections
-from promptreg_action.report.text import visible
 from promptreg_action.report.usage import usage_line
 from promptreg_action.scoring.trials import Trial
 from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.text import visible
 
 ANSWER_LENGTH = 2000
 _TALLIES = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -13,10 +13,10 @@ from promptreg_action.report.headlines import headline, skipped_line, title
 from promptreg_action.report.history import commit_lines, history_remarks, history_table
 from promptreg_action.report.model import History, Report, SuiteReport
 from promptreg_action.report.sections import sections
-from promptreg_action.report.text import clip, visible
 from promptreg_action.report.usage import usage_line
 from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.text import clip, visible
 
 ANSWER_LENGTH = 400
 LONGEST_PATCH = 20_000

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from promptreg_action.answers.records import MissingKey
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
+from promptreg_action.records import MissingKey
 from promptreg_action.scoring.verdicts import Verdict, worst
 
 if TYPE_CHECKING:

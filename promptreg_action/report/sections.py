@@ -8,8 +8,8 @@ from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report import evidence
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.model import Edit, SuiteReport
-from promptreg_action.report.text import clip
 from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.text import clip
 
 QUERY_LENGTH = 100
 

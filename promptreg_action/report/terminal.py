@@ -17,10 +17,10 @@ from promptreg_action.report.headlines import headline, title
 from promptreg_action.report.history import commit_lines, history_remarks, history_table
 from promptreg_action.report.model import History, Report, SuiteReport
 from promptreg_action.report.sections import estimates, sections
-from promptreg_action.report.text import clip, visible
 from promptreg_action.report.usage import usage_line
 from promptreg_action.scoring.judgement import Judgement
 from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.text import clip, visible
 
 MOST_CASES = 4
 MOST_LINES = 8

@@ -41,6 +41,9 @@ class Expectations:
     rules: tuple[Rule, ...] = ()
 
 
+NO_CHECK = Expectations()
+
+
 class Reading(NamedTuple):
     """How answers are read, which the suite sets."""
 
@@ -65,11 +68,12 @@ class Case:
     disputed: str | None = None
     slices: tuple[str, ...] = ()  # each FIELD=VALUE
     twin_of: str | None = None  # the id of the case that this is a noisy form of
+    query_name: str | None = "query"  # as templates call it; None if there are only vars, which `query` shows
     written: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def variables(self) -> dict[str, Any]:
-        return {"query": self.query, **self.vars}
+        return {"query": self.query, self.query_name or "query": self.query, **self.vars}
 
     @property
     def address(self) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from promptreg_action.answers.records import Answer, NoAnswer
 from promptreg_action.phrase import Phrase
+from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.scoring.calls import as_json, calls_in, follows, show_calls
 from promptreg_action.scoring.cases import Case
 from promptreg_action.scoring.replies import CallFunction, FunctionRaised, Reply, Unchecked
@@ -16,6 +16,7 @@ from promptreg_action.scoring.rules import breach_of
 from promptreg_action.scoring.values import (
     NOT_JSON,
     any_of,
+    composed,
     matches,
     occurring,
     parse,
@@ -55,7 +56,9 @@ def grade(
     def failures(text: str) -> tuple[FailedCheck, ...]:
         value = parse(text)
         calls = calls_in(native, value)
-        reply = Reply(case, text, value, calls, call_function, taken or [call.name for call in calls])
+        reply = Reply(
+            case, text, value, calls, call_function, answer.text, taken or [call.name for call in calls]
+        )
         reasons = [(name, check(reply)) for name, check in _CHECKS.items()]
         reasons += [(rule.kind, breach_of(rule, reply)) for rule in case.expects.rules]
         return tuple(FailedCheck(name, reason) for name, reason in reasons if reason)
@@ -76,7 +79,7 @@ def _schema(reply: Reply) -> Phrase | None:
         return None
     if not isinstance(reply.value, dict):
         return Phrase("the answer is not a JSON object")
-    missing = [key for key in keys if key not in reply.value]
+    missing = [key for key in keys if composed(key) not in map(composed, reply.value)]
     return Phrase("no key {}", Phrase.join(", ", missing)) if missing else None
 
 
@@ -98,7 +101,7 @@ def _intent(reply: Reply) -> Phrase | None:
     if field not in reply.value:
         return Phrase("expected {}, but the answer has no {} field", wanted, field)
     given = show(reply.value[field])
-    return None if given in intents else Phrase("expected {}, got {}", wanted, given)
+    return None if composed(given) in map(composed, intents) else Phrase("expected {}, got {}", wanted, given)
 
 
 def _guard(reply: Reply) -> Phrase | None:

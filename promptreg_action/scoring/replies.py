@@ -26,6 +26,7 @@ class Reply(NamedTuple):
     value: Any  # the text as JSON, or NOT_JSON
     calls: list[Call]
     call_function: CallFunction
+    raw: str  # the text as it came
     path: list[str]  # the tools and retrievals that ran, or else the calls that the answer asks for
 
     def ask(self, function: str, **fields: Any) -> Any:

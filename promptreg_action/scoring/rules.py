@@ -7,12 +7,24 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from promptreg_action.phrase import Phrase
+from promptreg_action.phrase import Phrase, count
 from promptreg_action.scoring.calls import as_json
 from promptreg_action.scoring.cases import Rule
 from promptreg_action.scoring.replies import Reply, Unchecked
-from promptreg_action.scoring.values import NOT_JSON, any_of, fold, occurring, same_json, show
+from promptreg_action.scoring.values import (
+    NOT_JSON,
+    any_of,
+    composed,
+    edit_distances,
+    fold,
+    objects_in,
+    occurring,
+    parse,
+    same_json,
+    show,
+)
 
+MOST_REGEX_SECONDS = 1
 _STEP = r"\.([^.\[\]]+)|\[(-?\d+)\]|\[\"([^\"]*)\"\]|\['([^']*)'\]"
 
 
@@ -23,6 +35,8 @@ class Finding(NamedTuple):
 
 
 def breach_of(rule: Rule, reply: Reply) -> Phrase | None:
+    if rule.options.get("raw"):
+        reply = reply._replace(text=reply.raw, value=parse(reply.raw))
     holds, wanted, found = _KINDS[rule.kind](rule, reply)
     if holds != rule.negated:
         return None
@@ -31,28 +45,72 @@ def breach_of(rule: Rule, reply: Reply) -> Phrase | None:
 
 
 def _folding(rule: Rule) -> Callable[[str], str]:
-    return str if rule.options.get("case_sensitive") else fold
+    is_exact = rule.options.get("case_sensitive") or rule.kind in ("regex", "near")
+    if rule.options.get("raw"):
+        return str if is_exact else str.lower
+    return composed if is_exact else fold
 
 
 def _regex(rule: Rule, reply: Reply) -> Finding:
-    return Finding(bool(re.search(rule.value, reply.text)), Phrase("match {}", rule.value))
+    import regex  # unlike re, it can be given a time limit
+
+    pattern, text = map(_folding(rule), (rule.value, reply.text))
+    try:
+        match = regex.search(pattern, text, timeout=MOST_REGEX_SECONDS)
+    except (TimeoutError, MemoryError) as error:
+        raise Unchecked(f"the regex {rule.value[:60]} ran for over {MOST_REGEX_SECONDS} s") from error
+    return Finding(bool(match), Phrase("match {}", rule.value))
+
+
+def _occurring(rule: Rule, reply: Reply) -> list[str]:
+    return occurring(
+        rule.value, reply.text, NOT_JSON if rule.options.get("raw") else reply.value, _folding(rule)
+    )
 
 
 def _any_of(rule: Rule, reply: Reply) -> Finding:
-    found = occurring(rule.value, reply.text, reply.value, _folding(rule))
+    found = _occurring(rule, reply)
     return Finding(bool(found), Phrase("contain {}", any_of(found or rule.value)))
 
 
-def _starts_with(rule: Rule, reply: Reply) -> Finding:
-    text, *starts = map(_folding(rule), (reply.text, *rule.value))
-    return Finding(text.startswith(tuple(starts)), Phrase("start with {}", any_of(rule.value)))
+def _all_of(rule: Rule, reply: Reply) -> Finding:
+    found = _occurring(rule, reply)
+    missing = [text for text in rule.value if text not in found]
+    return Finding(not missing, Phrase("contain {}", Phrase.join(" and ", missing or found)))
+
+
+def _compared(verb: str, holds: Callable[[str, str], bool]) -> Callable[[Rule, Reply], Finding]:
+    def check(rule: Rule, reply: Reply) -> Finding:
+        text, *choices = map(_folding(rule), (reply.text, *rule.value))
+        return Finding(
+            any(holds(text, choice) for choice in choices), Phrase(f"{verb} {{}}", any_of(rule.value))
+        )
+
+    return check
+
+
+def _near(rule: Rule, reply: Reply) -> Finding:
+    text, wanted = map(_folding(rule), (reply.text, rule.value))
+    edits = int(rule.options["edits"])
+    holds = abs(len(text) - len(wanted)) <= edits and edit_distances(text, wanted)[-1] <= edits
+    return Finding(holds, Phrase("be within {} of {}", count(edits, "edit"), rule.value))
 
 
 def _length(rule: Rule, reply: Reply) -> Finding:
-    length, least, most = len(reply.text), rule.value.get("min", 0), rule.value.get("max")
+    length, unit = (
+        (len(reply.text.split()), "words") if rule.kind == "words" else (len(reply.text), "characters")
+    )
+    least, most = rule.value.get("min", 0), rule.value.get("max")
     span = Phrase("at least {}", least) if most is None else Phrase("{} to {}", least, most)
     holds = least <= length and (most is None or length <= most)
-    return Finding(holds, Phrase(f"have {{}} characters, and has {length}", span))
+    return Finding(holds, Phrase(f"have {{}} {unit}, and has {length}", span))
+
+
+def _contains_json(rule: Rule, reply: Reply) -> Finding:
+    holds = any(not rule.value or schema_fault(rule.value, each) is None for each in objects_in(reply.text))
+    return Finding(
+        holds, Phrase("hold a JSON object that fits the schema" if rule.value else "hold a JSON object")
+    )
 
 
 def _json_schema(rule: Rule, reply: Reply) -> Finding:
@@ -142,7 +200,13 @@ def _python(rule: Rule, reply: Reply) -> Finding:
 _KINDS: dict[str, Callable[[Rule, Reply], Finding]] = {
     "regex": _regex,
     "any_of": _any_of,
-    "starts_with": _starts_with,
+    "all_of": _all_of,
+    "starts_with": _compared("start with", str.startswith),
+    "ends_with": _compared("end with", str.endswith),
+    "exactly": _compared("be", str.__eq__),
+    "near": _near,
+    "words": _length,
+    "contains_json": _contains_json,
     "length": _length,
     "json_schema": _json_schema,
     "path": _path,

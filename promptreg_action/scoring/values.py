@@ -7,11 +7,13 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from promptreg_action.phrase import Phrase
 
 NOT_JSON = object()
+MOST_OBJECTS_TRIED = 1000
 _REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 # Some chat templates open the block themselves, so that the answer holds only its end.
 _OPENED_REASONING = re.compile(r"(?:(?!<think>).)*?^</think>", re.DOTALL | re.MULTILINE)
@@ -31,6 +33,33 @@ def parse(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return NOT_JSON
+
+
+def objects_in(text: str) -> Iterator[Any]:
+    """The outermost JSON objects that stand anywhere in it."""
+    decoder, end = json.JSONDecoder(), 0
+    for start in islice(re.finditer(r'\{\s*["}]', text), MOST_OBJECTS_TRIED):
+        if start.start() >= end:
+            try:
+                value, end = decoder.raw_decode(text, start.start())
+            except (ValueError, RecursionError):
+                continue
+            yield value
+
+
+def edit_distances(first: Sequence[Any], second: Sequence[Any], *, start_anywhere: bool = False) -> list[int]:
+    """From `first` to each prefix of `second`."""
+    distances = [0] * (len(second) + 1) if start_anywhere else list(range(len(second) + 1))
+    for done, item in enumerate(first, 1):
+        diagonal, distances[0] = distances[0], done
+        for index, other in enumerate(second, 1):
+            step = min(diagonal + (item != other), distances[index] + 1, distances[index - 1] + 1)
+            diagonal, distances[index] = distances[index], step
+    return distances
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def fold(text: str) -> str:
@@ -78,6 +107,8 @@ def same_json(first: Any, second: Any, *, tolerance: float = 0) -> bool:
         return len(first) == len(second) and all(
             same_json(a, b, tolerance=tolerance) for a, b in zip(first, second, strict=True)
         )
+    if isinstance(first, str) and isinstance(second, str):
+        return composed(first) == composed(second)
     if tolerance and isinstance(first, float) and isinstance(second, float):
         return math.isclose(first, second, rel_tol=tolerance)
     # To Python, True is 1.

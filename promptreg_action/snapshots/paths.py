@@ -16,6 +16,10 @@ def join_inside(folder: str, path: str) -> str | None:
     return None if outside else joined
 
 
+def relative_to(folder: str, path: str) -> str:
+    return posixpath.relpath(f"/{path}", f"/{folder}")
+
+
 def is_glob(pattern: str) -> bool:
     return "*" in pattern or "?" in pattern
 

@@ -31,6 +31,7 @@ class Snapshot:
     entries: Mapping[str, Entry]
     commit: str | None = None
     overlay: Mapping[str, bytes] = field(default_factory=dict)
+    is_untrusted: bool = False  # then its code must not build a prompt
     _contents: dict[str, bytes] = field(default_factory=dict)
     _disk_blobs: dict[str, str] = field(default_factory=dict)
 
@@ -42,7 +43,7 @@ class Snapshot:
         """These files, and those that only `other` has."""
         return replace(self, entries={**other.entries, **self.entries})
 
-    def read(self, path: str) -> bytes | None:
+    def read(self, path: str, most_bytes: int | None = None) -> bytes | None:
         """The file as a checkout would hold it, through symlinks; None if there is none."""
         real = self.resolve(path)
         if real is None:
@@ -59,6 +60,9 @@ class Snapshot:
         if entry.mode == CONFLICT:
             raise UserError("the file has merge conflicts", "Resolve them and `git add` it.", Place(real))
         if real not in self._contents:
+            if most_bytes and self._size(real, entry) > most_bytes:
+                problem = f"the file is larger than the limit of {most_bytes // 10**6} MB"
+                raise UserError(problem, "Split it into several.", Place(path))
             self._contents[real] = (
                 # --filters gives the real content of files under Git LFS or git-crypt.
                 self.repo.run("cat-file", "--filters", f"--path={real}", entry.blob)
@@ -66,6 +70,11 @@ class Snapshot:
                 else (self.repo.root / real).read_bytes()
             )
         return self._contents[real]
+
+    def _size(self, path: str, entry: Entry) -> int:
+        if entry.blob:
+            return int(self.repo.text("cat-file", "-s", entry.blob))
+        return (self.repo.root / path).stat().st_size
 
     def exists(self, path: str) -> bool:
         real = self.resolve(path)

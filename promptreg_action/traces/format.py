@@ -6,8 +6,8 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from promptreg_action.answers.records import Answer, Request
 from promptreg_action.digest import digest
+from promptreg_action.records import Answer, Request
 from promptreg_action.traces.redaction import Redactor
 
 FORMAT_VERSION = 1

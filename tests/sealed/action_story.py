@@ -16,7 +16,7 @@ from rigs.project import release_repository
 from rigs.toy_model import AWKWARD, FALSE_IMPROVEMENT, REPAIR
 
 from promptreg_action.report.markdown import code
-from promptreg_action.report.text import visible
+from promptreg_action.text import visible
 
 SHOP = "/repos/acme/shop"
 KEY = "sk-a-key-for-the-fake-model"

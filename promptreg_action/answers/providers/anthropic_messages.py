@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from promptreg_action.answers.providers.hosted import HostedProvider
-from promptreg_action.answers.records import Answer, Finish, Request
+from promptreg_action.records import Answer, Finish, Request
 from promptreg_action.scoring.calls import read_call
 
 DEFAULT_MAX_TOKENS = 4096  # the API takes no request without a limit

@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from promptreg_action.answers.records import Answer, NoAnswer, Refusal, Request
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.settings import ModelSettings
+from promptreg_action.records import Answer, NoAnswer, Refusal, Request
 from promptreg_action.snapshots.snapshot import Snapshot
 
 

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from promptreg_action.answers.providers.base import Provider
 from promptreg_action.answers.providers.faults import Fault, classify
-from promptreg_action.answers.records import Answer, MissingKey, NoAnswer, Request
+from promptreg_action.records import Answer, MissingKey, NoAnswer, Request
 from promptreg_action.traces.keys import scrub
 
 LONGEST_WAIT = 120

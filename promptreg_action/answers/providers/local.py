@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from promptreg_action.answers.providers.base import Provider
-from promptreg_action.answers.records import Answer, NoAnswer, Request
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.settings import ModelSettings
+from promptreg_action.records import Answer, NoAnswer, Request
 from promptreg_action.scoring.calls import as_json, calls_in
 from promptreg_action.snapshots.export import export, link_unversioned
 from promptreg_action.snapshots.paths import join_inside

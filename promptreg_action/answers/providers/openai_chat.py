@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from promptreg_action.answers.providers.hosted import HostedProvider
-from promptreg_action.answers.records import Answer, Finish, Request
+from promptreg_action.records import Answer, Finish, Request
 
 _FINISHES: dict[str, Finish] = {"length": "length", "tool_calls": "tool_calls", "content_filter": "refused"}
 

@@ -103,7 +103,7 @@ class FileLog:
         return taken
 
 
-def load(tree: Path, order: dict[str, Any]) -> Callable[[dict[str, Any]], Any]:
+def load(tree: Path, order: dict[str, Any]) -> Callable[..., Any]:
     finder = SideFinder(tree, order["checkouts"], order["linked"])
     entry = tree / order["path"]
     top = entry.parent
@@ -123,9 +123,10 @@ def load(tree: Path, order: dict[str, Any]) -> Callable[[dict[str, Any]], Any]:
         assert spec and spec.loader
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
-    function: Callable[[dict[str, Any]], Any] = getattr(module, order["function"])
+    function: Callable[..., Any] = getattr(module, order["function"])
     try:
-        inspect.signature(function).bind({}, **({"trace": None} if takes_recorder(function) else {}))
+        if order["takes_request"]:
+            inspect.signature(function).bind({}, **({"trace": None} if takes_recorder(function) else {}))
     except TypeError as error:
         raise TypeError(f"{order['function']}(request) cannot be called: {error}") from None
     return function
@@ -169,7 +170,12 @@ def main() -> None:
         recorder = Recorder(replay.get("steps", []), replay.get("unrecorded", "live"))
         try:
             fields = {key: request[key] for key in ("messages", "tools", "vars", "params") if key in request}
-            output = function(request.get("argument", fields), **({"trace": recorder} if is_traced else {}))
+            if "keywords" in request:
+                output = function(**request["keywords"])
+            else:
+                output = function(
+                    request.get("argument", fields), **({"trace": recorder} if is_traced else {})
+                )
             if inspect.isawaitable(output):
                 # One loop for all calls: async clients stay bound to the loop that first used them.
                 loop = loop or importlib.import_module("asyncio").new_event_loop()

@@ -19,10 +19,11 @@ from promptreg_action.answers.providers.base import Provider
 from promptreg_action.answers.providers.environment import user_environment, user_python
 from promptreg_action.answers.providers.process import WorkerLost, WorkerProcess
 from promptreg_action.answers.providers.python_imports import files_named_by
-from promptreg_action.answers.records import Answer, Finish, NoAnswer, Refusal, Request
+from promptreg_action.answers.providers.script_imports import files_imported_by
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.files import Files
 from promptreg_action.inputs.settings import ModelSettings
+from promptreg_action.records import Answer, Finish, NoAnswer, Refusal, Request
 from promptreg_action.snapshots.export import export, link_unversioned
 from promptreg_action.snapshots.paths import join_inside
 from promptreg_action.snapshots.snapshot import Snapshot
@@ -35,6 +36,7 @@ class WorkerProvider(Provider):
 
     default_concurrency = 4
     runs_repository_code = True
+    takes_request = True  # else its parameters are a case's variables
 
     def __init__(self, settings: ModelSettings, snapshot: Snapshot, origin: Origin) -> None:
         super().__init__(settings, snapshot, origin)
@@ -172,9 +174,13 @@ class CommandProvider(WorkerProvider):
             raise self.refusal("the command is empty", "Name the program to run.")
         return words
 
-    def named_files(self) -> set[str]:
+    @cached_property
+    def _named_files(self) -> set[str]:
         paths = (join_inside(self.origin.folder, word.rpartition("=")[2]) for word in self._words)
-        return {path for path in paths if path}
+        return {file for path in paths if path for file in files_imported_by(self.snapshot, path)}
+
+    def named_files(self) -> set[str]:
+        return self._named_files
 
     def command(self) -> list[str]:
         self.note_files([str(self.tree / path) for path in self.named_files()])
@@ -217,6 +223,7 @@ class PythonProvider(WorkerProvider):
                 "linked": self.linked,
                 "path": path,
                 "function": function,
+                "takes_request": self.takes_request,
             }
         )
         patience = max(self.settings.timeout, LEAST_START_SECONDS)

@@ -14,7 +14,8 @@ from promptreg_action.inputs.conversations import read_history
 from promptreg_action.inputs.documents import Mapping, as_text, plain
 from promptreg_action.inputs.rules import Complain, RuleReader, at, listed
 from promptreg_action.scoring.calls import ARGUMENT_KEYS, read_call
-from promptreg_action.scoring.cases import Call, CallsMatch, Case, Expectations, Reading, Rule
+from promptreg_action.scoring.cases import NO_CHECK, Call, CallsMatch, Case, Expectations, Reading, Rule
+from promptreg_action.scoring.values import show
 
 CHECK_KEYS = (
     *("expected", "expected_intent", "expected_patterns", "expected_schema_keys", "must_not_contain"),
@@ -22,7 +23,7 @@ CHECK_KEYS = (
 )
 KNOWN_KEYS = (
     *("id", "query", "category", "vars", "tags", "failure_mode"),
-    *("history", "disputed", "calls_match", "twin_of", *CHECK_KEYS),
+    *("history", "disputed", "calls_match", "twin_of", "draft", "not_converted", *CHECK_KEYS),
 )
 
 
@@ -33,6 +34,7 @@ class Defaults(NamedTuple):
     rules: tuple[Rule, ...]
     reading: Reading
     sliced_fields: Sequence[str]
+    query_name: str
 
 
 def read_calls_match(written: Any, default: CallsMatch, complain: Complain) -> CallsMatch:
@@ -63,7 +65,8 @@ def _misspelt(key: str) -> str | None:
 
 
 class CaseReader:
-    def __init__(self, row: Mapping, path: str, defaults: Defaults) -> None:
+    def __init__(self, row: Mapping, path: str, defaults: Defaults, category: str | None) -> None:
+        self.category = category
         self.row = row
         self.path = path
         self.defaults = defaults
@@ -73,16 +76,18 @@ class CaseReader:
         for key in row:
             if key not in KNOWN_KEYS and (known := _misspelt(key)) and known not in row:
                 raise self._at(key)(f"has the unknown key '{key}'", f"Did you mean '{known}'?")
-        case_id = self._label("id")
+        case_id = "" if row.get("id") is None else self._label("id")
+        query, query_name, variables = self._inputs()
         calls_match = read_calls_match(row.get("calls_match"), reading.calls_match, self._at("calls_match"))
         return Case(
             id=case_id,
             name=case_id,
-            query=self._text("query"),
-            category=self._label("category"),
+            query=query,
+            query_name=query_name,
+            category=self.category or self._label("category"),
             expects=self._expectations(),
             place=Place(self.path, row.line),
-            vars=self._vars(),
+            vars=variables,
             failure_mode=self._text("failure_mode", required=False) or None,
             history=read_history(row["history"], self._at("history")) if "history" in row else (),
             reading=reading._replace(calls_match=calls_match),
@@ -91,6 +96,20 @@ class CaseReader:
             twin_of=self._text("twin_of", required=False) or None,
             written=row,
         )
+
+    def _inputs(self) -> tuple[str, str | None, dict[str, Any]]:
+        """The query, the name that templates know it by, and the other variables."""
+        variables, name = self._vars(), self.defaults.query_name
+        if "query" in self.row or not variables:
+            if "query" in variables:
+                raise self._at("vars")(
+                    "sets `query` in `vars`", "Rename it: `query` is the case's own query."
+                )
+            return self._text("query"), name, variables
+        name = next(iter(variables)) if len(variables) == 1 else name
+        if isinstance(variables.get(name), str):
+            return variables.pop(name), name, variables
+        return "; ".join(f"{name}: {show(value)}" for name, value in variables.items()), None, variables
 
     def _expectations(self) -> Expectations:
         asks = self.row.get("expected_clarification") or False
@@ -109,10 +128,11 @@ class CaseReader:
             rules=self.defaults.rules
             + self.defaults.reader.rules(self.row.get("checks"), self._at("checks")),
         )
-        if expects == Expectations():
-            raise self._at("id")(
-                "has no check, so it could never fail", f"Add one of: {', '.join(CHECK_KEYS)}."
+        if expects == NO_CHECK and not (self.row.get("draft") or self.row.get("not_converted")):
+            remedy = (
+                f"Add one of: {', '.join(CHECK_KEYS)}. Or map a name of yours: `columns: {{expected: NAME}}`."
             )
+            raise self._at("id")("has no check, so it could never fail", remedy)
         return expects
 
     def _plans(self) -> tuple[tuple[Call, ...], ...]:
@@ -168,14 +188,14 @@ class CaseReader:
         values = self.row.get("vars") or {}
         if not isinstance(values, dict):
             raise self._at("vars")("has `vars` that are not named", "Write them as `name: value` pairs.")
-        if "query" in values:
-            raise self._at("vars")("sets `query` in `vars`", "Rename it: `query` is the case's own query.")
         return {name: plain(value) for name, value in values.items()}
 
     def _text(self, key: str, *, required: bool = True) -> str:
         value = self.row.get(key)
         if value is None and required:
-            raise self._at(key)(f"has no `{key}`", "Every case needs `id`, `query` and `category`.")
+            raise self._at(key)(
+                f"has no `{key}`", "Every case needs a `query`, and a `category` if others have one."
+            )
         if (text := "" if value is None else as_text(value)) is None:
             raise self._at(key)(
                 f"has a `{key}` that is not text", "Write one string; quote it if it holds ': '."
@@ -185,7 +205,9 @@ class CaseReader:
     def _label(self, key: str) -> str:
         if label := unicodedata.normalize("NFC", self._text(key).strip()):
             return label
-        raise self._at(key)(f"has an empty `{key}`", "Fill it in.")
+        raise self._at(key)(
+            f"has an empty `{key}`", "Fill it in. In a spreadsheet, merged cells count as empty."
+        )
 
     def _texts(self, key: str) -> tuple[str, ...]:
         value = self.row.get(key)

@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from promptreg_action.digest import digest
+from promptreg_action.inputs.passages import APOSTROPHES
 from promptreg_action.scoring.cases import Case
 
 NOISY = "source=noisy"
-APOSTROPHES = "'\u2019\u2018\u02bb\u02bc\u02b9\u02bd\u2032\uff07`\u00b4"
 _LETTER = rf"[^\W\d_{APOSTROPHES}]"
 _WORD = re.compile(rf"(?:\w|[{APOSTROPHES}\u0300-\u036f])+")
 _TURKISH = ("tr", "tur", "turkish", "az", "aze", "azerbaijani")

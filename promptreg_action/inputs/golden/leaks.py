@@ -9,9 +9,9 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from promptreg_action.errors import Place
-from promptreg_action.gate.sides import Side
-from promptreg_action.lint.passages import Passage, passages_in_template, words_of
+from promptreg_action.inputs.passages import Passage, words_of
 from promptreg_action.scoring.cases import Case
+from promptreg_action.scoring.values import edit_distances
 
 FEWEST_WORDS_INSIDE_TEXT = 4  # a shorter query occurs by chance, and counts only where it stands alone
 WORDS_PER_EDIT = 6
@@ -27,19 +27,13 @@ class Leak(NamedTuple):
     is_exact: bool  # apart from letter case and punctuation
 
 
-def prompt_passages(side: Side) -> list[Passage]:
-    """Complete once the side has rendered its cases."""
-    texts = (
-        (side.files.text(path), path) for path in sorted(side.files.opened) if side.snapshot.exists(path)
-    )
-    return [passage for text, path in texts for passage in passages_in_template(text, path)]
-
-
-def newly_leaked(cases: Sequence[Case], baseline: Side | None, candidate: Side) -> set[tuple[str, str]]:
+def newly_leaked(
+    cases: Sequence[Case], baseline: Sequence[Passage], candidate: Sequence[Passage]
+) -> set[tuple[str, str]]:
     """The file and id of each case whose query the change put into the prompt."""
-    leaks = find_leaks([case for case in cases if not case.twin_of], prompt_passages(candidate))
+    leaks = find_leaks([case for case in cases if not case.twin_of], candidate)
     leaked = [leak.case for leak in leaks]
-    earlier = find_leaks(leaked, prompt_passages(baseline)) if baseline and leaked else []
+    earlier = find_leaks(leaked, baseline) if leaked else []
     now, before = (
         {(case.place.path, case.id) for case in group} for group in (leaked, [e.case for e in earlier])
     )
@@ -125,13 +119,7 @@ def _is_near(words: list[str], window: list[str], edits: int) -> bool:
         return window == words
     if len(set(words).difference(window)) > edits:
         return False
-    distances = [0] * (len(window) + 1)  # the match may start anywhere
-    for done, word in enumerate(words, 1):
-        diagonal, distances[0] = distances[0], done
-        for index, other in enumerate(window, 1):
-            step = min(diagonal + (word != other), distances[index] + 1, distances[index - 1] + 1)
-            diagonal, distances[index] = distances[index], step
-    if min(distances) > edits:
+    if min(edit_distances(words, window, start_anywhere=True)) > edits:
         return False
     # Another word makes a short query another question; only a misspelling leaves it the same.
     spans = (" ".join(window[start : start + len(words)]) for start in range(len(window) - len(words) + 1))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 import re
 import textwrap
@@ -9,8 +11,11 @@ from typing import Any
 
 import yaml
 
-from promptreg_action.inputs.documents import parse_yaml
-from promptreg_action.report.text import readable_json
+from promptreg_action.errors import Place, UserError
+from promptreg_action.inputs.documents import parse_yaml, plain_name
+from promptreg_action.inputs.golden import tables
+from promptreg_action.inputs.golden.columns import Columns
+from promptreg_action.text import readable_json
 
 
 def with_case(text: str, path: str, case: dict[str, Any]) -> str:
@@ -23,6 +28,34 @@ def with_case(text: str, path: str, case: dict[str, Any]) -> str:
     else:
         at, addition = _in_yaml(text, case)
     return text[:at] + addition.replace("\n", newline) + text[at:]
+
+
+def with_row(text: str, path: str, case: dict[str, Any], columns: Columns) -> str:
+    """`id` and `source` are left out where the table has no such column."""
+    delimiter = tables.delimiter_of(text, path, columns)
+    header = tables.find_header(list(tables.delimited_rows(text, path, delimiter)), columns)
+    headings = header.cells if header else []
+    fields = {**case.get("vars", {}), **{key: value for key, value in case.items() if key != "vars"}}
+    by_plain = {plain_name(key): key for key in fields}
+    keys = [
+        next((k for k in (*columns.keys_for(h, headings), by_plain.get(plain_name(h))) if k in fields), None)
+        for h in headings
+    ]
+    filled = {key for heading in headings for key in columns.keys_for(heading, headings)}
+    for key in fields.keys() - {*keys, *filled, "id", "source"}:
+        raise UserError(f"the table has no column for '{key}'", "Add the column first.", Place(path))
+    cells = [_cell(fields[key]) if key else "" for key in keys]
+    for cell in cells:
+        if cell.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[-+][\d.,]+", cell):
+            problem = f"a spreadsheet would run '{cell[:40]}' as a formula"
+            raise UserError(problem, "Add this case to a JSON Lines or YAML file.", Place(path))
+    row = io.StringIO()
+    csv.writer(row, delimiter=delimiter, lineterminator="\r\n" if "\r\n" in text else "\n").writerow(cells)
+    return text + _on_a_new_line(text, row.getvalue())
+
+
+def _cell(value: Any) -> str:
+    return value if isinstance(value, str) else readable_json(value)
 
 
 def _on_a_new_line(before: str, addition: str) -> str:

@@ -1,0 +1,1 @@
+"""Golden sets, in each format that they are kept in."""

@@ -1,0 +1,1 @@
+"""Prompts, in each format that they are kept in."""

@@ -1,0 +1,169 @@
+"""Works out the value of a constant in a Python file, without running it."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import posixpath
+import string
+import textwrap
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from promptreg_action.errors import Place, UserError, suggest
+from promptreg_action.inputs.documents import Mapping
+from promptreg_action.inputs.files import Files
+from promptreg_action.inputs.limits import MOST_CHARACTERS
+from promptreg_action.inputs.prompts.built import Function
+from promptreg_action.snapshots.paths import join_inside
+
+_FUNCTIONS: dict[str, Callable[[str], str]] = {"dedent": textwrap.dedent, "cleandoc": inspect.cleandoc}
+_METHODS = ("strip", "lstrip", "rstrip", "join", "replace", "format", "lower", "upper")
+_CONVERSIONS: dict[int, Callable[[Any], Any]] = {-1: lambda value: value, 115: str, 114: repr, 97: ascii}
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
+_MUTATORS = ("append", "extend", "insert", "update", "pop", "remove", "setdefault", "sort", "reverse")
+Scope = Sequence[ast.stmt]  # the statements that have run so far
+
+
+class _Unknown(Exception):
+    pass
+
+
+class Module:
+    def __init__(self, files: Files, path: str) -> None:
+        self._files, self._path = files, path
+        self._values: dict[int, Any] = {}
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                self._body = ast.parse(files.text(path)).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            problem = f"invalid Python: {getattr(error, 'msg', 'it is nested too deeply')}"
+            raise UserError(problem, "Correct it.", Place(path, getattr(error, "lineno", None))) from error
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for statement in self._body for name in _bound_by(statement)))
+
+    def function(self, name: str | None) -> Function | None:
+        last = next((s for s in reversed(self._body) if (name or "") in _bound_by(s)), None)
+        return last if isinstance(last, Function) else None
+
+    def constant(self, key: str | None) -> tuple[Any, Place]:
+        name, *attributes = (key or "").split(".")
+        if name not in self.names():
+            problem = f"the file defines no '{name}'" if key else "a Python prompt needs a name: file.py:NAME"
+            raise UserError(problem, suggest(name, self.names()), Place(self._path))
+        line = next(s.lineno for s in reversed(self._body) if name in _bound_by(s))
+        try:
+            value = self._name(name, self._body)
+            for attribute in attributes:
+                value = self._member(value, attribute)
+        except (_Unknown, TypeError, ValueError, LookupError, RecursionError) as error:
+            raise UserError(
+                f"the value of {key} cannot be read without running the file: {str(error)[:120]}",
+                "Point `prompt` at a function that returns it, which is then run.",
+                Place(self._path, line),
+            ) from error
+        return value, Place(self._path, line)
+
+    def _name(self, name: str, scope: Scope) -> Any:
+        index = next((i for i in reversed(range(len(scope))) if name in _bound_by(scope[i])), None)
+        if index is None:
+            raise _Unknown(f"{name} is not a constant")
+        statement, before = scope[index], scope[:index]
+        if isinstance(statement, ast.ImportFrom):
+            return self._imported(statement, name)
+        if isinstance(statement, ast.ClassDef):
+            return lambda attribute: self._name(attribute, [*before, *statement.body])
+        if id(statement) not in self._values:
+            self._values[id(statement)] = self._assigned(statement, name, before)
+        return self._values[id(statement)]
+
+    def _assigned(self, statement: ast.stmt, name: str, before: Scope) -> Any:
+        match statement:
+            case ast.Assign(targets=[ast.Name()], value=value) | ast.AnnAssign(
+                ast.Name(), _, ast.expr() as value
+            ):
+                return self._evaluate(value, before)
+            case ast.AugAssign(ast.Name(), ast.Add(), value):
+                return _bounded(self._name(name, before) + self._evaluate(value, before))
+        raise _Unknown(f"{name} depends on the code on line {statement.lineno}")
+
+    def _imported(self, statement: ast.ImportFrom, name: str) -> Any:
+        original = next(alias.name for alias in statement.names if (alias.asname or alias.name) == name)
+        folder, stem = posixpath.dirname(self._path), (statement.module or ".").replace(".", "/")
+        above = ["../" * depth for depth in range(self._path.count("/") + 1)]
+        for up in ["../" * (statement.level - 1)] if statement.level else above:
+            for tail in (f"{stem}.py", f"{stem}/__init__.py"):
+                if (path := join_inside(folder, up + tail)) and self._files.exists(path):
+                    return Module(self._files, path).constant(original)[0]
+        raise _Unknown(f"{name} comes from outside the repository")
+
+    @staticmethod
+    def _member(value: Any, name: str) -> Any:
+        return value(name) if callable(value) else value[name]
+
+    def _evaluate(self, node: ast.expr, scope: Scope) -> Any:
+        def of(inner: ast.expr | None) -> Any:
+            return inner and self._evaluate(inner, scope)
+
+        match node:
+            case ast.Constant(value) if isinstance(value, str | int | float | None):
+                return value
+            case ast.Name(name):
+                return self._name(name, scope)
+            case ast.BinOp(left, ast.Add(), right):
+                return _bounded(of(left) + of(right))
+            case ast.BinOp(left, ast.Mult(), ast.Constant(int(times))) if times <= 1000:
+                return _bounded(of(left) * times)
+            case ast.JoinedStr(pieces):
+                return _bounded("".join(map(of, pieces)))
+            case ast.FormattedValue(inner, conversion, spec):
+                return format(_CONVERSIONS[conversion](of(inner)), of(spec) or "")
+            case ast.List(items) | ast.Tuple(items):
+                return _bounded(list(map(of, items)))
+            case ast.Dict(keys, items) if None not in keys:
+                mapping = Mapping(zip(map(of, keys), map(of, items), strict=True))
+                mapping.line = node.lineno
+                return _bounded(mapping)
+            case ast.Attribute(owner, name):
+                return self._member(of(owner), name)
+            case ast.Subscript(owner, key):
+                return of(owner)[of(key)]
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), [text], []) if name in _FUNCTIONS:
+                return _FUNCTIONS[name](of(text))
+            case ast.Call(ast.Attribute(owner, name), arguments, keywords) if name in _METHODS:
+                text, named = of(owner), {str(keyword.arg): of(keyword.value) for keyword in keywords}
+                # str.format can follow attributes, out of the data and into this process.
+                if isinstance(text, str) and not (name == "format" and _follows_attributes(text)):
+                    return _bounded(getattr(text, name)(*map(of, arguments), **named))
+        raise _Unknown(f"it uses {ast.unparse(node)}")
+
+
+def _follows_attributes(text: str) -> bool:
+    return any("." in f"{name}" or "{" in f"{spec}" for _, name, spec, _ in string.Formatter().parse(text))
+
+
+def _bounded(value: Any) -> Any:
+    if len(str(value)) > MOST_CHARACTERS:
+        raise _Unknown(f"it grows past {MOST_CHARACTERS:,} characters")
+    return value
+
+
+def _bound_by(node: ast.AST) -> Iterator[str]:
+    """The names that a statement sets or changes."""
+    match node:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            yield name
+        case ast.ImportFrom(names=aliases):
+            yield from (alias.asname or alias.name for alias in aliases)
+        case ast.Name(name, ast.Store()) | ast.Subscript(ast.Name(name), _, ast.Store()):
+            yield name
+        case ast.Attribute(ast.Name(name), method, context) if (
+            method in _MUTATORS or type(context) is ast.Store
+        ):
+            yield name
+    if not isinstance(node, _SCOPES):
+        for child in ast.iter_child_nodes(node):
+            yield from _bound_by(child)
