@@ -116,7 +116,7 @@ FAULTS = [
     ("jsonl", row(vras={}), 1, "'vras'", "Did you mean 'vars'?"),
     ("yaml", YAML_CASE + "  expected_pattern: x\n", 5, "unknown key", "Did you mean 'expected_patterns'?"),
     ("json", json.dumps([{**CASE, "var": 1}], indent=1), 7, "'var'", "Did you mean 'vars'?"),
-    ("jsonl", row("category"), 1, "has no `category`", "Every case needs"),
+    ("jsonl", row() + row("category", id="b"), 2, "has no `category`", "if others have one"),
     ("jsonl", row(category=" "), 1, "empty `category`", "Fill it in"),
     ("jsonl", row("expected", expected_tool="x"), 1, "has no check", "Add one of"),
     ("jsonl", row(expected=[], expected_patterns=[]), 1, "has no check", "Add one of"),

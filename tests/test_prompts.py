@@ -113,7 +113,7 @@ def test_includes_are_found_beside_their_parent_first_then_from_the_root(project
 
 FAULTS = [
     ("p.md", "jinja", "A\n{{ teir }}", "p.md:2", "'teir' is undefined in case '1'", "Did you mean 'tier'?"),
-    ("p.md", "jinja", "A\n{% if vip %}B{% endif %}", "p.md:2", "'vip' is undefined", "the case's `vars`"),
+    ("p.md", "jinja", "A\n{% if vip %}B{% endif %}", "p.md:2", "'vip' is undefined", "`vars` of the case"),
     ("p.md", "format", "{tier}\n{tie}", "p.md:2", "'tie' is undefined", "Did you mean 'tier'?"),
     ("p.md", "format", "{none:.2f}", "p.md:1", "cannot be formatted", "Correct the placeholder"),
     ("p.md", "jinja", "{% include 'part.md' %}", "part.md:3", "'absent' is undefined", "`vars`"),
