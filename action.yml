@@ -15,7 +15,7 @@ inputs:
     description: Posts the comment, the status and the check run, and fetches the baseline.
     default: ${{ github.token }}
   extras:
-    description: Optional parts to install. `local` runs Hugging Face models on the runner.
+    description: Optional parts to install. `local` runs Hugging Face models on the runner; `dotprompt` reads .prompt files.
     default: ""
   comment:
     description: Keep one comment on the pull request.

@@ -30,8 +30,8 @@ def install(folder: Path, extras: list[str]) -> Path:
 
     if not stamp.exists():  # a job may use the action once for each of its configs
         venv.create(folder, with_pip=True, symlinks=os.name != "nt")
-        lock = LOCKS / f"{'-'.join(['action', *extras])}.txt"
-        must("--require-hashes", "--no-deps", "--only-binary=:all:", "--requirement", str(lock))
+        for name in [f"action-{extra}" for extra in extras] or ["action"]:  # each lock is whole
+            must("--require-hashes", "--no-deps", "--only-binary=:all:", "-r", str(LOCKS / f"{name}.txt"))
         if "local" in extras:
             install_cpu_torch(python)
             must(TORCH)
@@ -42,8 +42,8 @@ def install(folder: Path, extras: list[str]) -> Path:
 
 def main(config: str, written_extras: str) -> None:
     extras = sorted(set(re.findall(r"[^\s,]+", written_extras.lower())))
-    if extras not in ([], ["local"]):
-        sys.exit(f"The action's `extras` input may only be empty or `local`, not {written_extras!r}.")
+    if not set(extras) <= {"dotprompt", "local"}:
+        sys.exit(f"The action's `extras` input takes `dotprompt` and `local`, not {written_extras!r}.")
     temporary = Path(os.environ["RUNNER_TEMP"])
     prefix = f"promptreg-{short_digest(config)}-"
     outputs = {

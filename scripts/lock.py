@@ -11,7 +11,11 @@ from bootstrap import CHECKOUT, TORCH
 _WITH_TORCH = re.compile(r"(torch|triton|nvidia-[\w-]+|cuda-[\w-]+)==")
 _OPTIONS = "--quiet --universal --python-version=3.10 --generate-hashes --no-header --no-annotate"
 
-for name, extra, more in (("action", [], ""), ("action-local", ["--extra=local"], TORCH)):
+for name, extra, more in (
+    ("action", [], ""),
+    ("action-dotprompt", ["--extra=dotprompt"], ""),
+    ("action-local", ["--extra=local"], TORCH),
+):
     command = ["uv", "pip", "compile", *_OPTIONS.split(), *extra, "pyproject.toml", "-"]
     pinned = subprocess.check_output(command, cwd=CHECKOUT, input=f"hatchling\n{more}", encoding="utf-8")
     kept = [entry for entry in re.split(r"(?m)^(?=\w)", pinned) if not _WITH_TORCH.match(entry)]

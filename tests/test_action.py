@@ -59,7 +59,9 @@ def test_validator_passes(command):
     assert result.code == 0, result.out + result.err
 
 
-@pytest.mark.parametrize(("lock", "extra"), [("action", ""), ("action-local", "local")])
+@pytest.mark.parametrize(
+    ("lock", "extra"), [("action", ""), ("action-dotprompt", "dotprompt"), ("action-local", "local")]
+)
 def test_lock_meets_every_dependency(lock, extra):
     pins = re.findall(r"(?m)^([\w-]+)==(\S+)", checkout.read(f"scripts/locks/{lock}.txt"))
     for need in map(Requirement, requires("promptreg-action")):

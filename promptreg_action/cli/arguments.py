@@ -126,7 +126,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         sub.add_argument("--offline", action="store_true", help="judge from the committed recordings alone")
     _add_golden_set_commands(command)
     _add_trace_commands(command)
-    parser.set_defaults(offline=False, no_cache=False)
+    parser.set_defaults(offline=False, no_cache=False, folder=".")
 
     arguments = parser.parse_args(argv)
     if getattr(arguments, "head", None) is not None and arguments.base is None:
@@ -143,6 +143,25 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
 
 def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    init = command(
+        "init",
+        "find the prompts and the cases, and write the config, the hook and the workflow",
+        "",
+        "--prompt app/prompts.py:SYSTEM --golden cases.xlsx --model gpt-4o-mini",
+        "--queries queries.txt",
+    )
+    init.add_argument("--prompt", metavar="FILE[:KEY]", help="default: the likeliest")
+    cases = init.add_mutually_exclusive_group()
+    cases.add_argument("--golden", metavar="FILE", help="default: the likeliest")
+    cases.add_argument(
+        "--queries", metavar="FILE", help="one on each line: ask the model, and draft cases from its answers"
+    )
+    init.add_argument("--provider", choices=("openai", "anthropic", "local", "python", "command"))
+    init.add_argument("--model", metavar="NAME", help="default: the one that the repository's code names")
+    init.add_argument("--base-url", metavar="URL", help="of a compatible server")
+
+    command("schema", "print the config's JSON Schema", "> promptreg.schema.json", has_suites=False)
+
     convert = command(
         "import", "convert another tool's suite", "promptfoo promptfooconfig.yaml", has_suites=False
     )

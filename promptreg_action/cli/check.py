@@ -60,7 +60,7 @@ def _unstaged_acceptances(change: Change, config_path: str) -> list[Phrase]:
 
 
 def _subject(arguments: argparse.Namespace) -> tuple[Repository, Change, str]:
-    repo = Repository(Path.cwd())
+    repo = Repository(Path(arguments.folder))
     if arguments.base is not None:
         change = since_merge_base(repo, arguments.base, arguments.head)
     else:

@@ -3,28 +3,41 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from promptreg_action.answers.collect import Collector
 from promptreg_action.cli import output, setup
-from promptreg_action.gate.compare import compare_prompts, compare_revisions
+from promptreg_action.gate.compare import Comparison, compare_prompts, compare_revisions
 from promptreg_action.gate.forecast import forecasts
+from promptreg_action.report.model import Report
 from promptreg_action.scoring.verdicts import worst
 from promptreg_action.snapshots.repository import Repository
 
 
 def run(arguments: argparse.Namespace) -> int:
-    repo = Repository(Path.cwd())
+    if arguments.dry_run:
+        with _comparison(arguments) as (comparison, collector):
+            return output.write_dry_run(forecasts(comparison.plans, collector), arguments.format)
+    reports = judge(arguments)
+    output.write_comparison(reports, arguments.format)
+    return worst(report.verdict for report in reports).exit_code
+
+
+def judge(arguments: argparse.Namespace) -> list[Report]:
+    with _comparison(arguments) as (comparison, collector):
+        reports = comparison.reports(collector)
+    warning = collector.cache.store.warning
+    return [replace(report, notes=[warning]) if warning else report for report in reports]
+
+
+@contextmanager
+def _comparison(arguments: argparse.Namespace) -> Iterator[tuple[Comparison, Collector]]:
+    repo = Repository(Path(arguments.folder))
     config_path = setup.config_path(repo, arguments.config)
     compare = compare_prompts if arguments.prompts else compare_revisions
     with setup.open_store(repo, arguments) as store:
-        versions = arguments.prompts or arguments.revisions
-        collector = setup.collector(store)
-        comparison = compare(repo, versions, config_path, collector, arguments.suite)
-        if arguments.dry_run:
-            return output.write_dry_run(forecasts(comparison.plans, collector), arguments.format)
-        reports = comparison.reports(collector)
-    if store.warning:
-        reports = [replace(report, notes=[store.warning]) for report in reports]
-    output.write_comparison(reports, arguments.format)
-    return worst(report.verdict for report in reports).exit_code
+        collector, versions = setup.collector(store), arguments.prompts or arguments.revisions
+        yield compare(repo, versions, config_path, collector, arguments.suite), collector

@@ -56,7 +56,7 @@ def _judge(job: Job, arguments: argparse.Namespace) -> Result:
     repo = Repository(next(folder for folder in (named, *named.parents) if folder.is_dir()))
     revisions = revisions_for(job, repo, arguments.base or None)
     sides = revisions.change.candidate, revisions.change.baseline, *filter(None, [revisions.target])
-    config_path = setup.config_path(repo, job.config or None, *sides)
+    config_path = setup.config_path(repo, str(named) if job.config else None, *sides)
     change = revisions.with_config(config_path).change
     trusted = revisions.target if job.event == "pull_request_target" else None
     with setup.open_store(repo, arguments) as store:

@@ -28,8 +28,8 @@ def config_path(repo: Repository, given: str | None, *snapshots: Snapshot) -> st
             raise UserError(
                 f"the config '{given}' is outside the repository", "Run promptreg in its repository."
             )
-        return posixpath.join(path, CONFIG_NAME).removeprefix("./") if Path(given).is_dir() else path
-    nearby = (repo.relative(folder / CONFIG_NAME) for folder in (Path.cwd(), *Path.cwd().parents))
+        return posixpath.join(path, CONFIG_NAME).removeprefix("./") if (repo.root / path).is_dir() else path
+    nearby = (repo.relative(folder / CONFIG_NAME) for folder in (repo.start, *repo.start.parents))
     for path in filter(None, (CONFIG_NAME, *nearby)):
         if (repo.root / path).is_file() or any(snapshot.exists(path) for snapshot in snapshots):
             return path
@@ -38,7 +38,7 @@ def config_path(repo: Repository, given: str | None, *snapshots: Snapshot) -> st
         f"there is no {CONFIG_NAME} at the root of {repo.root}",
         f"Rename promptreg.yml to {CONFIG_NAME}."
         if misspelt
-        else "Write one (docs/configuration.md shows how), or name yours with --config.",
+        else "Run `promptreg init` to write one, or name yours with --config.",
     )
 
 

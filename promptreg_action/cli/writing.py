@@ -1,10 +1,10 @@
-"""Replaces one of the user's files whole, or not at all."""
+"""Writes the user's files whole, or not at all."""
 
 from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -35,4 +35,26 @@ def replacing(file: Path) -> Iterator[BinaryIO]:
         lock.unlink(missing_ok=True)
         if isinstance(error, OSError):
             raise UserError(f"cannot write {file}: {error.strerror}", "Nothing was changed.") from error
+        raise
+
+
+def create_all(root: Path, files: Mapping[str, str]) -> None:
+    """All of them or none, and never in place of anything."""
+    created: list[Path] = []
+    for path in files:
+        if os.path.lexists(root / path):
+            raise UserError(f"{path} exists already", "Move it away: nothing is overwritten.")
+        if not (root / path).resolve().is_relative_to(root.resolve()):
+            raise UserError(f"{path} is outside the repository", "Remove the symlink that leads there.")
+    try:
+        for path, text in files.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            with (root / path).open("xb") as target:
+                created.append(root / path)
+                target.write(text.encode())
+    except BaseException as error:
+        for file in created:
+            file.unlink()
+        if isinstance(error, OSError):
+            raise UserError(f"cannot write {path}: {error.strerror}", "Nothing was written.") from error
         raise

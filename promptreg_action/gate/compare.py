@@ -104,7 +104,7 @@ def _side_with(file: Path, snapshot: Snapshot, suite: Suite) -> Side:
         folder = posixpath.dirname(Side(snapshot, suite.origin, suite.settings).prompt_path)
         path = path or posixpath.join(folder, file.name)
         try:
-            snapshot = snapshot.with_overlay({path: file.read_bytes()})
+            snapshot = snapshot.with_overlay({path: (snapshot.repo.start / file).read_bytes()})
         except OSError as error:
             raise UserError(f"cannot read '{file}': {error.strerror}", "Check the path.") from error
     return Side(snapshot, suite.origin, suite.settings, path)

@@ -41,9 +41,17 @@ def _share(value: object) -> object:
     return value
 
 
-Name = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
-Names = Annotated[list[Name], BeforeValidator(_listed)]
-Share = Annotated[float, BeforeValidator(_share)]
+# Each json_schema_input_type says what may be written, for editors.
+Text = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | float)]
+Name = Annotated[Text, Field(min_length=1)]
+Names = Annotated[list[Name], BeforeValidator(_listed, json_schema_input_type=Text | list[Text] | None)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)]
+_Source = str | dict[Literal["system", "developer", "user", "assistant", "command"], str]
+Sources = Annotated[
+    list[Name | dict[str, Name]],
+    Field(min_length=1),
+    BeforeValidator(_sources, json_schema_input_type=_Source | list[_Source]),
+]
 HOSTED = ("openai", "anthropic")
 
 
@@ -60,11 +68,12 @@ class Prices(_Section):
 
 class ModelSettings(_Section):
     provider: Literal["openai", "anthropic", "local", "python", "command"]
-    name: Annotated[str, BeforeValidator(_text)] = ""  # the prompt's file may name it
+    name: Text = ""  # the prompt's file may name it
     base_url: Name | None = None
     api_key_env: Name | None = None
     params: dict[str, Any] = {}
     concurrency: int | None = Field(None, ge=1, le=256)
+    requests_per_minute: float | None = Field(None, gt=0, allow_inf_nan=False)
     timeout: float = Field(120, gt=0, le=86400)
     retries: int = Field(4, ge=0, le=20)
     prices: Prices | None = None
@@ -112,9 +121,11 @@ NoiseKind = Literal["apostrophes", "lower", "upper", "typo", "spaces"]
 
 
 class NoiseSettings(_Section):
-    kinds: Annotated[list[NoiseKind], BeforeValidator(_listed), Field(min_length=1)] = list(
-        get_args(NoiseKind)
-    )
+    kinds: Annotated[
+        list[NoiseKind],
+        Field(min_length=1),
+        BeforeValidator(_listed, json_schema_input_type=NoiseKind | list[NoiseKind]),
+    ] = list(get_args(NoiseKind))
     protect: Names = []
 
 
@@ -140,9 +151,10 @@ class RedactSettings(_Section):
 class SideSettings(_Section):
     """What shapes the answers and the cases. Each revision has its own."""
 
-    prompt: Annotated[list[Name | dict[str, Name]], BeforeValidator(_sources), Field(min_length=1)]
+    prompt: Sources
     golden: Names = []  # a .prompt.yml file brings its own
     columns: dict[str, Names] = {}
+    query_as: Name | None = None
     vars: Annotated[dict[str, Any], BeforeValidator(plain)] = {}
     model: ModelSettings
     template: Literal["jinja", "format", "nunjucks", "none"] = "jinja"
@@ -153,7 +165,9 @@ class SideSettings(_Section):
     clarify_tool: Name | None = None
     execute: Name | None = None
     slices: Names = []
-    noise: Annotated[NoiseSettings | None, BeforeValidator(_switched)] = None
+    noise: Annotated[
+        NoiseSettings | None, BeforeValidator(_switched, json_schema_input_type=NoiseSettings | bool | None)
+    ] = None
     redact: RedactSettings = RedactSettings()
 
 

@@ -21,6 +21,7 @@ class Repository:
         except ImportError as error:
             raise UserError("the git program was not found", "Install git and put it on PATH.") from error
 
+        self.start = start.resolve()
         self._git = git.Git(start)
         try:
             self.root = Path(self.text("rev-parse", "--show-toplevel")).resolve()
@@ -91,6 +92,6 @@ class Repository:
         return merge_head.read_text(encoding="ascii").split() if merge_head.is_file() else []
 
     def relative(self, path: Path) -> str | None:
-        """The repository path of a file named from the current folder, or None if it is outside."""
-        absolute = path.absolute().parent.resolve() / path.name
+        """The repository path of a file named from the starting folder, or None if it is outside."""
+        absolute = (self.start / path).parent.resolve() / path.name
         return absolute.relative_to(self.root).as_posix() if absolute.is_relative_to(self.root) else None

@@ -1,0 +1,99 @@
+"""Finds files that hold test cases, and guesses which of their columns is which."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from promptreg_action.errors import Place, UserError
+from promptreg_action.inputs.documents import as_text, plain_name
+from promptreg_action.inputs.files import Files
+from promptreg_action.inputs.golden import tables
+from promptreg_action.inputs.golden.cases import CHECK_KEYS
+from promptreg_action.inputs.golden.columns import Columns, guess_columns
+from promptreg_action.inputs.golden.rows import SUFFIXES, TABLES, objects_in, split_sheet
+from promptreg_action.inputs.golden.workbooks import sheets_in
+from promptreg_action.onboarding.candidates import own_files
+
+ROWS_LOOKED_AT = 500
+MOST_FILES_LOOKED_AT = 200
+_LIKELY_NAME = re.compile("(?i)test|eval|golden|case|example|dataset|truth|question|quer")
+
+
+class Dataset(NamedTuple):
+    address: str  # FILE or FILE:SHEET
+    rows: list[dict[str, Any]]
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.rows for name in row))
+
+    def name_for(self, ours: str) -> str | None:
+        own = (name for name in self.names if plain_name(name) == plain_name(ours))
+        return next(own, None) or guess_columns(self.names).get(ours)
+
+    @property
+    def has_cases(self) -> bool:
+        return bool(self.name_for("query")) and any(map(self.name_for, CHECK_KEYS))
+
+    @property
+    def answers(self) -> list[str]:
+        name = self.name_for("expected") or self.name_for("expected_intent")
+        return [text.strip() for row in self.rows if name and (text := as_text(row.get(name)))]
+
+
+def are_labels(answers: list[str]) -> bool:
+    """Whether they come from a short list, so that each can be a category."""
+    distinct = {answer.casefold() for answer in answers}
+    is_spelt_one_way = len(distinct) == len(set(answers))
+    return is_spelt_one_way and 1 < len(distinct) <= len(answers) / 2 and max(map(len, distinct)) <= 40
+
+
+def find_datasets(files: Files) -> tuple[list[Dataset], list[UserError]]:
+    """The likeliest first; and why others that look like one cannot be read."""
+    paths = (
+        path
+        for path in own_files(files.snapshot, SUFFIXES)
+        if path.lower().endswith((*TABLES, ".jsonl")) or _LIKELY_NAME.search(path)
+    )
+    found, faults = [], []
+    for path in sorted(paths, key=lambda path: not _LIKELY_NAME.search(path))[:MOST_FILES_LOOKED_AT]:
+        try:
+            found += [dataset for dataset in _datasets_in(files, path) if dataset.has_cases]
+        except UserError as fault:
+            faults += [fault] * path.lower().endswith(TABLES)
+    return found, faults
+
+
+def dataset_at(files: Files, address: str) -> Dataset:
+    path, sheet = split_sheet(address)
+    if files.exists(path):
+        with suppress(UserError):  # loading the suite will say it
+            fitting = [each for each in _datasets_in(files, path) if sheet is None or each.address == address]
+            return max(fitting, key=lambda each: each.has_cases, default=Dataset(address, []))
+    return Dataset(address, [])
+
+
+def _datasets_in(files: Files, path: str) -> Iterator[Dataset]:
+    if path.lower().endswith(".xlsx"):
+        sheets = sheets_in(files.content(path), path)
+        for title, rows in sheets.items():
+            yield _table(f"{path}:{title}" if len(sheets) > 1 else path, rows)
+    elif path.lower().endswith(TABLES):
+        text = files.text(path)
+        delimiter = tables.delimiter_of(text, path, Columns({}, Place(path)))
+        yield _table(path, list(islice(tables.delimited_rows(text, path, delimiter), ROWS_LOOKED_AT)))
+    else:
+        yield Dataset(path, list(islice(objects_in(files.text(path), path), ROWS_LOOKED_AT)))
+
+
+def _table(address: str, rows: list[tables.Row]) -> Dataset:
+    header = tables.likeliest_header(rows)
+    if header is None:
+        return Dataset(address, [])
+    names, below = [cell.strip() for cell in header.cells], rows[rows.index(header) + 1 :][:ROWS_LOOKED_AT]
+    padded = ([*row.cells, *[""] * len(names)] for row in below)
+    return Dataset(address, [{n: c for n, c in zip(names, cells, strict=False) if n} for cells in padded])
