@@ -1,9 +1,14 @@
-"""The five checks, and what is taken off an answer before they see it."""
+"""The checks, and what is taken off an answer before they see it."""
 
 import pytest
 from rigs.trials import expecting
 
+from promptreg_action.errors import Place, UserError
+from promptreg_action.inputs.documents import parse_yaml
+from promptreg_action.inputs.rules import RuleReader, at
+from promptreg_action.lint.contradictions import contradictions
 from promptreg_action.records import Answer, NoAnswer
+from promptreg_action.scoring import rules
 from promptreg_action.scoring.cases import Expectations
 from promptreg_action.scoring.checks import grade
 
@@ -169,3 +174,119 @@ def test_every_failed_check_is_named_with_only_what_was_wrong():
 )
 def test_silence_does_not_pass_a_guard(answer, status):
     assert grade(answer, expecting(Expectations(forbidden=("secret",))), None).status == status
+
+
+def entries(written):
+    return RuleReader(None, "").rules(parse_yaml(written, "golden.yaml"), at(Place("golden.yaml"), "it"))
+
+
+@pytest.mark.parametrize(
+    ("entry", "passing", "failing"),
+    [
+        ("all_of: [red, blue]", "BLUE and red", "red"),
+        ("all_of: [red], case_sensitive: true", "red", "Red"),
+        ("ends_with: [bye, later]", "See you LATER\n", "bye now"),
+        ("exactly: Yes, case_sensitive: true", "<think>hm</think> Yes", "yes"),
+        ("exactly: ''", " \n", "a"),
+        ("exactly: Yes, raw: true", "yes", "Yes\n"),
+        ("any_of: refund, raw: true", '{"refund": 1}', '{"a": "r\\u0065fund"}'),
+        ("starts_with: '```', raw: true", "```\na\n```", " ```\na\n```"),
+        ("near: kitten, edits: 1", "mitten", "Mitte"),
+        ("words: {min: 2, max: 3}", "a\nb  c", "a b c d"),
+        ("length: {max: 2}, raw: true", "a ", " a "),
+        ("json_schema: true", "```json\nnull\n```", "NaN"),
+        ("json_schema: true, raw: true", " [] ", "```json\n[]\n```"),
+        ("contains_json: true", 'So {x} is {"a": "}"}.', '[1] and {"a": Infinity}'),
+        ("contains_json: {required: [b]}", '{"a": 1} {"b": 2}', '{"a": {"b": 2}}'),
+        ("path: $, equals: [1], raw: true", "[1.0]", "[true]"),
+    ],
+)
+def test_each_entry_passes_one_answer_and_fails_another_and_not_turns_it_round(entry, passing, failing):
+    plain, negated = entries(f"[{{{entry}}}, {{{entry}, not: true}}]")
+    assert [len(failed(text, rules=[rule])) for rule in (plain, negated) for text in (passing, failing)] == [
+        *(0, 1),
+        *(1, 0),
+    ]
+
+
+@pytest.mark.parametrize(("written", "answered"), [("é", "e\u0301"), ("e\u0301", "é")])
+@pytest.mark.parametrize(
+    "entry",
+    [
+        *(f"{kind}: '\"@\"', case_sensitive: true" for kind in ("starts_with", "ends_with", "exactly")),
+        *("any_of: '@'", "all_of: '@'", "regex: '^.@.$'", "near: '\"@\"', edits: 0", "path: $, equals: '@'"),
+    ],
+)
+def test_composed_and_decomposed_accents_match_unless_raw(entry, written, answered):
+    entry, text = entry.replace("@", written), f'"{answered}"'
+    assert failed(text, rules=entries(f"{{{entry}}}")) == {}
+    assert failed(text, rules=entries(f"{{{entry}, raw: true}}")) != {}
+
+
+def test_accents_match_in_the_keys_of_an_expected_object():
+    assert failed('{"cafe\u0301": 1}', answers=[{"café": 1}], rules=entries("{path: $.café}")) == {}
+
+
+@pytest.mark.parametrize("negation", ["false", "true"])
+def test_a_regex_that_backtracks_without_end_is_an_error(monkeypatch, negation):
+    monkeypatch.setattr(rules, "MOST_REGEX_SECONDS", 0.01)
+    case = expecting(Expectations(rules=entries(f"{{regex: '^(a|aa)+$', not: {negation}}}")))
+    outcome = grade(Answer("a" * 200 + "!"), case, None)
+    assert outcome.status == "error"
+    assert "the regex ^(a|aa)+$ ran for over" in outcome.error
+
+
+@pytest.mark.parametrize(
+    ("entry", "said"),
+    [
+        ("near: a", "without a number of `edits`"),
+        ("words: 3", "without whole numbers"),
+        ("all_of: []", "empty"),
+        ("exactly: a, raw: 1", "not true or false"),
+        ("contains_json: false", "neither a schema"),
+        ("json_schema: {$schema: 7}", "is not text"),
+    ],
+)
+def test_a_faulty_entry_is_refused(entry, said):
+    with pytest.raises(UserError, match=said):
+        entries(f"{{{entry}}}")
+
+
+def clashes(written, **expects):
+    case = expecting(Expectations(rules=entries(f"[{written}]"), **expects))
+    return list(map(str, contradictions(case, None)))
+
+
+@pytest.mark.parametrize(
+    ("written", "expects", "answer"),
+    [
+        ("{any_of: plan, raw: true}", {"forbidden": ("plan",)}, '{"plan": 1}'),
+        ("{length: {min: 9}, raw: true}, {length: {max: 2}}", {}, "<think></think>a"),
+        ("{starts_with: <think>, raw: true}, {starts_with: a}", {}, "<think></think>a"),
+        ("{any_of: ß, raw: true}, {any_of: ss, not: true, raw: true}", {}, "ß"),
+        ("{any_of: No}, {any_of: No, not: true, case_sensitive: true}", {}, "no"),
+        ("{any_of: a}, {all_of: [a, b], not: true}", {}, "a"),
+        ("{starts_with: '{\"plan'}", {"forbidden": ("plan",)}, '{"plan": 1}'),
+        ("{ends_with: ab}, {ends_with: b}, {words: {max: 1}}", {"patterns": ("cab",)}, "cab"),
+    ],
+)
+def test_lint_finds_no_contradiction_where_an_answer_passes(written, expects, answer):
+    assert failed(answer, rules=entries(f"[{written}]"), **expects) == {}
+    assert clashes(written, **expects) == []
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        (
+            "{all_of: [a, No], case_sensitive: true, raw: true}, {any_of: no, not: true, raw: true}",
+            "forbids no",
+        ),
+        ("{exactly: a}, {exactly: b}", "two exactly checks"),
+        ("{ends_with: a}, {ends_with: b}", "two ends_with checks"),
+        ("{words: {min: 3}}, {words: {max: 2}}", "at least 3 words"),
+    ],
+)
+def test_lint_finds_entries_that_no_answer_could_pass(written, said):
+    (found,) = clashes(written)
+    assert said in found

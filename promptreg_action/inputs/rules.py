@@ -134,6 +134,8 @@ def _range(value: Any, fault: Complain, example: str) -> dict[str, int]:
 def check_schema(schema: Any, fault: Callable[[str], UserError]) -> None:
     import jsonschema
 
+    if isinstance(schema, dict) and not isinstance(schema.get("$schema", ""), str):
+        raise fault("`$schema` is not text")
     try:
         jsonschema.validators.validator_for(schema).check_schema(schema)
     except jsonschema.SchemaError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -12,8 +12,15 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.records import Answer
 from promptreg_action.scoring.cases import Case, Expectations, Rule
 from promptreg_action.scoring.checks import grade
-from promptreg_action.scoring.rules import path_steps, schema_fault
+from promptreg_action.scoring.rules import folding_of, path_steps, schema_fault
 from promptreg_action.scoring.values import fold, same_json, show
+
+_ANCHORED: dict[str, Callable[[str, str], bool]] = {
+    "starts_with": str.startswith,
+    "ends_with": str.endswith,
+    "exactly": str.__eq__,
+}
+_TEXTS = ("any_of", "all_of", *_ANCHORED)
 
 
 def contradictions(case: Case, output_schema: Any) -> Iterator[Phrase]:
@@ -21,8 +28,11 @@ def contradictions(case: Case, output_schema: Any) -> Iterator[Phrase]:
     rules = [rule for rule in case.expects.rules if rule.kind != "python"]
     rules += [Rule("json_schema", output_schema, {})] if output_schema else []
     yield from _failing_answers(case, rules)
-    yield from _forbidden_words(case.expects, rules)
-    yield from _clashing_rules(case.expects, rules)
+    # The answer as it came holds more than the other checks see, so the two kinds cannot clash.
+    for expects, is_raw in ((case.expects, False), (Expectations(), True)):
+        alike = [rule for rule in rules if rule.options.get("raw", False) == is_raw]
+        yield from _forbidden_words(expects, alike)
+        yield from _clashing_rules(expects, alike)
     for rule in rules:
         if rule.kind == "json_schema" and not rule.negated:
             yield from _against_schema(case, rule.value)
@@ -50,30 +60,30 @@ def _failing_answers(case: Case, rules: Sequence[Rule]) -> Iterator[Phrase]:
 
 
 def _forbidden_words(expects: Expectations, rules: Sequence[Rule]) -> Iterator[Phrase]:
-    def texts(negated: bool, *kinds: str) -> list[Sequence[str]]:
-        return [
-            r.value
-            for r in rules
-            if r.kind in kinds and r.negated == negated and not r.options.get("case_sensitive")
-        ]
+    bans = [Rule("any_of", expects.forbidden, {}), *(r for r in rules if r.kind == "any_of" and r.negated)]
+    needs = [Rule("all_of", expects.patterns, {}), Rule("any_of", expects.intents, {})]
+    for need in [*needs, *(rule for rule in rules if rule.kind in _TEXTS and not rule.negated)]:
+        for choices in [[text] for text in need.value] if need.kind == "all_of" else [need.value]:
+            words = [next(_banned_in(choice, need, bans), None) for choice in choices]
+            if words and all(words):
+                yield Phrase("requires {} and forbids {}", choices[0], str(words[0]))
 
-    forbidden = [*expects.forbidden, *(word for words in texts(True, "any_of") for word in words)]
-    required = [
-        *([pattern] for pattern in expects.patterns),
-        expects.intents,
-        *texts(False, "any_of", "starts_with"),
-    ]
-    for choices in filter(None, required):
-        bans = [next((word for word in forbidden if fold(word) in fold(choice)), None) for choice in choices]
-        if all(bans):
-            yield Phrase("requires {} and forbids {}", choices[0], str(bans[0]))
+
+def _banned_in(text: str, need: Rule, bans: Sequence[Rule]) -> Iterator[str]:
+    if need.kind not in ("any_of", "all_of") and not need.options.get("raw") and set(text) & set('{}"'):
+        return  # it may be a key of a JSON object, where no ban looks
+    for ban in bans:
+        if need.options.get("case_sensitive") or not ban.options.get("case_sensitive"):
+            folding = folding_of(ban)
+            yield from (word for word in ban.value if folding(word) in folding(text))
 
 
 def _clashing_rules(expects: Expectations, rules: Sequence[Rule]) -> Iterator[Phrase]:
-    lengths = [rule.value for rule in rules if rule.kind == "length" and not rule.negated]
-    least = max([0, *(each.get("min", 0) for each in lengths), *map(len, expects.patterns)])
-    if (most := min((each["max"] for each in lengths if "max" in each), default=least)) < least:
-        yield Phrase("needs at least {} characters and allows {}", least, most)
+    for kind, unit, floors in (("length", "characters", map(len, expects.patterns)), ("words", "words", ())):
+        spans = [rule.value for rule in rules if rule.kind == kind and not rule.negated]
+        least = max([0, *(span.get("min", 0) for span in spans), *floors])
+        if (most := min((span["max"] for span in spans if "max" in span), default=least)) < least:
+            yield Phrase(f"needs at least {{}} {unit} and allows {{}}", least, most)
     for first, second in combinations(rules, 2):
         if first == second._replace(negated=not second.negated):
             yield Phrase(f"has the same {first.kind} check with and without `not`")
@@ -82,9 +92,9 @@ def _clashing_rules(expects: Expectations, rules: Sequence[Rule]) -> Iterator[Ph
 
 
 def _exclude(first: Rule, second: Rule) -> bool:
-    if first.kind == "starts_with":
+    if fits := _ANCHORED.get(first.kind):
         pairs = ((fold(one), fold(other)) for one in first.value for other in second.value)
-        return not any(one.startswith(other) or other.startswith(one) for one, other in pairs)
+        return not any(fits(one, other) or fits(other, one) for one, other in pairs)
     if first.kind != "path" or path_steps(first.value) != path_steps(second.value):
         return False
     values, others = _allowed_values(first), _allowed_values(second)

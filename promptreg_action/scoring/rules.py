@@ -44,8 +44,8 @@ def breach_of(rule: Rule, reply: Reply) -> Phrase | None:
     return Phrase("{}: {}", line, found) if found else line
 
 
-def _folding(rule: Rule) -> Callable[[str], str]:
-    is_exact = rule.options.get("case_sensitive") or rule.kind in ("regex", "near")
+def folding_of(rule: Rule) -> Callable[[str], str]:
+    is_exact = rule.options.get("case_sensitive") or rule.kind in ("regex", "near", "path")
     if rule.options.get("raw"):
         return str if is_exact else str.lower
     return composed if is_exact else fold
@@ -54,17 +54,19 @@ def _folding(rule: Rule) -> Callable[[str], str]:
 def _regex(rule: Rule, reply: Reply) -> Finding:
     import regex  # unlike re, it can be given a time limit
 
-    pattern, text = map(_folding(rule), (rule.value, reply.text))
+    pattern, text = map(folding_of(rule), (rule.value, reply.text))
     try:
         match = regex.search(pattern, text, timeout=MOST_REGEX_SECONDS)
     except (TimeoutError, MemoryError) as error:
         raise Unchecked(f"the regex {rule.value[:60]} ran for over {MOST_REGEX_SECONDS} s") from error
+    except regex.error as error:
+        raise Unchecked(f"the regex {rule.value[:60]} cannot be applied: {error}") from error
     return Finding(bool(match), Phrase("match {}", rule.value))
 
 
 def _occurring(rule: Rule, reply: Reply) -> list[str]:
     return occurring(
-        rule.value, reply.text, NOT_JSON if rule.options.get("raw") else reply.value, _folding(rule)
+        rule.value, reply.text, NOT_JSON if rule.options.get("raw") else reply.value, folding_of(rule)
     )
 
 
@@ -81,7 +83,7 @@ def _all_of(rule: Rule, reply: Reply) -> Finding:
 
 def _compared(verb: str, holds: Callable[[str, str], bool]) -> Callable[[Rule, Reply], Finding]:
     def check(rule: Rule, reply: Reply) -> Finding:
-        text, *choices = map(_folding(rule), (reply.text, *rule.value))
+        text, *choices = map(folding_of(rule), (reply.text, *rule.value))
         return Finding(
             any(holds(text, choice) for choice in choices), Phrase(f"{verb} {{}}", any_of(rule.value))
         )
@@ -90,7 +92,7 @@ def _compared(verb: str, holds: Callable[[str, str], bool]) -> Callable[[Rule, R
 
 
 def _near(rule: Rule, reply: Reply) -> Finding:
-    text, wanted = map(_folding(rule), (reply.text, rule.value))
+    text, wanted = map(folding_of(rule), (reply.text, rule.value))
     edits = int(rule.options["edits"])
     holds = abs(len(text) - len(wanted)) <= edits and edit_distances(text, wanted)[-1] <= edits
     return Finding(holds, Phrase("be within {} of {}", count(edits, "edit"), rule.value))
@@ -115,7 +117,7 @@ def _contains_json(rule: Rule, reply: Reply) -> Finding:
 
 def _json_schema(rule: Rule, reply: Reply) -> Finding:
     fault = "it is not JSON" if reply.value is NOT_JSON else schema_fault(rule.value, reply.value)
-    return Finding(fault is None, Phrase("fit the schema"), fault or "")
+    return Finding(fault is None, Phrase("fit the schema" if rule.value else "be JSON"), fault or "")
 
 
 def schema_fault(schema: Any, value: Any) -> str | None:
@@ -141,8 +143,9 @@ def path_steps(path: str) -> list[str | int] | None:
 
 
 def _path(rule: Rule, reply: Reply) -> Finding:
-    value = reply.value
-    for step in path_steps(rule.value) or []:
+    value, folding = reply.value, folding_of(rule)
+    for step in path_steps(folding(rule.value)) or []:
+        value = {folding(key): item for key, item in value.items()} if isinstance(value, dict) else value
         is_there = (
             isinstance(value, list) and -len(value) <= step < len(value)
             if isinstance(step, int)
@@ -165,7 +168,7 @@ def _path(rule: Rule, reply: Reply) -> Finding:
     choices = [options["equals"]] if "equals" in options else options.get("one_of")
     if choices is None:
         return Finding(value is not NOT_JSON, Phrase("have {}", rule.value))
-    holds = any(same_json(value, choice) for choice in choices)
+    holds = any(same_json(value, choice, folding=folding) for choice in choices)
     return Finding(holds, Phrase("have {} equal to {}", rule.value, any_of(choices)), found)
 
 

@@ -7,8 +7,9 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 from promptreg_action.phrase import Phrase
 
@@ -28,20 +29,27 @@ def unwrap(text: str) -> str:
     return fence[2].strip() if fence and f"\n{fence[1]}" not in fence[2] else text
 
 
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is Python's, and no JSON")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+
+
 def parse(text: str) -> Any:
     try:
-        return json.loads(text)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError):
         return NOT_JSON
 
 
 def objects_in(text: str) -> Iterator[Any]:
     """The outermost JSON objects that stand anywhere in it."""
-    decoder, end = json.JSONDecoder(), 0
+    end = 0
     for start in islice(re.finditer(r'\{\s*["}]', text), MOST_OBJECTS_TRIED):
         if start.start() >= end:
             try:
-                value, end = decoder.raw_decode(text, start.start())
+                value, end = _DECODER.raw_decode(text, start.start())
             except (ValueError, RecursionError):
                 continue
             yield value
@@ -98,17 +106,17 @@ def occurring(
     return [needle for needle in needles if any(folding(needle) in haystack for haystack in haystacks)]
 
 
-def same_json(first: Any, second: Any, *, tolerance: float = 0) -> bool:
+def same_json(
+    first: Any, second: Any, *, tolerance: float = 0, folding: Callable[[str], str] = composed
+) -> bool:
+    same = partial(same_json, tolerance=tolerance, folding=folding)
     if isinstance(first, dict) and isinstance(second, dict):
-        return first.keys() == second.keys() and all(
-            same_json(first[key], second[key], tolerance=tolerance) for key in first
-        )
+        first, second = ({folding(key): item for key, item in each.items()} for each in (first, second))
+        return first.keys() == second.keys() and all(same(first[key], second[key]) for key in first)
     if isinstance(first, list) and isinstance(second, list):
-        return len(first) == len(second) and all(
-            same_json(a, b, tolerance=tolerance) for a, b in zip(first, second, strict=True)
-        )
+        return len(first) == len(second) and all(map(same, first, second))
     if isinstance(first, str) and isinstance(second, str):
-        return composed(first) == composed(second)
+        return folding(first) == folding(second)
     if tolerance and isinstance(first, float) and isinstance(second, float):
         return math.isclose(first, second, rel_tol=tolerance)
     # To Python, True is 1.

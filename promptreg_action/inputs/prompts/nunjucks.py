@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import jinja2
+import jinja2.meta
 
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.documents import parse_document, parse_yaml, plain
@@ -14,7 +16,14 @@ from promptreg_action.inputs.files import Files
 from promptreg_action.inputs.passages import Passage
 from promptreg_action.inputs.prompts.jinja import Jinja
 from promptreg_action.inputs.prompts.messages import messages_part
-from promptreg_action.inputs.prompts.parts import Compiler, Message, Part, Values
+from promptreg_action.inputs.prompts.parts import Compiler, Message, Part, Template, Values
+from promptreg_action.snapshots.paths import join_inside
+
+FILE = "file://"
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}", re.ASCII)
+_MOST_PLACEHOLDERS = 5
+# promptfoo takes a text literally if one of its tags is not closed on the line that opens it.
+_OPEN_TAG = re.compile(r"\{%[^%\n]*$|\{\{[^}\n]*$|\{#[^#\n]*$", re.MULTILINE)
 
 
 def js_text(value: Any) -> str:
@@ -30,13 +39,76 @@ def js_text(value: Any) -> str:
 def dump(value: Any, indent: int | None = None) -> str:
     if isinstance(value, jinja2.Undefined):
         return str(jinja2.StrictUndefined(name=value._undefined_name))  # raises: it would break the JSON
-    return json.dumps(value, ensure_ascii=False, indent=indent, separators=(",", ": " if indent else ":"))
+    whole = json.loads(json.dumps(value), parse_float=lambda n: int(n[:-2]) if n.endswith(".0") else float(n))
+    return json.dumps(whole, ensure_ascii=False, indent=indent, separators=(",", ": " if indent else ":"))
+
+
+def _is_literal(text: str) -> bool:
+    return bool(_OPEN_TAG.search(text)) and not re.search(r"\{%\s*endraw\s*%\}", text)
+
+
+class _InJson(Values):
+    """In a list of messages, promptfoo fills a variable's plain placeholders and renders it no further."""
+
+
+class _Resolved(Values):
+    """A variable may use others, or name a file, which is read from its own side as an include is."""
+
+    def __init__(self, values: Values, engine: Nunjucks) -> None:
+        super().__init__(values.case, values.shared, values.used, values.unknown)
+        self._engine, self._is_in_json = engine, isinstance(values, _InJson)
+        self._known: dict[str, Any] = {}
+
+    def take(self, name: str) -> Any:
+        if name not in self._known:
+            value = self._known[name] = super().take(name)  # as written, for one that uses itself
+            if isinstance(value, str):
+                self._known[name] = self._filled(self._loaded(value).removesuffix("\n"))
+        return self._known[name]
+
+    def _loaded(self, value: str) -> str:
+        if not value.startswith(FILE):
+            return value
+        if (path := join_inside(self._engine.config_folder, value.removeprefix(FILE))) is None:
+            raise UserError(f"'{value}' is outside the repository", "Move it inside.", self.case.place)
+        text = self._engine.files.text(path, self.case.place)
+        return dump(parse_yaml(text, path)) if path.endswith((".yaml", ".yml")) else text.strip()
+
+    def _filled(self, text: str) -> str:
+        for _ in range(_MOST_PLACEHOLDERS):
+            if not (match := _PLACEHOLDER.search(text)) or match[1] not in self.given:
+                break
+            text = text.replace(match[0], js_text(self.take(match[1])), 1)
+            self._engine.count_printed(text)
+        if self._is_in_json or _is_literal(text) or not re.search(r"\{[{%#]", text):
+            return text
+        engine = self._engine
+        try:
+            names = jinja2.meta.find_undeclared_variables(engine.parse(text))
+        except jinja2.TemplateSyntaxError:
+            return text
+        if names - self.given.keys() - {"env"}:
+            return text
+        return engine.compile_text(text, self.case.place)(self)
 
 
 class Nunjucks(Jinja):
     def __init__(self, files: Files, folders: list[str]) -> None:
+        """`folders` ends with the config's and the repository's root."""
         super().__init__(files, folders, defaults={"null": None})
-        self.filters.update(dump=dump, load=json.loads)
+        self.config_folder = folders[-2]
+        self.filters.update(
+            dump=dump,
+            load=json.loads,
+            string=js_text,
+            join=lambda items, separator="", key=None: separator.join(
+                js_text(item if key is None else item.get(key)) for item in items
+            ),
+        )
+
+    def compile_text(self, text: str, start: Place) -> Template:
+        template = super().compile_text(text, start)
+        return lambda values: template(values if isinstance(values, _Resolved) else _Resolved(values, self))
 
     def printable(self, value: object) -> object:
         return js_text(super().printable(value))
@@ -53,28 +125,45 @@ class Nunjucks(Jinja):
 
 def promptfoo_part(compile_text: Compiler, text: str, path: str) -> Part:
     """One user message, unless the text is a list of messages, before or after it is rendered."""
-    start = Place(path, 1)
-    is_document = path.lower().endswith((".json", ".yaml", ".yml"))
-    if is_document or text.lstrip().startswith("["):
-        try:
-            document = parse_document(text, path if is_document else f"{path}.json")
-        except UserError:
-            document = None
-        if isinstance(document, list):
-            return messages_part(compile_text, document, start)._replace(is_whole=True)
-    template = compile_text(text.strip() if path.lower().endswith(".txt") else text, start)
-    is_list = is_document or text.lstrip().startswith(("- role:", "[\n", "[{"))
+    part = _listed_messages(compile_text, text, path) or _rendered_messages(compile_text, text, path)
+
+    def render(values: Values) -> list[Message]:
+        if not values.given["query"]:  # there is nothing to send after the prompt
+            values.used.add("query")
+        return part.render(values)
+
+    return part._replace(render=render, is_whole=True)
+
+
+def _is_document(path: str) -> bool:
+    return path.lower().endswith((".json", ".yaml", ".yml"))
+
+
+def _listed_messages(compile_text: Compiler, text: str, path: str) -> Part | None:
+    try:
+        document = parse_document(text, path if _is_document(path) else f"{path}.json")
+    except UserError:
+        return None
+    if not isinstance(document, list):
+        return None
+    part = messages_part(compile_text, document, Place(path, 1))
+    return part._replace(render=lambda v: part.render(_InJson(v.case, v.shared, v.used, v.unknown)))
+
+
+def _rendered_messages(compile_text: Compiler, text: str, path: str) -> Part:
+    start, source = Place(path, 1), text.strip() if path.lower().endswith(".txt") else text
+    template: Template = (lambda _: source) if _is_literal(source) else compile_text(source, start)
 
     def render(values: Values) -> list[Message]:
         rendered = template(values)
-        if not is_list:
+        is_json = re.fullmatch(r'\[\s*\{\s*".*\]', rendered.strip(), re.DOTALL)
+        if not (is_json or _is_document(path) or rendered.lstrip().startswith("- role:")):
             return [{"role": "user", "content": rendered}]
         try:
-            is_json = rendered.lstrip().startswith("[")
             written = parse_document(rendered, ".json") if is_json else parse_yaml(rendered, path)
             return list(plain(messages_part(lambda text, _: lambda _: text, written, start).render(values)))
         except UserError as error:
             problem = f"for case '{values.case.name}', it renders no list of messages ({error.problem})"
             raise UserError(problem, "Insert each value as {{ name | dump }}.", Place(path)) from error
 
-    return Part(render, [Passage(start, text, keeps_its_lines=True)], is_whole=True)
+    return Part(render, [Passage(start, text, keeps_its_lines=True)])

@@ -1,0 +1,1 @@
+"""Converts a promptfoo config into suites, prompts and a golden set."""

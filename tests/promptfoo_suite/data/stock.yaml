@@ -1,0 +1,3 @@
+title: Émile
+price: 12.0
+tags: [new, null]

@@ -1,0 +1,2 @@
+shop: Oak Books
+reply: "{{ shop }} is open"

@@ -1,0 +1,5 @@
+- role: system
+  content: file://data/role.txt
+- role: user
+  content: |
+    <<{{ reply }}>>
