@@ -76,7 +76,7 @@ def read_recording(snapshot: Snapshot, path: str) -> list[Entry]:
         raise UserError("the recording is damaged: its first line is not its header", remedy, Place(path, 1))
     if header.get("format") != FORMAT_VERSION:
         problem = (
-            f"the recording has format {header.get('format')}, and this promptreg reads {FORMAT_VERSION}"
+            f"the recording has format {header.get('format')!r}, and this promptreg reads {FORMAT_VERSION}"
         )
         raise UserError(problem, "Upgrade promptreg. The file was left as it is.", Place(path, 1))
     payloads, entries = {}, []

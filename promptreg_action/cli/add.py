@@ -41,13 +41,19 @@ def run(arguments: argparse.Namespace) -> int:
     side = setup.only_side(repo, arguments)
     case = _case(arguments)
     path = _file(repo, side, arguments.file, case.get("category"))
-    if path.lower().endswith(".xlsx") or is_prompt_file(path):
+    if path.lower().endswith(".xlsx") or is_prompt_file(path, side.case_files.text(path)):
         raise UserError(f"promptreg does not write to {path}", "Add the case in its own editor.")
     with replacing(file := (repo.root / path).resolve()) as target:
         content = file.read_bytes()
         before = _with_file(side, path, content).golden.cases
-        if any("id" in each.written for each in before if each.place.path == path):
-            case = {"id": case.get("id", _free_id(before, path, case.get("category"))), **case}
+        own = [each for each in before if each.place.path == path]
+        if own and "category" in case and not any("category" in each.written for each in own):
+            raise UserError(f"the cases in {path} have no `category`", "Leave out --category.")
+        if any("id" in each.written for each in own):
+            case = {
+                "id": case.get("id", _free_id(before, path, case.get("category", own[0].category))),
+                **case,
+            }
         mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
         changed = mark + _extended(content.decode("utf-8-sig"), path, case, side).encode()
         after = _with_file(side, path, changed)
@@ -76,8 +82,11 @@ def _case(arguments: argparse.Namespace) -> dict[str, Any]:
     if len(given.get("expected", ())) == 1:
         given["expected"] = given["expected"][0]
     more = plain(parse_json(arguments.json, "--json"))
-    if not isinstance(more, dict):
-        raise UserError("--json must be one object", """Write it as '{"vars": {"tier": "gold"}}'.""")
+    if not (isinstance(more, dict) and isinstance(more.get("vars", {}), dict)):
+        raise UserError(
+            "--json must be one object, and so must its `vars`",
+            """Write it as '{"vars": {"tier": "gold"}}'.""",
+        )
     case = {**given, **more}
     if re.search("[\ud800-\udfff]", json.dumps(case, ensure_ascii=False)):
         raise UserError("an argument is not UTF-8 text", "Pass it in UTF-8, or as \\u escapes in --json.")

@@ -59,7 +59,8 @@ class Builders:
             worker.prepare()
             reply = worker.exchange(request)
             if isinstance(reply, NoAnswer):
-                raise UserError(f"{worker.settings.name}: {reply.reason}", "Mend the code.")
+                remedy = "Mend the code. A command answers each line of stdin with one: see docs/prompts.md."
+                raise UserError(f"{worker.settings.name}: {reply.reason}", remedy)
         except UserError as fault:  # remembered, since every other case would wait for the same
             self._fault = UserError(fault.problem, fault.remedy, place)
             raise self._fault from fault

@@ -51,5 +51,6 @@ def decode(data: bytes, path: str) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise UserError("the file is not UTF-8 text", _REMEDY, Place(path, line)) from error
     if "\0" in text:
-        raise UserError("the file is not UTF-8 text", _REMEDY, Place(path))
+        problem = "the file has NUL characters, so it is not UTF-8 text"
+        raise UserError(problem, f"{_REMEDY} If it is UTF-8 already, remove them.", Place(path))
     return text.replace("\r\n", "\n").replace("\r", "\n")

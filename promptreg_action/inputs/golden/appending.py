@@ -31,7 +31,7 @@ def with_case(text: str, path: str, case: dict[str, Any]) -> str:
 
 
 def with_row(text: str, path: str, case: dict[str, Any], columns: Columns) -> str:
-    """`id` and `source` are left out where the table has no such column."""
+    """`source` is left out where the table has no such column."""
     delimiter = tables.delimiter_of(text, path, columns)
     header = tables.find_header(list(tables.delimited_rows(text, path, delimiter)), columns)
     headings = header.cells if header else []
@@ -42,16 +42,16 @@ def with_row(text: str, path: str, case: dict[str, Any], columns: Columns) -> st
         for h in headings
     ]
     filled = {key for heading in headings for key in columns.keys_for(heading, headings)}
-    for key in fields.keys() - {*keys, *filled, "id", "source"}:
+    for key in fields.keys() - {*keys, *filled, "source"}:
         raise UserError(f"the table has no column for '{key}'", "Add the column first.", Place(path))
     cells = [_cell(fields[key]) if key else "" for key in keys]
     for cell in cells:
         if cell.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[-+][\d.,]+", cell):
             problem = f"a spreadsheet would run '{cell[:40]}' as a formula"
             raise UserError(problem, "Add this case to a JSON Lines or YAML file.", Place(path))
-    row = io.StringIO()
-    csv.writer(row, delimiter=delimiter, lineterminator="\r\n" if "\r\n" in text else "\n").writerow(cells)
-    return text + _on_a_new_line(text, row.getvalue())
+    row, newline = io.StringIO(), "\r\n" if "\r\n" in text else "\n"
+    csv.writer(row, delimiter=delimiter, lineterminator=newline).writerow(cells)
+    return text + ("" if text.endswith("\n") else newline) + row.getvalue()
 
 
 def _cell(value: Any) -> str:

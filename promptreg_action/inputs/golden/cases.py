@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from promptreg_action.errors import Place, suggest
 from promptreg_action.inputs.conversations import read_history
 from promptreg_action.inputs.documents import Mapping, as_text, plain
+from promptreg_action.inputs.documents.values import Doubtful
 from promptreg_action.inputs.rules import Complain, RuleReader, at, listed
 from promptreg_action.scoring.calls import ARGUMENT_KEYS, read_call
 from promptreg_action.scoring.cases import NO_CHECK, Call, CallsMatch, Case, Expectations, Reading, Rule
@@ -107,7 +108,9 @@ class CaseReader:
                 )
             return self._text("query"), name, variables
         name = next(iter(variables)) if len(variables) == 1 else name
-        if isinstance(variables.get(name), str):
+        if isinstance(query := variables.get(name), Doubtful):
+            raise query.fault
+        if isinstance(query, str):
             return variables.pop(name), name, variables
         return "; ".join(f"{name}: {show(value)}" for name, value in variables.items()), None, variables
 

@@ -30,13 +30,17 @@ def cases_of_prompt_file(text: str, path: str, columns: Columns) -> Iterator[Map
     asked = str(document.get("messages"))
     for row in rows:
         mapped = columns.applied(row)
-        case = Mapping({key: mapped[key] for key in ("id", "category") if key in mapped})
+        kept = {"id", "category", *columns.theirs} - {"query"}
+        case = Mapping({key: value for key, value in mapped.items() if key in kept})
         case.line = row.line
         variables = {name: value for name, value in row.items() if f"{{{{{name}}}}}" in asked}
+        if not variables:
+            remedy = "Write a placeholder as {{name}}, with no spaces, and give each row that name."
+            raise UserError("this row fills no placeholder of `messages`", remedy, Place(path, row.line))
         case.update({"query": variables.pop("query")} if "query" in variables else {}, vars=variables)
         checks = [_check(evaluator, row, Place(path, row.line)) for evaluator in evaluators]
         names = [str(each.get("name", "an evaluator")) for each in evaluators]
-        case["checks"] = list(filter(None, checks))
+        case["checks"] = [*listed(case.get("checks")), *filter(None, checks)]
         case["not_converted"] = [name for name, check in zip(names, checks, strict=True) if not check]
         yield case
 

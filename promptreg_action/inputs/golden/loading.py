@@ -20,6 +20,8 @@ from promptreg_action.inputs.golden.cases import KNOWN_KEYS, CaseReader, Default
 from promptreg_action.inputs.golden.columns import Columns, guess_columns, mapping_hint
 from promptreg_action.inputs.golden.rows import SUFFIXES, read_rows, split_sheet
 from promptreg_action.inputs.golden.twins import NOISY, twin_of
+from promptreg_action.inputs.prompts.github_models import is_prompt_file
+from promptreg_action.inputs.prompts.sources import sources_of
 from promptreg_action.inputs.rules import Complain, RuleReader, at, listed
 from promptreg_action.inputs.settings import NoiseSettings, SideSettings
 from promptreg_action.phrase import Phrase, count
@@ -36,6 +38,11 @@ class GoldenSet:
 
 def load_golden(files: Files, patterns: Sequence[str], settings: SideSettings, origin: Origin) -> GoldenSet:
     named_at = origin.place("golden")
+    patterns = patterns or [
+        source.path
+        for source in sources_of(settings.prompt, origin)
+        if not source.command and is_prompt_file(source.path, files.text(source.path, origin.place("prompt")))
+    ]
     if not patterns:
         raise UserError(
             f"'{origin.name}' has no `golden`", "Add it: the file that holds the cases.", named_at
@@ -139,7 +146,11 @@ def _cases(rows: list[Mapping], path: str, sheet: str | None, defaults: Defaults
     category = (
         None if any("category" in row for row in rows) else sheet or posixpath.basename(path).split(".")[0]
     )
+    has_queries = any("query" in row for row in rows)
     for row in rows:
+        if has_queries and "query" not in row and row.get("vars"):
+            remedy = "Add it: the file's other cases have one."
+            raise UserError("this case has no `query`", remedy, Place(path, row.line))
         if (
             not (row.get("vars") or "query" in row)
             and (keys := row.keys() - KNOWN_KEYS)

@@ -38,7 +38,7 @@ def read_rows(files: Files, path: str, sheet: str | None, columns: Columns, name
     if name.endswith(TABLES):
         rows = list(tables.delimited_rows(text, path, tables.delimiter_of(text, path, columns)))
         return list(tables.table_cases(rows, path, columns))
-    if is_prompt_file(path):
+    if is_prompt_file(path, text):
         return list(cases_of_prompt_file(text, path, columns))
     return [columns.applied(row) for row in objects_in(text, path)]
 

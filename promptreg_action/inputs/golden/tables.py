@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,7 +11,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from promptreg_action.errors import Place, UserError
-from promptreg_action.inputs.documents import Mapping, parse_yaml, plain_name
+from promptreg_action.inputs.documents import Mapping, parse_json, parse_yaml, plain_name
+from promptreg_action.inputs.documents.faults import paste_remedy
+from promptreg_action.inputs.documents.values import Doubtful
 from promptreg_action.inputs.golden.columns import Columns, guess_columns, mapping_hint
 from promptreg_action.inputs.limits import MOST_FILE_BYTES
 
@@ -20,13 +21,8 @@ ROWS_SEARCHED_FOR_A_HEADER = 20
 _LISTS = ("expected_patterns", "must_not_contain", "expected_schema_keys", "tags")
 _STRUCTURED = ("vars", "history", "checks", "expected_calls", "calls_match")
 _SWITCHES = ("expected_clarification", "draft", "disputed")
+_QUOTED_LIST = re.compile(r"""\[\s*["']""")  # as JSON or pandas writes one
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
-
-
-class Doubtful(str):
-    """A cell that may not show what was typed. It is refused where it would be asked or expected."""
-
-    problem: str
 
 
 class Row(NamedTuple):
@@ -36,8 +32,6 @@ class Row(NamedTuple):
 
 def delimiter_of(text: str, path: str, columns: Columns) -> str:
     """The one under which a header appears. Counting commas would be misled by the queries' own."""
-    if path.lower().endswith(".tsv"):
-        return "\t"
 
     def fitness(delimiter: str) -> tuple[bool, int]:
         with suppress(UserError):
@@ -48,7 +42,7 @@ def delimiter_of(text: str, path: str, columns: Columns) -> str:
                 return bool(find_header([header], columns)), len(header.cells)
         return False, 0
 
-    return max(",;\t", key=fitness)
+    return max("\t,;" if path.lower().endswith(".tsv") else ",;\t", key=fitness)
 
 
 def delimited_rows(text: str, path: str, delimiter: str, *, strict: bool = True) -> Iterator[Row]:
@@ -99,6 +93,8 @@ def table_cases(rows: Sequence[Row], path: str, columns: Columns) -> Iterator[Ma
     for row in rows[rows.index(header) + 1 :]:
         if list(map(str.strip, row.cells)) == headings:  # as where two exports were joined
             continue
+        if "".join(row.cells).strip() == "```":
+            raise UserError("the row is no case", str(paste_remedy("```")), Place(path, row.line))
         for number, cell in enumerate(row.cells):
             if cell.strip() and number >= len(headings):
                 raise UserError(
@@ -127,8 +123,7 @@ def _case(row: Row, headings: list[str], keys: list[list[str]], columns: Columns
     for heading, own_keys, cell in zip(headings, keys, cells, strict=False):
         for key in own_keys:
             if isinstance(cell, Doubtful) and key not in ("id", "tags", "failure_mode", "source"):
-                remedy = "Format the column as Text, and type the value again."
-                raise UserError(f"under '{heading}', {cell.problem}", remedy, place)
+                raise cell.fault
             if cell.strip() or key == "category":
                 case[key] = _value(key, cell, place)
             elif key == "query":
@@ -141,7 +136,7 @@ def _case(row: Row, headings: list[str], keys: list[list[str]], columns: Columns
                 case[name] = cell.strip()
             is_input = columns.variables is None and not re.match("expect|must_|query$", name)
             if is_input or columns.is_variable(heading):
-                variables[name] = cell.strip()
+                variables[name] = cell if isinstance(cell, Doubtful) else cell.strip()
     if variables and isinstance(own := case.get("vars", {}), dict):
         case["vars"] = {**variables, **own}
     return case
@@ -149,20 +144,24 @@ def _case(row: Row, headings: list[str], keys: list[list[str]], columns: Columns
 
 def _value(key: str, cell: str, place: Place) -> Any:
     text = cell.strip()
-    if key in _STRUCTURED:
-        try:
-            return _unplaced(parse_yaml(text, place.path), place.line)
-        except UserError as error:
-            raise UserError(f"under '{key}', {error.problem}", "Write the cell as JSON.", place) from error
+    is_list = key in (*_LISTS, "expected", "expected_intent") and _QUOTED_LIST.match(text)
+    if key in _STRUCTURED or is_list or (key in _LISTS and text == "[]"):
+        return _parsed(key, text, place)
     if key in _SWITCHES:
         return _BOOLEANS.get(text.casefold(), text)
-    if key in (*_LISTS, "expected", "expected_intent") and text.startswith('["'):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
     if key in _LISTS:
         separator = "[\n,;]" if key in ("expected_schema_keys", "tags") else "\n"
         return [item.strip() for item in re.split(separator, text) if item.strip()]
     return text
+
+
+def _parsed(key: str, text: str, place: Place) -> Any:
+    with suppress(UserError):  # YAML cannot read an emoji as JSON escapes it
+        return _unplaced(parse_json(text, place.path), place.line)
+    try:
+        return _unplaced(parse_yaml(text, place.path), place.line)
+    except UserError as error:
+        raise UserError(f"under '{key}', {error.problem}", "Write the cell as JSON.", place) from error
 
 
 def _unplaced(value: Any, line: int | None) -> Any:

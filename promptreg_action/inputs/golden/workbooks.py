@@ -11,9 +11,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from promptreg_action.errors import Place, UserError
-from promptreg_action.inputs.golden.tables import Doubtful, Row
+from promptreg_action.inputs.documents.values import Doubtful
+from promptreg_action.inputs.golden.tables import Row
 from promptreg_action.inputs.limits import MOST_CELLS, MOST_FILE_BYTES
 
+_RETYPE = "Format the column as Text, and type the value again."
 _PLAIN_NUMBER = re.compile(r"(0+)(?:\.(0+))?(%?)")
 
 
@@ -51,24 +53,28 @@ def _rows(sheet: Any, written: Any, path: str) -> Iterator[Row]:
         if (seen := seen + len(cells) + 1) > MOST_CELLS:
             problem = f"the sheet '{sheet.title}' has more than {MOST_CELLS:,} cells"
             raise UserError(problem, "Delete the unused rows and columns.", Place(path))
-        texts = [_shown(cell, source) for cell, source in zip(cells, sources, strict=True)]
+        texts = [
+            "" if source.value is None else _shown(cell, source, Place(path, line))
+            for cell, source in zip(cells, sources, strict=True)
+        ]
         if any(map(str.strip, texts)):
             yield Row(line, texts)
 
 
-def _doubtful(text: str, problem: str) -> Doubtful:
-    cell = Doubtful(text)
-    cell.problem = problem
-    return cell
+def _shown(cell: Any, source: Any, place: Place) -> str:
+    def doubtful(text: str, problem: str, remedy: str = _RETYPE) -> Doubtful:
+        shown = Doubtful(text)
+        shown.fault = UserError(f"cell {source.coordinate} {problem}", remedy, place)
+        return shown
 
-
-def _shown(cell: Any, source: Any) -> str:
     value = cell.value
     if value is None:
-        is_unsaved = source.data_type == "f" and cell.data_type != "str"
-        return _doubtful(str(source.value), "a formula has no saved result") if is_unsaved else ""
+        if source.data_type != "f" or cell.data_type == "str":
+            return ""
+        remedy = "Open the workbook in a spreadsheet program, and save it."
+        return doubtful(str(source.value), "is a formula with no saved result", remedy)
     if cell.data_type == "e":
-        return _doubtful(value, f"a cell shows {value}")
+        return doubtful(value, f"shows {value}", "Correct its formula.")
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):
@@ -77,11 +83,7 @@ def _shown(cell: Any, source: Any) -> str:
     if not isinstance(value, int | float):
         text = str(value).removesuffix(" 00:00:00")
         is_as_typed = isinstance(value, datetime.date) and layout.lower() == "yyyy-mm-dd"
-        return (
-            text
-            if is_as_typed
-            else _doubtful(text, f"the spreadsheet has made a date or time of a cell ({text})")
-        )
+        return text if is_as_typed else doubtful(text, f"has been made a date or time ({text})")
     if match := _PLAIN_NUMBER.fullmatch(layout):
         decimals = len(match[2] or "")
         width = len(match[1]) + decimals + bool(decimals)
@@ -89,4 +91,4 @@ def _shown(cell: Any, source: Any) -> str:
     text = f"{value:.15g}"
     if layout in ("General", "@") and abs(value) < 1e15:
         return text
-    return _doubtful(text, f"the number {text} is not shown as it is stored")
+    return doubtful(text, f"does not show the number that it holds ({text})")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any
 
 import jinja2
@@ -10,7 +10,7 @@ from jinja2 import nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from promptreg_action.inputs.limits import MOST_CHARACTERS, MOST_TEMPLATE_STEPS
+from promptreg_action.inputs.limits import MOST_TEMPLATE_STEPS, require_size
 
 
 class _Watcher(NodeTransformer):
@@ -37,9 +37,12 @@ def _through(name: str, node: nodes.Node, *arguments: nodes.Expr) -> nodes.Filte
     return nodes.Filter(node, name, list(arguments), [], None, None, lineno=node.lineno)
 
 
-def _require_size(size: int) -> None:
-    if size > MOST_CHARACTERS:
-        raise OverflowError(f"it grows past the limit of {MOST_CHARACTERS:,} characters")
+def _of_bounded_width(pad: Callable[..., str]) -> Callable[..., str]:
+    def padded(text: Any, *arguments: Any, **options: Any) -> str:
+        require_size(max((n for n in (*arguments, *options.values()) if isinstance(n, int)), default=0))
+        return pad(text, *arguments, **options)
+
+    return padded
 
 
 class BoundedEnvironment(ImmutableSandboxedEnvironment):
@@ -48,20 +51,22 @@ class BoundedEnvironment(ImmutableSandboxedEnvironment):
     def __init__(self, **options: Any) -> None:
         super().__init__(optimized=False, **options)  # it would work out constants while it compiles
         self._steps = self._printed = 0
+        self.filters.update({name: _of_bounded_width(self.filters[name]) for name in ("center", "indent")})
+        del self.globals["lipsum"]  # as long as it is told to be, and never the same twice
         self.filters.update(_counted=self._counted, _sized=self._sized)
 
     def rendered(self, template: jinja2.Template, context: dict[str, Any]) -> str:
         self._steps = self._printed = size = 0
         pieces = []
         for piece in template.generate(context):
-            _require_size(size := size + len(piece))
+            require_size(size := size + len(piece))
             pieces.append(piece)
         return "".join(pieces)
 
     def count_printed(self, value: object) -> None:
         """Also inside a macro or a block, whose text is not yet output."""
         self._printed += len(value) if isinstance(value, str) else 0
-        _require_size(self._printed // 4)
+        require_size(self._printed // 4)
 
     def items_of(self, value: Any, in_pairs: bool) -> Iterable[Any]:
         return value  # type: ignore[no-any-return]
@@ -78,7 +83,7 @@ class BoundedEnvironment(ImmutableSandboxedEnvironment):
 
     @staticmethod
     def _sized(value: Any) -> Any:
-        _require_size(len(value) if isinstance(value, str | list | tuple) else 0)
+        require_size(len(value) if isinstance(value, str | list | tuple) else 0)
         return value
 
     def _parse(self, source: str, name: str | None, filename: str | None) -> nodes.Template:
@@ -88,6 +93,8 @@ class BoundedEnvironment(ImmutableSandboxedEnvironment):
 
     def call(__self, __context: Any, __obj: Any, *args: Any, **kwargs: Any) -> Any:
         __self._step()
+        if getattr(__obj, "__name__", "") in ("center", "ljust", "rjust", "zfill") and args:
+            require_size(args[0])
         return __self._sized(super().call(__context, __obj, *args, **kwargs))
 
     def get_template(self, *args: Any, **kwargs: Any) -> jinja2.Template:
@@ -96,8 +103,8 @@ class BoundedEnvironment(ImmutableSandboxedEnvironment):
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
         if isinstance(left, int) and isinstance(right, int):
-            _require_size(100 * left.bit_length() * (right if operator == "**" else 1))
+            require_size(100 * left.bit_length() * (right if operator == "**" else 1))
         for items, times in ((left, right), (right, left)):
             if isinstance(items, Sized) and isinstance(times, int):
-                _require_size(len(items) * times)
+                require_size(len(items) * times)
         return super().call_binop(context, operator, left, right)

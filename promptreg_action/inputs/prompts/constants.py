@@ -14,15 +14,26 @@ from typing import Any
 from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.inputs.documents import Mapping
 from promptreg_action.inputs.files import Files
-from promptreg_action.inputs.limits import MOST_CHARACTERS
+from promptreg_action.inputs.limits import require_narrow, require_size
 from promptreg_action.inputs.prompts.built import Function
 from promptreg_action.snapshots.paths import join_inside
 
 _FUNCTIONS: dict[str, Callable[[str], str]] = {"dedent": textwrap.dedent, "cleandoc": inspect.cleandoc}
 _METHODS = ("strip", "lstrip", "rstrip", "join", "replace", "format", "lower", "upper")
 _CONVERSIONS: dict[int, Callable[[Any], Any]] = {-1: lambda value: value, 115: str, 114: repr, 97: ascii}
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
-_MUTATORS = ("append", "extend", "insert", "update", "pop", "remove", "setdefault", "sort", "reverse")
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda, ast.comprehension)
+_MUTATORS = (
+    "append",
+    "extend",
+    "insert",
+    "update",
+    "pop",
+    "remove",
+    "clear",
+    "setdefault",
+    "sort",
+    "reverse",
+)
 Scope = Sequence[ast.stmt]  # the statements that have run so far
 
 
@@ -30,10 +41,13 @@ class _Unknown(Exception):
     pass
 
 
+_FAULTS = (_Unknown, ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
 class Module:
-    def __init__(self, files: Files, path: str) -> None:
-        self._files, self._path = files, path
-        self._values: dict[int, Any] = {}
+    def __init__(self, files: Files, path: str, importers: Sequence[str] = ()) -> None:
+        self._files, self._path, self._chain = files, path, (*importers, path)
+        self._values: dict[tuple[ast.stmt, str], Any] = {}
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -41,6 +55,8 @@ class Module:
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             problem = f"invalid Python: {getattr(error, 'msg', 'it is nested too deeply')}"
             raise UserError(problem, "Correct it.", Place(path, getattr(error, "lineno", None))) from error
+        nodes = (node for statement in self._body for node in ast.walk(statement))
+        self._reassigned = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
 
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for statement in self._body for name in _bound_by(statement)))
@@ -53,13 +69,16 @@ class Module:
         name, *attributes = (key or "").split(".")
         if name not in self.names():
             problem = f"the file defines no '{name}'" if key else "a Python prompt needs a name: file.py:NAME"
-            raise UserError(problem, suggest(name, self.names()), Place(self._path))
+            raise UserError(
+                problem, suggest(name, self.names()) if self.names() else "Define it.", Place(self._path)
+            )
         line = next(s.lineno for s in reversed(self._body) if name in _bound_by(s))
         try:
             value = self._name(name, self._body)
             for attribute in attributes:
                 value = self._member(value, attribute)
-        except (_Unknown, TypeError, ValueError, LookupError, RecursionError) as error:
+            value = _as_data(value)
+        except _FAULTS as error:
             raise UserError(
                 f"the value of {key} cannot be read without running the file: {str(error)[:120]}",
                 "Point `prompt` at a function that returns it, which is then run.",
@@ -71,17 +90,20 @@ class Module:
         index = next((i for i in reversed(range(len(scope))) if name in _bound_by(scope[i])), None)
         if index is None:
             raise _Unknown(f"{name} is not a constant")
+        if name in self._reassigned:
+            raise _Unknown(f"a function declares {name} global")
         statement, before = scope[index], scope[:index]
-        if isinstance(statement, ast.ImportFrom):
-            return self._imported(statement, name)
-        if isinstance(statement, ast.ClassDef):
-            return lambda attribute: self._name(attribute, [*before, *statement.body])
-        if id(statement) not in self._values:
-            self._values[id(statement)] = self._assigned(statement, name, before)
-        return self._values[id(statement)]
+        if (statement, name) not in self._values:
+            self._values[statement, name] = self._assigned(statement, name, before)
+        return self._values[statement, name]
 
     def _assigned(self, statement: ast.stmt, name: str, before: Scope) -> Any:
         match statement:
+            case ast.Import() | ast.ImportFrom():
+                return self._imported(statement, name)
+            case ast.ClassDef(body=body):
+                own = {bound for each in body for bound in _bound_by(each)}
+                return lambda member: self._name(member, [*before, *body] if member in own else [])
             case ast.Assign(targets=[ast.Name()], value=value) | ast.AnnAssign(
                 ast.Name(), _, ast.expr() as value
             ):
@@ -90,15 +112,33 @@ class Module:
                 return _bounded(self._name(name, before) + self._evaluate(value, before))
         raise _Unknown(f"{name} depends on the code on line {statement.lineno}")
 
-    def _imported(self, statement: ast.ImportFrom, name: str) -> Any:
+    def _imported(self, statement: ast.Import | ast.ImportFrom, name: str) -> Any:
         original = next(alias.name for alias in statement.names if (alias.asname or alias.name) == name)
-        folder, stem = posixpath.dirname(self._path), (statement.module or ".").replace(".", "/")
+        if isinstance(statement, ast.ImportFrom):
+            package = statement.module or ""
+            module = self._module(package, statement.level)
+            if module and original in module.names() and module._path != self._path:
+                return module._attribute(original)
+            module = self._module(f"{package}.{original}".lstrip("."), statement.level)
+        else:
+            module = self._module(original, 0)
+        if module is None:
+            raise _Unknown(f"{name} is undefined, or comes from outside the repository")
+        return module._attribute
+
+    def _attribute(self, name: str) -> Any:
+        return self._name(name, self._body)
+
+    def _module(self, dotted: str, level: int) -> Module | None:
+        folder, stem = posixpath.dirname(self._path), dotted.replace(".", "/") or "."
         above = ["../" * depth for depth in range(self._path.count("/") + 1)]
-        for up in ["../" * (statement.level - 1)] if statement.level else above:
+        for up in ["../" * (level - 1)] if level else above:
             for tail in (f"{stem}.py", f"{stem}/__init__.py"):
                 if (path := join_inside(folder, up + tail)) and self._files.exists(path):
-                    return Module(self._files, path).constant(original)[0]
-        raise _Unknown(f"{name} comes from outside the repository")
+                    if self._chain.count(path) > 1:
+                        raise _Unknown(f"{path} is imported in a circle")
+                    return Module(self._files, path, self._chain)
+        return None
 
     @staticmethod
     def _member(value: Any, name: str) -> Any:
@@ -115,14 +155,17 @@ class Module:
                 return self._name(name, scope)
             case ast.BinOp(left, ast.Add(), right):
                 return _bounded(of(left) + of(right))
-            case ast.BinOp(left, ast.Mult(), ast.Constant(int(times))) if times <= 1000:
-                return _bounded(of(left) * times)
+            case ast.BinOp(left, ast.Mult(), ast.Constant(int(times))):
+                require_size(len(str(repeated := of(left))) * times)
+                return repeated * times
             case ast.JoinedStr(pieces):
                 return _bounded("".join(map(of, pieces)))
             case ast.FormattedValue(inner, conversion, spec):
-                return format(_CONVERSIONS[conversion](of(inner)), of(spec) or "")
-            case ast.List(items) | ast.Tuple(items):
+                return format(_CONVERSIONS[conversion](of(inner)), require_narrow(of(spec) or ""))
+            case ast.List(items):
                 return _bounded(list(map(of, items)))
+            case ast.Tuple(items):
+                return _bounded(tuple(map(of, items)))
             case ast.Dict(keys, items) if None not in keys:
                 mapping = Mapping(zip(map(of, keys), map(of, items), strict=True))
                 mapping.line = node.lineno
@@ -142,28 +185,47 @@ class Module:
 
 
 def _follows_attributes(text: str) -> bool:
-    return any("." in f"{name}" or "{" in f"{spec}" for _, name, spec, _ in string.Formatter().parse(text))
+    fields = string.Formatter().parse(text)
+    return any("." in f"{name}" or "{" in require_narrow(f"{spec}") for _, name, spec, _ in fields)
 
 
 def _bounded(value: Any) -> Any:
-    if len(str(value)) > MOST_CHARACTERS:
-        raise _Unknown(f"it grows past {MOST_CHARACTERS:,} characters")
+    require_size(len(str(value)))
     return value
 
 
-def _bound_by(node: ast.AST) -> Iterator[str]:
-    """The names that a statement sets or changes."""
+def _as_data(value: Any) -> Any:
+    """Only what a request can carry."""
+    if isinstance(value, Mapping):
+        data = Mapping({str(key): _as_data(item) for key, item in value.items()})
+        data.line = value.line
+        return data
+    if isinstance(value, list | tuple):
+        return list(map(_as_data, value))
+    if callable(value):
+        raise _Unknown("it is a class or a module; name one of its constants")
+    return value.encode().decode() if isinstance(value, str) else value  # refuses half a surrogate pair
+
+
+def _bound_by(statement: ast.stmt) -> Iterator[str]:
+    """The names that it sets or changes."""
+    pending: list[ast.AST] = [statement]
+    while pending:
+        yield from _bound_at(node := pending.pop())
+        pending += () if isinstance(node, _SCOPES) else ast.iter_child_nodes(node)
+
+
+def _bound_at(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
             yield name
-        case ast.ImportFrom(names=aliases):
+        case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
             yield from (alias.asname or alias.name for alias in aliases)
-        case ast.Name(name, ast.Store()) | ast.Subscript(ast.Name(name), _, ast.Store()):
+        case ast.Name(name, ast.Store()):
             yield name
-        case ast.Attribute(ast.Name(name), method, context) if (
-            method in _MUTATORS or type(context) is ast.Store
+        case ast.Attribute(owner) | ast.Subscript(owner) if (
+            type(node.ctx) is not ast.Load or getattr(node, "attr", "") in _MUTATORS
         ):
-            yield name
-    if not isinstance(node, _SCOPES):
-        for child in ast.iter_child_nodes(node):
-            yield from _bound_by(child)
+            while isinstance(owner, ast.Attribute | ast.Subscript):
+                owner = owner.value
+            yield from [owner.id] if isinstance(owner, ast.Name) else []

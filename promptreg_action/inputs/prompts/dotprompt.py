@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import posixpath
 import re
 import sys
@@ -13,15 +14,17 @@ from typing import Any
 
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.files import Files
+from promptreg_action.inputs.limits import MOST_DOTPROMPT_CALLS
 from promptreg_action.inputs.passages import Passage
 from promptreg_action.inputs.prompts.front_matter import params_in
 from promptreg_action.inputs.prompts.parts import Message, ModelHints, Part, Values
 from promptreg_action.snapshots.paths import join_inside
 
-MOST_CALLS = 2_000_000
+_HISTORY = {"role": "user", "content": [{"text": "\0"}]}  # shows where the library puts the earlier turns
 _TAG = re.compile(r"\{\{(?!!)(.*?)\}\}", re.DOTALL)
-_NAME = re.compile(r"""(?<![\w@])[^\W\d]\w*(?![\w=])|"[^"]*"|'[^']*'""")
-_PRINTED = re.compile(r"\{\{~?\s*(?!else|history|this)([^\W\d]\w*)[\w.]*\s*~?\}\}")
+_NAME = re.compile(r"""(?<![\w@])[^\W\d][\w-]*(?![\w=-])|"[^"]*"|'[^']*'""")
+_INNER_SCOPE = re.compile(r"\{\{~?#(each|with)\b.*?\{\{~?/\1", re.DOTALL)  # its names are an item's
+_PRINTED = re.compile(r"\{\{~?\s*(?!(?:else|history|this)\b)([^\W\d][\w-]*)[\w.]*\s*~?\}\}")
 
 
 def dotprompt_part(files: Files, text: str, path: str) -> Part:
@@ -48,7 +51,7 @@ def dotprompt_part(files: Files, text: str, path: str) -> Part:
     metadata = _finish(engine.render_metadata(text), path)
     tags = " ".join(tag for source in sources for tag in _TAG.findall(source))
     names = list(dict.fromkeys(_NAME.findall(tags)))
-    printed = {name for source in sources for name in _PRINTED.findall(source)}
+    printed = {name for source in sources for name in _PRINTED.findall(_INNER_SCOPE.sub("", source))}
     defaults = (metadata.input and metadata.input.default) or {}
     required = ((metadata.input and metadata.input.schema) or {}).get("required", [])
 
@@ -58,8 +61,12 @@ def dotprompt_part(files: Files, text: str, path: str) -> Part:
         for name in required:
             if name not in given and name not in defaults:
                 raise values.undefined(name, Place(path))
-        rendered = _finish(compiled(dotpromptz.DataArgument(input=given)), path)
-        return [_message(message) for message in rendered.messages]
+        history = values.case.history
+        data = {"input": given, "messages": [_HISTORY] if history else None}
+        rendered = _finish(compiled(dotpromptz.DataArgument.model_validate(data)), path)
+        values.used.add("history")
+        messages = map(_message, rendered.messages)
+        return [turn for each in messages for turn in (history if each["content"] == "\0" else [each])]
 
     tools = [
         {"name": tool.name, "description": tool.description or "", "parameters": tool.input_schema}
@@ -73,6 +80,8 @@ def _partial(files: Files, name: str, path: str) -> str:
     """Genkit finds them anywhere under its prompt folder, so look upwards too."""
     inner, base = posixpath.split(name)
     folders = path.split("/")[:-1]
+    if join_inside("/".join(folders), name) is None:
+        raise UserError(f"the partial '{name}' is outside the repository", "Move it inside.", Place(path))
     for depth in range(len(folders), -1, -1):
         found = join_inside("/".join(folders[:depth]), posixpath.join(inner, f"_{base}.prompt"))
         if found and files.exists(found):
@@ -87,7 +96,7 @@ def _finish(work: Coroutine[Any, Any, Any], path: str) -> Any:
     calls = count()
 
     def watch(*_: object) -> None:  # the library has no limit on loops or partials
-        if next(calls) > MOST_CALLS:
+        if next(calls) > MOST_DOTPROMPT_CALLS:
             raise ValueError("it does not come to an end")
 
     async def limited() -> Any:
@@ -104,7 +113,7 @@ def _finish(work: Coroutine[Any, Any, Any], path: str) -> Any:
 
 
 def _message(message: Any) -> Message:
-    parts = [
+    parts: list[dict[str, Any]] = [
         {"type": "text", "text": part.text}
         if hasattr(part, "text")
         else {"type": "image_url", "image_url": {"url": part.media.url}}
@@ -117,7 +126,8 @@ def _message(message: Any) -> Message:
 
 
 def _hints(metadata: Any) -> ModelHints:
-    params, output = params_in(dict(metadata.config or {})), metadata.output
+    config = json.dumps(metadata.config or {}, default=str)  # the library's YAML has dates
+    params, output = params_in(json.loads(config)), metadata.output
     if output and output.schema and output.schema != {"type": "object"}:
         schema = {"name": "output", "schema": output.schema}
         params["response_format"] = {"type": "json_schema", "json_schema": schema}

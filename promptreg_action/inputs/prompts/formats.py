@@ -35,7 +35,7 @@ def load_part(files: Files, source: Source, syntax: str, origin: Origin, code: B
         from promptreg_action.inputs.prompts.dotprompt import dotprompt_part
 
         return dotprompt_part(files, text, path)
-    if github_models.is_prompt_file(path) and key is None:
+    if github_models.is_prompt_file(path, text) and key is None:
         return github_models.prompt_part(text, path)
     compile_text = compiler(syntax, files, folders)
     if suffix == ".py":
@@ -63,6 +63,9 @@ def load_part(files: Files, source: Source, syntax: str, origin: Origin, code: B
 def _value_part(compile_text: Compiler, value: Any, place: Place) -> Part:
     if isinstance(value, str):
         return text_part(compile_text, value, place)
+    if not isinstance(value, dict | list):
+        remedy = "Point `prompt` at a string, or at messages."
+        raise UserError(f"the prompt is {'empty' if value is None else 'not text'}", remedy, place)
     return messages_part(compile_text, value, place)
 
 
@@ -86,7 +89,7 @@ def _at_key(value: Any, key: str, text: str, path: str) -> tuple[Any, Place]:
         elif isinstance(value, Mapping) and (name := next((n for n in names if n in value), "")):
             line, value = (value.block_lines or {}).get(name) or value.line_of(name), value[name]
         else:
-            remedy = suggest(steps[0], value) if isinstance(value, dict) else "Correct the key."
+            remedy = suggest(steps[0], value) if value and isinstance(value, dict) else "Correct the key."
             raise UserError(f"there is no '{steps[0]}' for the key '{key}'", remedy, Place(path, line))
         steps = steps[name.count(".") + 1 :]
     if line is None and isinstance(value, str):  # TOML's parser keeps no lines

@@ -13,11 +13,17 @@ from promptreg_action.inputs.prompts.front_matter import params_in, section
 from promptreg_action.inputs.prompts.messages import messages_part
 from promptreg_action.inputs.prompts.parts import ModelHints, Part, Template, Values
 
+_TOP_KEY = re.compile(r"^(\w+):", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\{\{([\w.-]+)\}\}")
 
 
-def is_prompt_file(path: str) -> bool:
-    return path.lower().endswith((".prompt.yml", ".prompt.yaml"))
+def is_prompt_file(path: str, text: str = "") -> bool:
+    """By its name or by keys that only this format has, since `gh models` takes any name."""
+    name, keys = path.lower(), set(_TOP_KEY.findall(text))
+    has_own_keys = "messages" in keys and not keys.isdisjoint(
+        ("testData", "modelParameters", "responseFormat")
+    )
+    return name.endswith((".yml", ".yaml") if has_own_keys else (".prompt.yml", ".prompt.yaml"))
 
 
 def filled(text: str, value_of: Callable[[str], Any]) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from promptreg_action.errors import Place, UserError, nearest
 from promptreg_action.inputs.documents import plain_name
+from promptreg_action.inputs.documents.values import Doubtful
 from promptreg_action.inputs.passages import Passage
 from promptreg_action.scoring.cases import Case
 
@@ -33,7 +34,9 @@ class Values:
             own = (own for own in self.given if own != "query" and plain_name(own) == plain_name(name))
             key = next(own, name)
         (self.used if key in self.given else self.unknown).add(key)
-        return self.given[key]
+        if isinstance(value := self.given[key], Doubtful):
+            raise value.fault
+        return value
 
     def take_all(self, names: Sequence[str]) -> dict[str, Any]:
         taken = {}

@@ -58,14 +58,17 @@ class Prompt:
         has_user = any(message["role"] == "user" for message in messages)
         if values.has_used_query and messages and (has_user or is_whole or not case.query_name):
             return False
-        if has_user and messages[-1]["role"] == "user" and values.used & case.vars.keys():
+        # Every case would get the file's sample, or an empty space, in place of its own input.
+        is_unfilled = is_whole and values.unknown
+        ends_with_vars = has_user and messages[-1]["role"] == "user" and values.used & case.vars.keys()
+        if ends_with_vars and not is_unfilled:
             return False
-        # Otherwise every case would get the file's sample, or an empty space, in place of its own input.
-        if not case.query_name or (is_whole and values.unknown):
+        if not case.query_name or is_unfilled:
             names = sorted(values.unknown)
             raise UserError(
                 f"the prompt never uses the {'query' if case.query_name else 'vars'} of case '{case.name}'",
-                f"Say which of {', '.join(names)} is the query: `columns: {{query: NAME}}`."
+                f"Say which of {', '.join(names)} is the query: `columns: {{query: NAME}}`. "
+                "If none is, give each a value under `vars`."
                 if names
                 else "Use them in the prompt, or give the case a `query`.",
                 Place(self._sources[0].path),

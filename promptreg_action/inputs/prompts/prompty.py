@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from promptreg_action.errors import Place, UserError
@@ -18,6 +19,22 @@ from promptreg_action.snapshots.paths import join_inside
 
 _ROLE_LINE = re.compile(r"^[ \t]*#?[ \t]*(system|developer|user|assistant)[ \t]*:[ \t]*$", re.I | re.M)
 _REFERENCE = re.compile(r"\$\{(file|env):(.+)\}", re.IGNORECASE)
+
+
+class _WithSample(Jinja):
+    """A sample need not have the shape that its application passes. Prompty then sends a memory address."""
+
+    _looped_object: str | None = None
+
+    def items_of(self, value: Any, in_pairs: bool) -> Iterable[Any]:
+        objects = (name for name, each in self.defaults.items() if each is value and isinstance(each, dict))
+        self._looped_object = next(objects, None)
+        return super().items_of(value, in_pairs)
+
+    def printable(self, value: object) -> object:
+        if (name := self._looped_object) and isinstance(getattr(value, "__self__", None), str):
+            raise TypeError(f"the sample's '{name}' is one object; give a list for it under `vars`")
+        return super().printable(value)
 
 
 def prompty_part(files: Files, text: str, path: str, folders: list[str]) -> Part:
@@ -35,7 +52,7 @@ def prompty_part(files: Files, text: str, path: str, folders: list[str]) -> Part
             raise UserError(f"the prompt uses {feature}, which promptreg does not read", remedy, start)
     settings = {key: _resolved(header.get(key), files, path) for key in ("model", "sample", "inputs")}
     defaults = {**_input_defaults(settings["inputs"]), **section(settings, "sample")}
-    template = Jinja(files, folders, defaults=defaults).compile_text(body, start)
+    template = _WithSample(files, folders, defaults=defaults).compile_text(body, start)
 
     def render(values: Values) -> list[Message]:
         values.given.setdefault("history", list(values.case.history))
@@ -58,7 +75,7 @@ def _resolved(value: Any, files: Files, path: str) -> Any:
     if not (isinstance(value, str) and (match := _REFERENCE.fullmatch(value.strip()))):
         return plain(value)
     if match[1].lower() == "env":
-        return None
+        return match[2].partition(":")[2] or None  # its default
     target = join_inside(posixpath.dirname(path), match[2])
     if target is None:
         raise UserError(f"'{match[2]}' is outside the repository", "Move it inside.", Place(path))
@@ -68,7 +85,7 @@ def _resolved(value: Any, files: Files, path: str) -> Any:
 
 def _input_defaults(inputs: Any) -> dict[str, Any]:
     if isinstance(inputs, list):
-        inputs = {each.get("name"): each for each in inputs if isinstance(each, dict)}
+        inputs = {str(each.get("name")): each for each in inputs if isinstance(each, dict)}
     described = section(inputs).items()
     return {name: each["default"] for name, each in described if isinstance(each, dict) and "default" in each}
 

@@ -10,6 +10,7 @@ from promptreg_action.inputs.config import Origin, written_suite
 from promptreg_action.snapshots.paths import join_inside
 
 _KEYED = re.compile(r"(.+?\.(?:ya?ml|json|toml|py)):(.+)", re.IGNORECASE)
+_FILE = re.compile(r"^[^-].*\.[a-z]+$")  # neither an option nor python3.12
 
 
 class Source(NamedTuple):
@@ -27,7 +28,7 @@ def split_key(written: str) -> tuple[str, str | None]:
 def _source(entry: Any, origin: Origin) -> Source:
     kind, written = next(iter(entry.items())) if isinstance(entry, dict) and entry else (None, entry)
     if kind == "command":
-        words = (join_inside(origin.folder, word) for word in shlex.split(str(written)) if "." in word)
+        words = (join_inside(origin.folder, word) for word in shlex.split(str(written)) if _FILE.search(word))
         return Source(next(filter(None, words), origin.config_path), command=written)
     path, key = split_key(str(written))
     return Source(origin.path(path, "prompt"), key, kind)

@@ -8,6 +8,7 @@ from typing import Any
 
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.files import Files
+from promptreg_action.inputs.limits import require_narrow
 from promptreg_action.inputs.prompts.parts import Compiler, Template, Values
 
 _NAME = r"[^\W\d]\w*(?:\.\w+|\[\w+\])*"
@@ -53,8 +54,9 @@ def _compile_format(text: str, start: Place) -> Template:
             except (LookupError, TypeError, ValueError) as error:
                 raise values.undefined(name, place_of(name)) from error
             try:
+                require_narrow(spec or "")
                 rendered.append(format(string.Formatter().convert_field(value, conversion), spec or ""))
-            except (TypeError, ValueError) as error:
+            except (OverflowError, TypeError, ValueError) as error:
                 raise UserError(
                     f"'{name}' cannot be formatted in case '{values.case.name}': {error}",
                     "Correct the placeholder or the case.",
