@@ -160,7 +160,7 @@ user:
 
 def test_prompty_renders_as_its_library_does(blank):
     blank.write("p/sample.json", '{"shop": {"name": "Inks"}, "question": "A sample"}')
-    settings = {"columns": {"query": "question"}, "model": FROM_THE_FILE}
+    settings = {"query_as": "question", "model": FROM_THE_FILE}
     body = render(blank, "p/p.prompty", PROMPTY, {"history": HISTORY}, **settings).report
     messages = by_prompty(blank.root / "p/p.prompty", question=QUERY, history=HISTORY)
     assert (body, len(messages)) == ({"model": "small", "max_tokens": 9, "messages": messages}, 6)
@@ -196,7 +196,7 @@ def test_dotprompt_renders_as_its_library_does(blank):
     blank.write("p/_tone.prompt", "You serve {{shop}}.")
     variables = {"items": ["pen", "ink"], "shop-name": "Pens"}
     case = {"history": HISTORY, "vars": variables}
-    settings = {"columns": {"query": "question"}, "model": FROM_THE_FILE}
+    settings = {"query_as": "question", "model": FROM_THE_FILE}
     body = render(blank, "p/p.prompt", DOTPROMPT, case, **settings).report
     assert body["messages"] == by_dotprompt(blank.root / "p/p.prompt", HISTORY, question=QUERY, **variables)
     assert (body["messages"][1:3], body["messages"][-1]["content"]) == (HISTORY, QUERY)
@@ -234,7 +234,7 @@ def test_edit_to_a_file_that_the_prompt_refers_to_runs_the_suite(project, prompt
         ("p.md", "---\na: 1\n---\nA\n{{ x }}", "p.md:5: the variable 'x' is undefined"),
         ("p.md", "---\na: 1\nb: c: d\n---\nA", "p.md:3: invalid YAML"),
         ("p.md", "---\na: 1\n---\nA", "'model' has no `name`"),
-        ("p.prompt.yml", "model: m\nmessages: [{role: user, content: '{{input}}'}]", "{query: input}"),
+        ("p.prompt.yml", "model: m\nmessages: [{role: user, content: '{{input}}'}]", "`query_as: input`"),
         ("p.prompty", "user:\nA", "no front matter"),
         ("p.prompty", "---\nbase: b.prompty\n---\nA", "prompty.prepare"),
         ("p.prompty", "---\nmodel: m\n---\n{{ ''.__class__.__mro__[1].mro() }}", "unsafe"),
@@ -283,9 +283,9 @@ class TestOtherPeoplesFiles:
 
     def test_jinja(self, blank):
         path = "jinja/hiring-agent/work.jinja"
-        assert "`columns: {query: text_content}`" in render(blank, path).text
+        assert "`query_as: text_content`" in render(blank, path).text
         theirs = jinja2.Template(blank.read(path)).render(text_content=QUERY)
-        ours = render(blank, path, columns={"query": "text_content"}).report["messages"]
+        ours = render(blank, path, query_as="text_content").report["messages"]
         assert ours == [{"role": "user", "content": theirs}]
 
     def test_keyed_yaml(self, blank):
@@ -331,7 +331,7 @@ class TestOtherPeoplesFiles:
         assert "the sample's 'documentation' is one object" in render(blank, path).text
         variables = {"documentation": [{"id": 1, "title": "Tent", "content": "Dry."}]}
         assert "question is the query" in render(blank, path, vars=variables).text
-        settings = {"columns": {"query": "question"}, "model": FROM_THE_FILE, "vars": variables}
+        settings = {"query_as": "question", "model": FROM_THE_FILE, "vars": variables}
         ours = render(blank, path, case={"history": HISTORY}, **settings).report
         monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", blank.model["base_url"])
         blank.write(path, blank.read(path).replace("${ENV:", "${env:"))  # the library refuses capitals
@@ -341,8 +341,8 @@ class TestOtherPeoplesFiles:
     @pytest.mark.parametrize("variables", [{}, {"personality": "poet"}])
     def test_dotprompt(self, blank, variables):
         path = "dotprompt/genkit/story.prompt"
-        assert "`columns: {query: subject}`" in render(blank, path).text
-        ours = render(blank, path, columns={"query": "subject"}, vars=variables, model=FROM_THE_FILE).report
+        assert "`query_as: subject`" in render(blank, path).text
+        ours = render(blank, path, query_as="subject", vars=variables, model=FROM_THE_FILE).report
         messages = by_dotprompt(blank.root / path, subject=QUERY, **variables)
         assert ours == {"model": "gemini-pro-latest", "messages": messages}
 
@@ -350,6 +350,6 @@ class TestOtherPeoplesFiles:
         path = "chat_messages/promptfoo/prompt.json"
         assert "`template: nunjucks`" in render(blank, path).text
         variables = {"system_message": "S", "previous_messages": [{t["role"]: t["content"]} for t in HISTORY]}
-        ours = render(blank, path, template="nunjucks", columns={"query": "question"}, vars=variables).report
+        ours = render(blank, path, template="nunjucks", query_as="question", vars=variables).report
         system, user = {"role": "system", "content": "S"}, {"role": "user", "content": QUERY}
         assert ours["messages"] == [system, *HISTORY, user]

@@ -97,6 +97,20 @@ def test_columns_are_mapped_and_never_guessed(blank, server, name, content):
     assert "'notes' is undefined" in check(blank, name, content, columns=columns, text="{{ notes }}").err
 
 
+@pytest.mark.parametrize(("name", "settings"), [("userQuestion", {}), ("text", {"query_as": "text"})])
+def test_template_knows_the_query_by_its_column_or_by_query_as(blank, server, name, settings):
+    columns = {"query": "User Question"}
+    check(
+        blank,
+        "g.csv",
+        "User Question,expected\na,x",
+        columns=columns,
+        text=f"Q: {{{{ {name} }}}}",
+        **settings,
+    )
+    assert server.calls[0].body["messages"] == [{"role": "user", "content": "Q: a"}]
+
+
 def test_ids_come_from_the_queries_and_the_category_from_the_files_name(blank):
     first = read(blank, "set.v2.csv", "query,expected\na refund,billing\nstolen,fraud\nstolen,x\n")
     assert ({row[1] for row in first}, len({row[0] for row in first})) == ({"set"}, 3)

@@ -115,9 +115,8 @@ def _defaults(files: Files, settings: SideSettings, origin: Origin, sliced_field
         and reader.function(settings.execute, at(origin.place("execute"), "there is an `execute`")),
     )
     rules = reader.rules(settings.checks, complain("checks"))
-    return Defaults(
-        reader, rules, reading, sliced_fields, next(iter(settings.columns.get("query", ())), "query")
-    )
+    query_name = settings.query_as or next(iter(settings.columns.get("query", ())), "query")
+    return Defaults(reader, rules, reading, sliced_fields, query_name)
 
 
 def _sources(files: Files, patterns: Sequence[str], named_at: Place) -> list[tuple[str, str | None]]:

@@ -55,7 +55,7 @@ class Values:
     def undefined(self, name: str, place: Place) -> UserError:
         match = nearest(name, self.given)
         hint = f"Did you mean '{match}'? Otherwise add" if match else "Add"
-        as_query = "" if self.has_used_query else f" If it is the query, set `columns: {{query: {name}}}`."
+        as_query = "" if self.has_used_query else f" If it is the query, set `query_as: {name}`."
         return UserError(
             f"the variable '{name}' is undefined in case '{self.case.name}'",
             f"{hint} it to the `vars` of the case or the suite.{as_query} "

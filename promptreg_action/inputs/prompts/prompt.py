@@ -67,7 +67,7 @@ class Prompt:
             names = sorted(values.unknown)
             raise UserError(
                 f"the prompt never uses the {'query' if case.query_name else 'vars'} of case '{case.name}'",
-                f"Say which of {', '.join(names)} is the query: `columns: {{query: NAME}}`. "
+                f"Say which of {', '.join(names)} is the query: `query_as: NAME`. "
                 "If none is, give each a value under `vars`."
                 if names
                 else "Use them in the prompt, or give the case a `query`.",
