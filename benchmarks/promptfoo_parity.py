@@ -110,6 +110,8 @@ def _their_outcomes(program: str, folder: Path) -> tuple[str, list[list[str]]]:
     subprocess.run(
         [program, "eval", *options], cwd=folder, env=environment, check=False
     )  # a failed test exits 100
+    if not output.exists():
+        sys.exit("promptfoo wrote no results; its own lines above say why")
     document = json.loads(output.read_bytes())
     return document["metadata"]["promptfooVersion"], [
         [

@@ -198,6 +198,8 @@ def entries(written):
         ("json_schema: true, raw: true", " [] ", "```json\n[]\n```"),
         ("contains_json: true", 'So {x} is {"a": "}"}.', '[1] and {"a": Infinity}'),
         ("contains_json: {required: [b]}", '{"a": 1} {"b": 2}', '{"a": {"b": 2}}'),
+        ("contains_json: {required: [b]}, loose: true", "So {'b': no, // why\n", "{b: &a [1], c: *a}"),
+        ("contains_json: true, loose: true", "{a}", "{" + "[" * 2000),
         ("path: $, equals: [1], raw: true", "[1.0]", "[true]"),
     ],
 )
@@ -243,8 +245,10 @@ def test_a_regex_that_backtracks_without_end_is_an_error(monkeypatch, negation):
         ("words: 3", "without whole numbers"),
         ("all_of: []", "empty"),
         ("exactly: a, raw: 1", "not true or false"),
+        ("json_schema: {pattern: '('}", "is not a 'regex'"),
         ("contains_json: false", "neither a schema"),
-        ("json_schema: {$schema: 7}", "is not text"),
+        ("json_schema: {$schema: 7}", "address of a draft"),
+        ("json_schema: {$schema: 'http://['}", "address of a draft"),
     ],
 )
 def test_a_faulty_entry_is_refused(entry, said):

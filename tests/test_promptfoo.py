@@ -229,6 +229,7 @@ def test_no_key_is_written_or_printed(blank, imported):
     }
     result = imported(
         env={"OPENAI_API_KEY": KEY},
+        defaultTest={"vars": {"apiKey": KEY}},
         providers=[
             {"id": "openai:m", "config": settings, "env": {"OPENAI_API_KEY": KEY}},
             {"id": "openai:n", "config": {"apiBaseUrl": f"http://me:{KEY}@127.0.0.1:9"}},
@@ -309,6 +310,8 @@ def test_a_doubtful_table_is_refused(blank, imported, table, said):
         ({"prompts": [[{"role": "user"}]]}, "neither text nor a file"),
         ({"tests": [case(reply="file:///outside.txt")]}, "outside the repository"),
         ({"tests": "cases/*.yaml"}, "matches no file"),
+        ({"defaultTest": "file://{{ env.STAGE }}.yaml"}, "no plain path"),
+        ({"tests": "x" * 300}, "no plain path"),
         ({"tests": [3]}, "a test must hold"),
         ({"tests": [{"vars": 3}]}, "`vars` must hold"),
         ({"tests": [{"assert": "yes"}]}, "`assert` must be a list"),
@@ -339,6 +342,12 @@ def test_files_that_git_would_ignore_are_not_written(blank, imported):
     blank.write(".gitignore", "prompts/\n")
     assert "git ignores promptreg-suites/prompts/prompt.txt" in imported().text
     assert wrote_nothing(blank)
+
+
+def test_a_folder_stands_for_the_config_in_it(blank):
+    assert "there is no file promptfooconfig.yaml" in blank.promptreg("import", "promptfoo", ".").text
+    blank.write("promptfooconfig.yaml", "suites: {}")
+    assert "this is no promptfoo config" in blank.promptreg("import", "promptfoo", ".").text
 
 
 def test_control_characters_are_not_printed(imported):

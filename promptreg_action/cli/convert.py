@@ -20,14 +20,20 @@ from promptreg_action.snapshots.repository import Repository
 from promptreg_action.snapshots.snapshot import Snapshot, working_tree
 from promptreg_action.text import visible
 
+SOURCE_NAME = "promptfooconfig.yaml"
+
 
 def run(arguments: argparse.Namespace) -> int:
     repo = Repository(Path.cwd())
     target = config_path(repo, arguments.config) if arguments.config else CONFIG_NAME
     if os.path.lexists(repo.root / target):
         raise UserError(f"{target} exists already", "Nothing is overwritten: name a new file with --config.")
+    given = Path(arguments.source)
+    given = given / SOURCE_NAME if os.path.isdir(given) else given
+    if not os.path.isfile(given):
+        raise UserError(f"there is no file {given}", f"Name promptfoo's config, as in {SOURCE_NAME}.")
     snapshot = working_tree(repo)
-    source = Source(Files(snapshot), config_path(repo, arguments.source))
+    source = Source(Files(snapshot), config_path(repo, str(given)))
     conversion = convert(source, target)
     if not conversion.suites:
         _print_omissions(source)

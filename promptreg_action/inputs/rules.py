@@ -21,7 +21,7 @@ _OPTIONS = {
     "length": ("raw",),
     "words": ("raw",),
     "json_schema": ("raw",),
-    "contains_json": ("raw",),
+    "contains_json": ("loose", "raw"),
     "path": ("equals", "one_of", "tolerance", "raw"),
     "called": ("times",),
     "python": (),
@@ -60,7 +60,7 @@ class RuleReader:
         for key in keys:
             if key not in (kind, *allowed):
                 raise complain(f"has the unknown option '{key}' in a `{kind}` check", suggest(key, allowed))
-            if key in ("not", "case_sensitive", "raw") and not isinstance(entry[key], bool):
+            if key in ("not", "case_sensitive", "loose", "raw") and not isinstance(entry[key], bool):
                 raise complain(f"has a `{key}` that is not true or false", _SEE_DOCS)
 
         def fault(problem: str, remedy: str = _SEE_DOCS) -> UserError:
@@ -134,12 +134,12 @@ def _range(value: Any, fault: Complain, example: str) -> dict[str, int]:
 def check_schema(schema: Any, fault: Callable[[str], UserError]) -> None:
     import jsonschema
 
-    if isinstance(schema, dict) and not isinstance(schema.get("$schema", ""), str):
-        raise fault("`$schema` is not text")
     try:
         jsonschema.validators.validator_for(schema).check_schema(schema)
     except jsonschema.SchemaError as error:
         raise fault(f"at {error.json_path}, {error.message}") from error
+    except (ValueError, AttributeError, TypeError) as error:  # from looking up the draft
+        raise fault("`$schema` is not the address of a draft") from error
 
 
 def _check_path(path: str, options: dict[str, Any], fault: Callable[..., UserError]) -> None:

@@ -109,7 +109,8 @@ def _length(rule: Rule, reply: Reply) -> Finding:
 
 
 def _contains_json(rule: Rule, reply: Reply) -> Finding:
-    holds = any(not rule.value or schema_fault(rule.value, each) is None for each in objects_in(reply.text))
+    objects = objects_in(reply.text, loose=bool(rule.options.get("loose")))
+    holds = any(not rule.value or schema_fault(rule.value, each) is None for each in objects)
     return Finding(
         holds, Phrase("hold a JSON object that fits the schema" if rule.value else "hold a JSON object")
     )

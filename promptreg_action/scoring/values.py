@@ -15,6 +15,7 @@ from promptreg_action.phrase import Phrase
 
 NOT_JSON = object()
 MOST_OBJECTS_TRIED = 1000
+MOST_LOOSE_OBJECTS_TRIED = 20
 _REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 # Some chat templates open the block themselves, so that the answer holds only its end.
 _OPENED_REASONING = re.compile(r"(?:(?!<think>).)*?^</think>", re.DOTALL | re.MULTILINE)
@@ -43,16 +44,44 @@ def parse(text: str) -> Any:
         return NOT_JSON
 
 
-def objects_in(text: str) -> Iterator[Any]:
+def objects_in(text: str, *, loose: bool = False) -> Iterator[Any]:
     """The outermost JSON objects that stand anywhere in it."""
-    end = 0
-    for start in islice(re.finditer(r'\{\s*["}]', text), MOST_OBJECTS_TRIED):
+    end, loose_tries = 0, MOST_LOOSE_OBJECTS_TRIED * loose
+    for start in islice(re.finditer(r"(?s)\{(?=.)" if loose else r'\{\s*["}]', text), MOST_OBJECTS_TRIED):
         if start.start() >= end:
             try:
                 value, end = _DECODER.raw_decode(text, start.start())
             except (ValueError, RecursionError):
-                continue
+                if (loose_tries := loose_tries - 1) < 0 or not (found := _loose_object(text, start.start())):
+                    continue
+                value, end = found
             yield value
+
+
+def _loose_object(text: str, start: int) -> tuple[Any, int] | None:
+    """One that YAML can read once its comments are gone and its braces closed, and where it ends."""
+    import yaml
+
+    def value_of(node: Any) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            return {key.value: value_of(item) for key, item in node.value}  # TypeError if a key is no text
+        if isinstance(node, yaml.SequenceNode):
+            return list(map(value_of, node.value))
+        value = NOT_JSON if getattr(node, "style", None) else parse(node.value or "null")
+        return node.value if value is NOT_JSON else value
+
+    depth, end = 0, len(text)
+    for brace in re.compile("[{}]").finditer(text, start):
+        if not (depth := depth + (1 if brace[0] == "{" else -1)):
+            end = brace.end()
+            break
+    written = re.sub(r"(?<=\s)//.*", "", text[start:end]) + "}" * depth
+    try:
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(written)):
+            return None  # it could expand without limit
+        return value_of(yaml.compose(written)), end
+    except (yaml.YAMLError, TypeError, ValueError, RecursionError):
+        return None
 
 
 def edit_distances(first: Sequence[Any], second: Sequence[Any], *, start_anywhere: bool = False) -> list[int]:

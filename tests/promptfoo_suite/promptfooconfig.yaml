@@ -72,6 +72,7 @@ tests:
       reply: ['say "yes"', "no\nyes\n", "nö {{ shop | upper }}"]
       order: {id: 7, paid: true, total: 12.0, note: null}
       items: [{name: pen, price: 1.50}, {name: ink, price: 2}]
+      returns: []
       policy: file://data/policy.md
     assert: [{type: contains, value: 'yes'}]
   - description: no variable used

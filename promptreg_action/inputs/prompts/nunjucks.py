@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -43,6 +44,35 @@ def dump(value: Any, indent: int | None = None) -> str:
     return json.dumps(whole, ensure_ascii=False, indent=indent, separators=(",", ": " if indent else ":"))
 
 
+def _truncate(text: str, length: int = 255, killwords: bool = False, end: str = "...") -> str:
+    if len(text) <= length:
+        return text
+    space = -1 if killwords else text.rfind(" ", 0, length + 1)
+    return text[: length if space < 0 else space] + end
+
+
+def _round(number: float, precision: int = 0, method: str = "") -> float:
+    scale, rounding = 10.0**precision, {"ceil": math.ceil, "floor": math.floor}.get(method)
+    return (rounding(number * scale) if rounding else math.floor(number * scale + 0.5)) / scale
+
+
+class _Array(list[Any]):
+    def __bool__(self) -> bool:
+        return True
+
+
+class _Object(dict[str, Any]):
+    def __bool__(self) -> bool:
+        return True
+
+
+def _js_value(value: Any) -> Any:
+    """To JavaScript, an empty list or object is true."""
+    if isinstance(value, dict):
+        return _Object({key: _js_value(item) for key, item in value.items()})
+    return _Array(map(_js_value, value)) if isinstance(value, list) else value
+
+
 def _is_literal(text: str) -> bool:
     return bool(_OPEN_TAG.search(text)) and not re.search(r"\{%\s*endraw\s*%\}", text)
 
@@ -61,7 +91,7 @@ class _Resolved(Values):
 
     def take(self, name: str) -> Any:
         if name not in self._known:
-            value = self._known[name] = super().take(name)  # as written, for one that uses itself
+            value = self._known[name] = _js_value(super().take(name))  # as written, for one that uses itself
             if isinstance(value, str):
                 self._known[name] = self._filled(self._loaded(value).removesuffix("\n"))
         return self._known[name]
@@ -101,6 +131,8 @@ class Nunjucks(Jinja):
             dump=dump,
             load=json.loads,
             string=js_text,
+            truncate=_truncate,
+            round=_round,
             join=lambda items, separator="", key=None: separator.join(
                 js_text(item if key is None else item.get(key)) for item in items
             ),

@@ -84,7 +84,8 @@ def _json(kind: str, value: Any) -> Check:
     if schema and not isinstance(schema, dict):
         raise NotConverted("its value is not a JSON Schema")
     draft = {"$schema": "http://json-schema.org/draft-07/schema#"}  # promptfoo's, and not our default
-    return {"json_schema" if kind == "is-json" else "contains_json": not schema or draft | _as_in_ajv(schema)}
+    schema = not schema or draft | _as_in_ajv(schema)
+    return {"json_schema": schema} if kind == "is-json" else {"contains_json": schema, "loose": True}
 
 
 def _as_in_ajv(schema: Any, *, is_names: bool = False) -> Any:

@@ -14,6 +14,7 @@ from promptreg_action.inputs.prompts.nunjucks import FILE, Nunjucks
 from promptreg_action.inputs.prompts.parts import Part, Values
 from promptreg_action.inputs.rules import RuleReader, at
 from promptreg_action.onboarding.promptfoo.assertions import Check, check_for, has_format
+from promptreg_action.onboarding.promptfoo.providers import API_KEY
 from promptreg_action.onboarding.promptfoo.source import NotConverted, Source, field, place_of, slug, unused
 from promptreg_action.onboarding.promptfoo.tests import Test, combinations
 from promptreg_action.scoring.cases import NO_CHECK, Case
@@ -170,7 +171,6 @@ class CaseMaker:
             raise NotConverted(f"it uses `{name}`, which only promptfoo supplies")
 
     def case(self, draft: Draft, prompt: Part) -> dict[str, Any]:
-        inputs: dict[str, Any] = {"vars": draft.vars}
         checks, lost = draft.checks, draft.lost
         values = self._values(draft)
         try:
@@ -180,13 +180,15 @@ class CaseMaker:
         except NotConverted as why:
             self._source.omit(draft.test.place, "test", why)
             messages, checks, lost = [], [], [*lost, "vars"]
+        variables, used = dict(draft.vars), values.used & draft.vars.keys()
+        for name in filter(API_KEY.search, draft.vars.keys() - used):
+            self._source.omit(draft.test.place, f"the variable '{name}'", "a key is never copied")
+            del variables[name]
+        inputs: dict[str, Any] = {"vars": variables}
         # promptreg would send a query that the prompt leaves unused after it, and promptfoo does not.
-        used = values.used & draft.vars.keys()
-        ends_early = messages and messages[-1]["role"] != "user" and "query" in draft.vars.keys() - used
-        if not draft.vars or (messages and not used) or ends_early:
-            inputs = {
-                "query": "",
-                "vars": {name: value for name, value in draft.vars.items() if name != "query"},
-            }
+        ends_early = messages and messages[-1]["role"] != "user" and "query" in variables.keys() - used
+        if not variables or (messages and not used) or ends_early:
+            variables.pop("query", None)
+            inputs = {"query": "", **inputs}
         rest = {"checks": checks, "not_converted": list(dict.fromkeys(lost))}
         return {key: value for key, value in (draft.labels | inputs | rest).items() if value not in ([], {})}

@@ -73,7 +73,8 @@ _READ_HERE = (
 )
 _REASONING = re.compile(r"(^|/|ft:)(o[134]|gpt-[5-9])")
 _TAKES_TEMPERATURE = re.compile(r"claude-(?:[23]|[a-z]+-4(?:-[0-6])?(?:-\d{8}|-latest)?$)")
-_SECRET = re.compile("(?i)api.?key|secret|password|authorization|(?<![a-z])token$")
+API_KEY = re.compile("(?i)api.?key")
+_SECRET = re.compile(f"{API_KEY.pattern}|secret|password|authorization|(?<![a-z])token$")
 
 
 class Provider(NamedTuple):

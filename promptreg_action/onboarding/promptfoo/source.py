@@ -14,7 +14,9 @@ from promptreg_action.inputs.files import Files
 from promptreg_action.inputs.limits import MOST_ALIASED_VALUES, MOST_NESTING
 from promptreg_action.inputs.prompts.nunjucks import FILE
 from promptreg_action.snapshots.paths import is_glob, join_inside
+from promptreg_action.text import clip
 
+LONGEST_FILE_NAME = 255
 DOCUMENTS = (".yaml", ".yml", ".json")
 CODE = re.compile(r"\.(py|rb|[cm]?[jt]s)(:[\w.]+)?$")
 _SHAPES = {dict: "hold `key: value` pairs", list: "be a list", str: "be text"}
@@ -76,8 +78,8 @@ class Source:
 
     def paths(self, written: str, place: Place, folder: str | None = None) -> list[str]:
         name = written.removeprefix(FILE)
-        if "{{" in name:
-            raise NotConverted("its path depends on the environment")
+        if "{{" in name or any(len(step.encode()) > LONGEST_FILE_NAME for step in name.split("/")):
+            raise UserError(f"'{clip(name, 80)}' is no plain path", "Write the file's path out.", place)
         if (path := join_inside(self.folder if folder is None else folder, name)) is None:
             raise UserError(f"'{name}' is outside the repository", "Move it inside.", place)
         found = [path] if self.files.exists(path) else self._matches(path)

@@ -61,9 +61,8 @@ def _written_tests(source: Source, entry: Any, place: Place) -> Iterator[Any]:
     elif CODE.search(name) or ".xls" in name:
         source.omit(place, f"tests {name}", "save them as YAML, JSON, JSON Lines or CSV first")
     else:
-        with source.part(place, f"tests {name}"):
-            for path in source.paths(name, place):
-                yield from _file_tests(source, path, place)
+        for path in source.paths(name, place):
+            yield from _file_tests(source, path, place)
 
 
 def _file_tests(source: Source, path: str, place: Place) -> list[Any]:
@@ -90,17 +89,16 @@ def _test(source: Source, written: Any, near: Place) -> Test:
         paths = source.paths(entry, place, posixpath.dirname(place.path)) if isinstance(entry, str) else []
         for each in [source.document(path) for path in paths] or [entry]:
             variables.update(field({"vars": each}, "vars", dict, place))
+    options = field(written, "options", dict, place)
+    # Among the options, `provider` is the grader.
+    owners = ((written, ("vars", "assert", "metadata", "options")), (options, ("provider",)))
     settings = {
         key: (value, place_of(owner, place, key))
-        for owner in (written, field(written, "options", dict, place))
+        for owner, others in owners
         for key, value in owner.items()
-        if key not in ("vars", "assert", "metadata", "options") and value not in (None, "")
+        if key not in others and value not in (None, "")
     }
     assertions = [(each, place_of(each, place)) for each in field(written, "assert", list, place)]
-    if "provider" in field(written, "options", dict, place):  # the grader, unlike a test's own `provider`
-        settings.pop("provider", None)
-    if written.get("provider"):
-        settings["provider"] = written["provider"], place_of(written, place, "provider")
     return Test(place, variables, assertions, field(written, "metadata", dict, place), settings)
 
 

@@ -33,6 +33,12 @@
 - description: contains-json
   vars: {reply: ['Here: {"a": 1}.', "```json\n{\"a\": \"}\"}\n```", '[1, 2]', '[{"a": 1}]', none]}
   assert: [{type: contains-json}]
+- description: contains-json that is loosely written
+  vars: {reply: ['hi {name}', '{"a": 1', '{"a": [1', '{a: b: c}', '{ {', "{'a': 1,}"]}
+  assert: [{type: contains-json}]
+- description: contains-json that is loosely written, with a schema
+  vars: {reply: ['{total: 2,}', "{'total': '2'}", "{\n  \"total\": 2 // euros\n}", '{a: {total: 2} }', '{total}']}
+  assert: [{type: contains-json, value: file://data/order.json}]
 - description: not-contains-json
   vars: {reply: ['Here: {"a": 1}', none]}
   assert: [{type: not-contains-json}]

@@ -8,7 +8,7 @@
   vars: {reply: [a-b.c@1, é@1, a@x, 'a@[', a@é]}
   assert: [{type: regex, value: '^[\w-.]+@[\d[\W]$'}]
 - description: regex with a dot
-  vars: {reply: [a b, "a\nb", "a\rb"]}
+  vars: {reply: [a b, "a\nb", "a\rb", "a\u2028b"]}
   assert: [{type: regex, value: a.b}]
 - description: regex with any character
   vars: {reply: ["a\nb\u00a0c", ab c]}
