@@ -20,6 +20,8 @@ class _Loader(yaml.CSafeLoader):
     path: str
 
     def located_mapping(self, node: yaml.MappingNode) -> Mapping:
+        if not isinstance(node, yaml.MappingNode):
+            raise ValueError("!!map is on a value that is no mapping")
         mapping = Mapping()
         mapping.line, mapping.key_lines = node.start_mark.line + 1, {}
         for key, _ in node.value:

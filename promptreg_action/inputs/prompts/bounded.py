@@ -61,7 +61,7 @@ class BoundedEnvironment(ImmutableSandboxedEnvironment):
         for piece in template.generate(context):
             require_size(size := size + len(piece))
             pieces.append(piece)
-        return "".join(pieces)
+        return "".join(pieces).encode().decode()  # refuses half a surrogate pair
 
     def count_printed(self, value: object) -> None:
         """Also inside a macro or a block, whose text is not yet output."""
