@@ -35,10 +35,16 @@ inputs:
   allow-missing-key:
     description: Let the job pass where a suite is not evaluated for want of its API key.
     default: "false"
+  shard:
+    description: As `2/4`. Only gather that share of the answers into `answers`, and publish nothing.
+    default: ""
+  answers:
+    description: A folder outside the checkout, where shards leave their answers and the last job takes them from.
+    default: ""
 
 outputs:
   verdict:
-    description: The run's verdict, or `error` if there is none.
+    description: The run's verdict; `gathered` from a shard; or `error` if there is none.
     value: ${{ steps.gate.outputs.verdict || 'error' }}
   blocked:
     description: "`true` if the action fails, else `false`."
@@ -86,7 +92,8 @@ runs:
       shell: bash
       run: >-
         exec "$PROGRAM" github --config="$CONFIG" --base="$BASE" --comment="$COMMENT" --status="$STATUS"
-        --check-run="$CHECK_RUN" --offline="$OFFLINE" --allow-missing-key="$ALLOW_MISSING_KEY" ${NO_BLAME:+--no-blame}
+        --check-run="$CHECK_RUN" --offline="$OFFLINE" --allow-missing-key="$ALLOW_MISSING_KEY"
+        --shard="$SHARD" --answers="$ANSWERS" ${NO_BLAME:+--no-blame}
       env:
         PROGRAM: ${{ steps.install.outputs.program }}
         PROMPTREG_CACHE_DIR: ${{ steps.install.outputs.cache-folder }}
@@ -97,6 +104,8 @@ runs:
         STATUS: ${{ inputs.status }}
         CHECK_RUN: ${{ inputs.check-run }}
         OFFLINE: ${{ inputs.offline }}
+        SHARD: ${{ inputs.shard }}
+        ANSWERS: ${{ inputs.answers }}
         NO_BLAME: ${{ inputs.blame == 'false' && 'yes' || '' }}
         ALLOW_MISSING_KEY: ${{ inputs.allow-missing-key }}
 
@@ -108,7 +117,7 @@ runs:
         key: ${{ steps.install.outputs.cache-key }}
 
     - name: Report a run that ended early
-      if: always() && steps.gate.outputs.reported != 'true'
+      if: always() && inputs.shard == '' && steps.gate.outputs.reported != 'true'
       shell: bash
       run: '"${PYTHON:-python3}" -I "$GITHUB_ACTION_PATH/scripts/action_failed.py" "$CONFIG" "$STATUS" "$CHECK_RUN"'
       env:

@@ -13,6 +13,7 @@ from rigs.project import CHECKOUT, Project
 WORKFLOWS = [
     "examples/workflows/pull-request.yml",
     "examples/workflows/forks.yml",
+    "examples/workflows/sharded.yml",
     ".github/workflows/examples.yml",
 ]
 checkout = Project(CHECKOUT)

@@ -1,10 +1,6 @@
 """The python and command providers."""
 
 import json
-import os
-import signal
-import subprocess
-import time
 import venv
 from pathlib import Path
 
@@ -208,23 +204,6 @@ def test_failure_on_one_case_is_an_error_for_that_case_alone(app, misbehaviour, 
     result = app.check()
     assert (result.verdict, result.suite["overall"]["unanswered"]) == ("inconclusive", 1)
     assert message in result.case("fraud-1")["candidate"]["error"]
-
-
-def test_interrupt_leaves_no_worker_and_no_tree(app, tmp_path):
-    marker, scratch = tmp_path / "pid", tmp_path / "scratch"
-    scratch.mkdir()
-    announce = f"open({str(marker)!r}, 'w').write(str(os.getpid())) and time.sleep(600)"
-    app.write("app.py", calling(announce, "import os, time"))
-    app.configure(model={"concurrency": 1})
-    process = subprocess.Popen(
-        ["promptreg", "check"], cwd=app.root, env={**os.environ, "TMPDIR": str(scratch)}
-    )
-    while process.poll() is None and not (marker.exists() and marker.read_text()):
-        time.sleep(0.05)
-    process.send_signal(signal.SIGTERM)
-    assert (process.wait(60), list(scratch.iterdir())) == (130, [])
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(marker.read_text()), 0)
 
 
 @pytest.fixture

@@ -35,14 +35,14 @@ class Cache:
         self._file_sets: dict[str, dict[str, FileSet]] = {}
         self._named: dict[tuple[Responder, frozenset[str]], str] = {}
 
-    def _file_sets_of(self, responder: Responder) -> dict[str, FileSet]:
-        if responder.name not in self._file_sets:
-            self._file_sets[responder.name] = self.store.file_sets(responder.name)
-        return self._file_sets[responder.name]
+    def _file_sets_of(self, responder: str) -> dict[str, FileSet]:
+        if responder not in self._file_sets:
+            self._file_sets[responder] = self.store.file_sets(responder)
+        return self._file_sets[responder]
 
     def find(self, responder: Responder, key: str, since: float = 0) -> tuple[str, Answer] | None:
         """The newest answer, after a name that tells it from every other."""
-        known = self._file_sets_of(responder)
+        known = self._file_sets_of(responder.name)
         for stored in [*reversed(self._this_run.get(key, [])), *self.store.answers(key)]:
             holds = stored.file_set in known and responder.has(stored.file_set, known[stored.file_set])
             if holds and stored.created >= since:
@@ -58,22 +58,27 @@ class Cache:
         if (responder, paths) not in self._named:
             files = responder.fingerprints(sorted(paths))
             name = self._named[responder, paths] = digest(files)
-            self._file_sets_of(responder)[name] = files
+            self._file_sets_of(responder.name)[name] = files
             self.store.put_file_set(responder.name, name, files)
         file_set = self._named[responder, paths]
         stored = StoredAnswer(file_set, {name: getattr(answer, name) for name in _FIELDS}, answer.created)
         self._this_run[key].append(stored)
         self.store.put_answer(key, stored)
         self.used[key + file_set] = Entry(
-            responder.name, key, stored, self._file_sets_of(responder)[file_set]
+            responder.name, key, stored, self._file_sets_of(responder.name)[file_set]
         )
         return key + file_set
 
-    def take_in(self, entries: Iterable[Entry]) -> None:
-        """For this run only."""
+    def take_in(self, entries: Iterable[Entry], *, keep: bool = False) -> None:
+        """For this run only, unless they are to be kept."""
+        if keep:
+            self.store.expect_writes()
         for responder, key, stored, files in sorted(entries, key=lambda entry: entry.stored.created):
-            self._file_sets.setdefault(responder, self.store.file_sets(responder))[stored.file_set] = files
+            self._file_sets_of(responder)[stored.file_set] = files
             self._this_run[key].append(stored)
+            if keep:
+                self.store.put_file_set(responder, stored.file_set, files)
+                self.store.put_answer(key, stored)
 
     def trace(self, run_id: str) -> dict[str, Any] | None:
         records = (stored.record for answers in self._this_run.values() for stored in answers)
@@ -84,7 +89,7 @@ class Cache:
 
     def files_known_to_be_read(self, responder: Responder) -> set[str]:
         """By any revision of this provider's code."""
-        return {path for files in self._file_sets_of(responder).values() for path in files}
+        return {path for files in self._file_sets_of(responder.name).values() for path in files}
 
     def has_seen_code_of(self, responder: Responder) -> bool:
-        return any(responder.has(name, files) for name, files in self._file_sets_of(responder).items())
+        return any(responder.has(name, files) for name, files in self._file_sets_of(responder.name).items())

@@ -42,6 +42,7 @@ class Collector:
         self.began = time.time()
         self._progress = progress
         self._failures: dict[str, NoAnswer] = {}
+        self._down: dict[object, NoAnswer] = {}  # by the model's address
 
     def cached(
         self, responder: Responder, question: Question, calls: Calls, since: float = 0
@@ -85,6 +86,8 @@ class Collector:
         ):
             calls.capped = True
             results.update(dict.fromkeys(missing, NoAnswer("not asked: max_calls was reached")))
+        elif missing and (outage := self._down.get(responder.provider.model_address())):
+            results.update(dict.fromkeys(missing, outage))
         elif missing:
             results.update(self._ask(responder, missing, calls, title, since))
         return [results[key] for key in keys]
@@ -109,11 +112,15 @@ class Collector:
                     else:
                         results[key] = replace(result, reason=missing[key][0].redactor.text(result.reason))
                     advance()
-        for key in missing.keys() - results.keys():
-            assert dispatch.outage
-            results[key] = replace(
-                dispatch.outage, reason=missing[key][0].redactor.text(dispatch.outage.reason)
+        if dispatch.outage:
+            redactor = next(iter(missing.values()))[0].redactor
+            outage = replace(dispatch.outage, reason=redactor.text(dispatch.outage.reason))
+            is_silent = len(results) < len(missing) and not any(
+                isinstance(r, Answer) for r in results.values()
             )
+            if is_silent and provider.model_address():
+                self._down[provider.model_address()] = outage  # the other side need not wait for it too
+            results = {**dict.fromkeys(missing, outage), **results}
         if not provider.runs_repository_code:  # the other side's code may be the one that works
             self._failures.update(
                 {k: result for k, result in results.items() if isinstance(result, NoAnswer)}

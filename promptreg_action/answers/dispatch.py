@@ -83,11 +83,11 @@ class Dispatch:
     def _call(self, batch: list[tuple[str, Request]]) -> Iterator[tuple[str, Answer | NoAnswer]]:
         began = time.monotonic()
         results = self._provider.answer([request for _, request in batch])
-        seconds = round((time.monotonic() - began) / len(batch), 4)
+        seconds = (time.monotonic() - began) / len(batch)
         for (key, _), result in zip(batch, results, strict=True):
             if isinstance(result, Answer):
                 self._failures_in_a_row = 0
-                yield key, replace(result, seconds=seconds, created=time.time())
+                yield key, replace(result, seconds=round(result.seconds or seconds, 4), created=time.time())
                 continue
             self._failures_in_a_row += result.outage
             if self._failures_in_a_row >= max(LEAST_FAILURES_FOR_OUTAGE, self._provider.concurrency):

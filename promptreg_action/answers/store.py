@@ -92,6 +92,12 @@ class Store:
         found = ((file_set, self._unpacked(record), created) for file_set, record, created in rows)
         return [StoredAnswer(file_set, record, created) for file_set, record, created in found if record]
 
+    def _parsed(self, text: str) -> Any:
+        try:
+            return json.loads(text)
+        except (ValueError, TypeError) as error:
+            self._warn(error)
+
     def _unpacked(self, record: str) -> Any:
         try:
             return unpack(json.loads(record), self._payload)
@@ -151,14 +157,14 @@ class Store:
 
     def file_sets(self, responder: str) -> dict[str, FileSet]:
         rows = self._execute("SELECT id, files FROM file_sets WHERE responder = ?", responder)
-        return {name: json.loads(files) for name, files in rows}
+        return {name: files for name, text in rows if (files := self._parsed(text)) is not None}
 
     def put_file_set(self, responder: str, name: str, files: FileSet) -> None:
         self._execute("INSERT OR IGNORE INTO file_sets VALUES (?, ?, ?)", responder, name, json.dumps(files))
 
     def footprint(self, scope: object) -> Any:
         rows = self._execute("SELECT footprint FROM footprints WHERE scope = ?", digest(scope))
-        return json.loads(rows[0][0]) if rows else None
+        return self._parsed(rows[0][0]) if rows else None
 
     def put_footprint(self, scope: object, footprint: object) -> None:
         self._execute("INSERT OR REPLACE INTO footprints VALUES (?, ?)", digest(scope), json.dumps(footprint))

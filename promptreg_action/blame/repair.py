@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Mapping, Set
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from promptreg_action.blame.pieces import Piece
 from promptreg_action.gate.evaluation import evaluate
 from promptreg_action.gate.plans import task_for
 from promptreg_action.report.model import Repair
+from promptreg_action.snapshots.scratch import Scratch
 from promptreg_action.snapshots.snapshot import Snapshot
 
 
@@ -34,7 +35,8 @@ def try_repair(experiments: Experiments, guilty: Set[Piece]) -> Repair | None:
 
 
 def _patch(snapshot: Snapshot, files: Mapping[str, bytes]) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
+    with closing(Scratch()) as made:
+        scratch = str(made.path)
         for folder, contents in (("a", {path: snapshot.read(path) for path in files}), ("b", files)):
             Path(scratch, folder).mkdir()
             for path, content in contents.items():

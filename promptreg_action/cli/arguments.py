@@ -62,7 +62,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     blame.add_argument(
         "--format", choices=(*FORMATS, "patch"), default="terminal", help="what goes to stdout"
     )
-    blame.set_defaults(all=False, no_blame=False)
+    blame.set_defaults(no_blame=False)
     check.add_argument("--all", action="store_true", help="also run suites in which nothing changed")
 
     compare = command(
@@ -107,6 +107,10 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     for sub in (check, github):
         sub.add_argument("--no-blame", action="store_true", help="on a block, do not look for the cause")
+        sub.add_argument(
+            "--shard", type=_shard, metavar="I/N", help="only gather the Ith of N shares of the answers"
+        )
+        sub.add_argument("--answers", metavar="DIR", help="where shards leave their answers, for the check")
     for sub in (check, compare, history):
         formats = [name for name in FORMATS if name != "junit" or sub is not history]
         sub.add_argument("--format", choices=formats, default="terminal", help="what goes to stdout")
@@ -126,7 +130,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         sub.add_argument("--offline", action="store_true", help="judge from the committed recordings alone")
     _add_golden_set_commands(command)
     _add_trace_commands(command)
-    parser.set_defaults(offline=False, no_cache=False, folder=".")
+    parser.set_defaults(offline=False, no_cache=False, folder=".", shard=None, answers=None, all=False)
 
     arguments = parser.parse_args(argv)
     if getattr(arguments, "head", None) is not None and arguments.base is None:
@@ -135,6 +139,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         parser.error("--dry-run has no junit format")
     if getattr(arguments, "dry_run", False) and arguments.offline:
         parser.error("--offline makes no call, so --dry-run has none to count")
+    if arguments.shard and (arguments.offline or getattr(arguments, "dry_run", False)):
+        parser.error("--shard makes calls, so it goes with neither --offline nor --dry-run")
+    if arguments.shard and getattr(arguments, "format", "terminal") != "terminal":
+        parser.error("--shard gives no report, so it takes no --format")
+    if arguments.shard and arguments.no_cache and not arguments.answers:
+        parser.error("--shard with --no-cache needs --answers, or its answers would be lost")
     if arguments.command == "compare":
         versions = arguments.revisions or arguments.prompts
         if len(versions) < 2 or (arguments.revisions and arguments.prompts):
@@ -240,6 +250,14 @@ def _positive(word: str) -> int:
     if not word.isdecimal() or int(word) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1, not {word!r}")
     return int(word)
+
+
+def _shard(word: str) -> tuple[int, int] | None:
+    """The action passes an empty one for none."""
+    number, _, shards = (part.strip() for part in word.partition("/"))
+    if word and not (number.isdecimal() and shards.isdecimal() and 1 <= int(number) <= int(shards) <= 10_000):
+        raise argparse.ArgumentTypeError(f"must be like 2/4, counting from 1, not {word!r}")
+    return (int(number), int(shards)) if word else None
 
 
 def _reason(text: str) -> str:

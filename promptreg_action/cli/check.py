@@ -11,15 +11,15 @@ from promptreg_action.answers.store import Store
 from promptreg_action.cli import output, setup
 from promptreg_action.gate.footprints import untouched_suites
 from promptreg_action.phrase import Phrase
-from promptreg_action.report.model import Forecast, Invocation, Report, Revision, SuiteReport
+from promptreg_action.report.model import Invocation, Report, Revision, SuiteReport
 from promptreg_action.scoring.verdicts import Verdict
 from promptreg_action.snapshots.change import Change, for_hook, since_merge_base, uncommitted
 from promptreg_action.snapshots.repository import Repository
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.dry_run:
-        return output.write_dry_run(_forecast(arguments), arguments.format)
+    if arguments.dry_run or arguments.shard:
+        return _without_a_verdict(arguments)
     report = judge(arguments)
     output.write(report, arguments.format)
     return report.verdict.exit_code
@@ -28,8 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
 def judge(arguments: argparse.Namespace) -> Report:
     repo, change, config_path = _subject(arguments)
     with setup.open_store(repo, arguments) as store:
-        suites = _suites(change, config_path, store, arguments)
-    notes = [store.warning] if store.warning else []
+        suites, notes = _suites(change, config_path, store, arguments)
+    notes += [store.warning] if store.warning else []
     if change.candidate.kind == "index" and any(suite.verdict.exit_code for suite in suites):
         notes += _unstaged_acceptances(change, config_path)
     sides = Revision.of(change.baseline), Revision.of(change.candidate)
@@ -70,9 +70,9 @@ def _subject(arguments: argparse.Namespace) -> tuple[Repository, Change, str]:
 
 def _suites(
     change: Change, config_path: str, store: Store, arguments: argparse.Namespace
-) -> list[SuiteReport]:
+) -> tuple[list[SuiteReport], list[Phrase]]:
     if not (arguments.all or arguments.suite) and (names := untouched_suites(store, config_path, change)):
-        return [SuiteReport(name, Verdict.SKIPPED) for name in names]
+        return [SuiteReport(name, Verdict.SKIPPED) for name in names], []
     from promptreg_action.blame.investigation import Investigator
     from promptreg_action.gate.check import check
     from promptreg_action.gate.planning import Planner
@@ -82,21 +82,29 @@ def _suites(
         investigator = Investigator(collector, deep=True, calls=arguments.calls)
     else:
         investigator = Investigator(collector, in_a_hurry=arguments.staged)
-    return check(
+    notes = setup.take_in_answers(collector, change, arguments)
+    suites = check(
         Planner(change, config_path, collector.cache, offline=arguments.offline),
         collector,
         only=arguments.suite,
         everything=arguments.all,
         investigate=None if arguments.no_blame else investigator,
     )
+    return suites, notes
 
 
-def _forecast(arguments: argparse.Namespace) -> list[Forecast]:
-    from promptreg_action.gate.check import dry_run
+def _without_a_verdict(arguments: argparse.Namespace) -> int:
+    from promptreg_action.cli.shards import run_shard
+    from promptreg_action.gate.check import plans_to_run
+    from promptreg_action.gate.forecast import forecasts
     from promptreg_action.gate.planning import Planner
 
     repo, change, config_path = _subject(arguments)
     with setup.open_store(repo, arguments) as store:
         collector = setup.collector(store)
         planner = Planner(change, config_path, collector.cache)
-        return dry_run(planner, collector, only=arguments.suite, everything=arguments.all)
+        if arguments.shard:
+            return run_shard(planner, collector, arguments)
+        setup.take_in_answers(collector, change, arguments)
+        plans = plans_to_run(planner, only=arguments.suite, everything=arguments.all)
+        return output.write_dry_run(forecasts(plans, collector), arguments.format)

@@ -11,6 +11,7 @@ from pathlib import Path
 from promptreg_action.blame.investigation import Investigator
 from promptreg_action.cli import output, setup
 from promptreg_action.cli.main import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED, complain
+from promptreg_action.cli.shards import run_shard
 from promptreg_action.errors import UserError
 from promptreg_action.gate.check import check
 from promptreg_action.gate.planning import Planner
@@ -18,16 +19,19 @@ from promptreg_action.github.job import Job
 from promptreg_action.github.publish import Channels, publish
 from promptreg_action.github.results import Failed, Judged, Result
 from promptreg_action.github.revisions import revisions_for
-from promptreg_action.github.runner import commands_stopped
+from promptreg_action.github.runner import commands_stopped, set_outputs
 from promptreg_action.records import Refusal
 from promptreg_action.report.model import Invocation, Report, Revision
 from promptreg_action.snapshots.change import Change
 from promptreg_action.snapshots.repository import Repository
+from promptreg_action.snapshots.snapshot import Snapshot
 
 
 def run(arguments: argparse.Namespace) -> int:
     job = Job.read(os.environ, arguments.config)
     job.withhold_tokens(os.environ)
+    if arguments.shard:
+        return _gather(job, arguments)
     with commands_stopped():
         result = _result(job, arguments)
         if isinstance(result, Judged):
@@ -35,7 +39,21 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             complain(result.fault)
     publish(job, result, Channels(arguments.comment, arguments.status, arguments.check_run))
+    if arguments.answers:
+        set_outputs(job, {"cache": "changed"})
     return result.exit_code
+
+
+def _gather(job: Job, arguments: argparse.Namespace) -> int:
+    """A shard publishes nothing, and leaves the cache to the job that judges."""
+    set_outputs(job, {"cache": "unchanged"})
+    with commands_stopped():
+        change, config_path, trusted = _subject(job, arguments)
+        with setup.open_store(change.candidate.repo, arguments) as store:
+            collector = setup.collector(store)
+            code = run_shard(Planner(change, config_path, collector.cache, trusted), collector, arguments)
+    set_outputs(job, {"verdict": "gathered", "blocked": "false"})
+    return code
 
 
 def _result(job: Job, arguments: argparse.Namespace) -> Result:
@@ -50,17 +68,22 @@ def _result(job: Job, arguments: argparse.Namespace) -> Result:
         return Failed(UserError("promptreg crashed", "Please report the lines in the job's log."), EXIT_CRASH)
 
 
-def _judge(job: Job, arguments: argparse.Namespace) -> Result:
+def _subject(job: Job, arguments: argparse.Namespace) -> tuple[Change, str, Snapshot | None]:
     # From the config's folder, since the job may have checked out into a subfolder.
     named = Path(job.config).absolute()
     repo = Repository(next(folder for folder in (named, *named.parents) if folder.is_dir()))
     revisions = revisions_for(job, repo, arguments.base or None)
     sides = revisions.change.candidate, revisions.change.baseline, *filter(None, [revisions.target])
     config_path = setup.config_path(repo, str(named) if job.config else None, *sides)
-    change = revisions.with_config(config_path).change
     trusted = revisions.target if job.event == "pull_request_target" else None
-    with setup.open_store(repo, arguments) as store:
+    return revisions.with_config(config_path).change, config_path, trusted
+
+
+def _judge(job: Job, arguments: argparse.Namespace) -> Result:
+    change, config_path, trusted = _subject(job, arguments)
+    with setup.open_store(change.candidate.repo, arguments) as store:
         collector = setup.collector(store, offline=arguments.offline)
+        notes = setup.take_in_answers(collector, change, arguments)
         try:
             planner = Planner(change, config_path, collector.cache, trusted, offline=arguments.offline)
             investigator = None if arguments.no_blame else Investigator(collector)
@@ -77,7 +100,7 @@ def _judge(job: Job, arguments: argparse.Namespace) -> Result:
         ("--base", base) if base else (),
         offline=arguments.offline,
     )
-    notes = [store.warning] if store.warning else []
+    notes += [store.warning] if store.warning else []
     report = Report(suites, Revision.of(change.baseline), Revision.of(change.candidate), invocation, notes)
     return Judged(report, arguments.allow_missing_key)
 

@@ -16,6 +16,8 @@ from promptreg_action.snapshots.snapshot import Snapshot, working_tree
 if TYPE_CHECKING:
     from promptreg_action.answers.collect import Collector
     from promptreg_action.gate.sides import Side
+    from promptreg_action.phrase import Phrase
+    from promptreg_action.snapshots.change import Change
 
 CONFIG_NAME = "promptreg.yaml"
 
@@ -52,6 +54,14 @@ def collector(store: Store, *, offline: bool = False) -> Collector:
     from promptreg_action.cli.progress import progress
 
     return Collector(Cache(store), progress, offline=offline)
+
+
+def take_in_answers(collector: Collector, change: Change, arguments: argparse.Namespace) -> list[Phrase]:
+    if not arguments.answers:
+        return []
+    from promptreg_action.cli.shards import take_in
+
+    return take_in(arguments.answers, collector.cache, change.candidate)
 
 
 def only_side(repo: Repository, arguments: argparse.Namespace) -> Side:

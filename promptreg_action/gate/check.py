@@ -7,15 +7,14 @@ from functools import partial, reduce
 
 from promptreg_action.answers.collect import Collector
 from promptreg_action.gate import footprints
-from promptreg_action.gate.confinement import run_confined
+from promptreg_action.gate.confinement import objection, run_confined
 from promptreg_action.gate.evaluation import evaluate
 from promptreg_action.gate.footprints import Footprint
-from promptreg_action.gate.forecast import forecasts
 from promptreg_action.gate.planning import Planner
 from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.relevance import footprint_of
 from promptreg_action.inputs.config import load_config
-from promptreg_action.report.model import Forecast, SuiteReport
+from promptreg_action.report.model import SuiteReport
 from promptreg_action.scoring.verdicts import Verdict
 
 
@@ -70,6 +69,7 @@ def check(
     return [judged[each.suite.name] if isinstance(each, Plan) else each for each in planned]
 
 
-def dry_run(planner: Planner, collector: Collector, *, only: list[str], everything: bool) -> list[Forecast]:
+def plans_to_run(planner: Planner, *, only: list[str], everything: bool) -> list[Plan]:
     planned = _plans_for(planner, planner.drafts(only), only=only, everything=everything)
-    return forecasts([plan for plan in planned if isinstance(plan, Plan)], collector)
+    plans = (plan for plan in planned if isinstance(plan, Plan))
+    return [plan for plan in plans if not (planner.trusted and objection(plan, planner.cache))]

@@ -31,16 +31,16 @@ def trusted_suite(trusted: Snapshot, origin: Origin) -> Suite | None:
 def run_confined(
     plans: Sequence[Plan], run: Callable[[Sequence[Plan]], list[SuiteReport]], cache: Cache
 ) -> list[SuiteReport]:
-    reports = run([plan for plan in plans if not _objection(plan, cache)])
+    reports = run([plan for plan in plans if not objection(plan, cache)])
     judged = {report.name: report for report in reports}
     # Asked again, since running shows further files that the code reads.
     return [
-        plan.not_evaluated(reason) if (reason := _objection(plan, cache)) else judged[plan.suite.name]
+        plan.not_evaluated(reason) if (reason := objection(plan, cache)) else judged[plan.suite.name]
         for plan in plans
     ]
 
 
-def _objection(plan: Plan, cache: Cache) -> UserError | None:
+def objection(plan: Plan, cache: Cache) -> UserError | None:
     """Why the trusted provider's answers would not speak for this change."""
     candidate, baseline = plan.candidate, plan.baseline
     if candidate.host is None or baseline is None or baseline.side is None:

@@ -42,14 +42,14 @@ def evaluate(
                     plan.candidate.provider.prepare()
         for plan in plans:
             try:
-                reports.append(_over_the_cap(plan, collector) or _Evaluation(plan, collector).report())
+                reports.append(over_the_cap(plan, collector) or _Evaluation(plan, collector).report())
             except excused as reason:
                 reports.append(plan.not_evaluated(reason))
             plan.close()
     return reports
 
 
-def _over_the_cap(plan: Plan, collector: Collector) -> SuiteReport | None:
+def over_the_cap(plan: Plan, collector: Collector) -> SuiteReport | None:
     """Part of a pass would cost money and give no verdict, so none is made."""
     cap = plan.calls.most
     if (

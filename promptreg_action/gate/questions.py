@@ -35,14 +35,17 @@ def questions(plan: Plan, tasks: Sequence[Task], slots: Sequence[Slot]) -> dict[
 
 
 def freeze(
-    plan: Plan, cache: Cache, first_answers: Callable[[list[Slot]], dict[Slot, Answer | NoAnswer]]
+    plan: Plan,
+    cache: Cache,
+    first_answers: Callable[[list[Slot]], dict[Slot, Answer | NoAnswer]],
+    indexes: Sequence[int] = (),
 ) -> None:
     """Only where both sides run the same code on the same files, so that no change to those is hidden."""
     baseline = plan.baseline.side if plan.baseline else None
     if baseline is None or not (plan.suite.settings.freeze and baseline.provider.runs_repository_code):
         return
     if baseline.answers_like(plan.candidate, cache):
-        answers = first_answers([(index, 0) for index in range(len(plan.cases))])
+        answers = first_answers([(index, 0) for index in indexes or range(len(plan.cases))])
         if baseline.answers_like(plan.candidate, cache):  # running may have shown further files
             for (index, _), answer in answers.items():
                 if isinstance(answer, Answer):

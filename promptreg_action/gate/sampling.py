@@ -41,9 +41,17 @@ class Sampler:
             (grade(slot[0], before[slot], by_baseline=True), grade(slot[0], after[slot])) for slot in slots
         ]
 
-    def freeze(self) -> None:
+    def freeze(self, indexes: Sequence[int] = ()) -> None:
         self.plan.frozen.clear()
-        freeze(self.plan, self.collector.cache, lambda slots: self._baseline_answers(slots, ""))
+        freeze(self.plan, self.collector.cache, lambda slots: self._baseline_answers(slots, ""), indexes)
+
+    def gather(self, indexes: Sequence[int]) -> int:
+        """Gets these cases' first answers into the cache. Gives the number that could not be had."""
+        self.freeze(indexes)
+        slots = list(product(indexes, range(self.plan.repeat)))
+        answers = list(self._candidate_answers(slots, "").values())
+        answers += self._baseline_answers(slots, "").values() if self.baseline else ()
+        return sum(isinstance(answer, NoAnswer) for answer in answers)
 
     def first_slots(self) -> list[Slot]:
         return list(product(range(len(self.plan.cases)), range(self.plan.repeat)))

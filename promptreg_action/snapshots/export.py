@@ -20,7 +20,7 @@ def export(snapshot: Snapshot, target: Path, under: str = "") -> None:
         if path.startswith(under) and entry.mode not in (SUBMODULE, CONFLICT)
     }
     target.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as listing:
+    with tempfile.TemporaryDirectory(dir=target) as scratch, tempfile.TemporaryFile() as listing:
         for path, entry in chosen.items():
             if entry.blob:
                 listing.write(os.fsencode(f"{entry.mode} {entry.blob}\t{path}\0"))

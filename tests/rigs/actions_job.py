@@ -89,6 +89,7 @@ class Runner:
         folder = self.folder / str(run_id)
         sha, checkout = (self.origin.git("rev-parse", name) for name in (sha, checkout or sha))
         clone = shallow_checkout(folder / "checkout", self.origin.root.as_uri(), checkout)
+        (folder / "summary").touch()
         (folder / "event").write_text(json.dumps({"repository": {"default_branch": "main"}, **payload}))
         environment = {
             "GITHUB_ACTIONS": "true",

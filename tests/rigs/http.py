@@ -1,7 +1,9 @@
 """An HTTP server on loopback that hands each request to a function."""
 
 import json
+import os
 import socket
+import struct
 import threading
 import time
 import urllib.request
@@ -26,6 +28,7 @@ class Reply:
 
 
 HANG_UP = Reply(0)
+RESET = Reply(0)
 
 
 def free_port():
@@ -72,7 +75,10 @@ class _Handler(BaseHTTPRequestHandler):
         call = Call(self.command, self.path, headers, json.loads(content) if content else None)
         self.server.calls.append(call)
         reply = self.server.respond(call)
-        if reply is HANG_UP:
+        if reply is RESET:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            os.close(self.connection.detach())
+        if reply is HANG_UP or reply is RESET:
             return
         data = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
         with suppress(ConnectionError):

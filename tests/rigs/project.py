@@ -78,6 +78,18 @@ class Project:
         )
         return Result(done.returncode, done.stdout, done.stderr)
 
+    def start(self, *arguments, env=None):
+        """promptreg in a process group of its own, as a shell starts it."""
+        return subprocess.Popen(
+            ["promptreg", *map(str, arguments)],
+            cwd=self.root,
+            env={**os.environ, **(env or {})},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            start_new_session=True,
+        )
+
     def git(self, *arguments):
         result = self.run("git", *arguments)
         assert result.code == 0, result.text
@@ -133,6 +145,11 @@ class Project:
 
     def check_with_blame(self, *arguments):
         return self.promptreg("check", "--format", "json", *arguments)
+
+
+def result_of(process):
+    out, err = process.communicate(timeout=300)
+    return Result(process.returncode, out, err)
 
 
 def release_repository(folder):

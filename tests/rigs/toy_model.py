@@ -15,7 +15,7 @@ AWKWARD = (
 )
 
 
-def cases():
+def cases(times=1):
     groups = [
         ("fraud", "my card was stolen", 4),
         ("billing", "a refund please", 4),
@@ -24,7 +24,7 @@ def cases():
     return [
         {"id": f"{label}-{n}", "category": label, "query": f"{query} ({n})", "expected": label}
         for label, query, size in groups
-        for n in range(1, size + 1)
+        for n in range(1, size * times + 1)
     ]
 
 

@@ -35,6 +35,11 @@ class Fault:
     retry_after: float | None = None
     remedy: str = ""
     timed_out: bool = False
+    unreachable: bool = False
+
+    @property
+    def is_throttle(self) -> bool:
+        return self.action == "retry" and self.status in (429, 529)  # the second is Anthropic's "overloaded"
 
 
 def classify(status: int, body: str, headers: Mapping[str, str]) -> Fault:

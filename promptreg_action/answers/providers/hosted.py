@@ -9,12 +9,14 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
 from promptreg_action.answers.providers.base import Provider
 from promptreg_action.answers.providers.faults import Fault, classify
+from promptreg_action.answers.providers.pace import pace_for
 from promptreg_action.records import Answer, MissingKey, NoAnswer, Request
 from promptreg_action.traces.keys import scrub
 
@@ -22,6 +24,8 @@ LONGEST_WAIT = 120
 FIRST_BACKOFF = 0.5
 LONGEST_BACKOFF = 8
 TIMEOUTS_PER_REQUEST = 2
+CONNECT_SECONDS = 4
+TRIES_TO_REACH = 2  # a server that has not answered yet
 
 
 class HostedProvider(Provider):
@@ -30,7 +34,6 @@ class HostedProvider(Provider):
     path: str
     default_url: str
     _client: Any = None
-    _resume_at = 0.0
 
     @abstractmethod
     def read(self, response: Any) -> Answer:
@@ -54,10 +57,12 @@ class HostedProvider(Provider):
             return
         self._key = self._find_key()
         self._closed = threading.Event()
+        self._pace = pace_for(self.model_address(), self.concurrency, self.settings.requests_per_minute)
         self._sdk = import_module(self.sdk_name)
+        timeout = self._sdk.Timeout(self.settings.timeout, connect=CONNECT_SECONDS)
         # The SDKs would retry a spent quota, and never an error inside a 200, so retrying is done here.
         self._client = getattr(self._sdk, self.client_class)(
-            api_key=self._key or "none", base_url=self.endpoint, timeout=self.settings.timeout, max_retries=0
+            api_key=self._key or "none", base_url=self.endpoint, timeout=timeout, max_retries=0
         )
 
     @property
@@ -86,34 +91,46 @@ class HostedProvider(Provider):
         return [self._ask(self.body(request)) for request in requests]
 
     def _ask(self, body: dict[str, Any]) -> Answer | NoAnswer:
-        attempt = timeouts = 0
-        while not self._closed.wait(max(0, self._resume_at - time.monotonic())):
-            result = self._send(body)
-            if isinstance(result, Answer):
-                return result
-            if result.action == "fail_case":
-                return Answer(result.message, "refused")
-            if result.status == 401 and not self._key:
-                raise self._missing_key()
-            if result.action == "stop_run":
-                raise self.refusal(f"{self._host} refused the call: {result.message}", result.remedy)
-            timeouts += result.timed_out
-            if (
-                result.action == "give_up"
-                or attempt == self.settings.retries
-                or timeouts == TIMEOUTS_PER_REQUEST
-            ):
-                return NoAnswer(result.message, outage=True)
-            wait = result.retry_after
-            if wait is None:
-                wait = min(FIRST_BACKOFF * 2**attempt, LONGEST_BACKOFF) * random.uniform(0.75, 1)
-            elif wait > LONGEST_WAIT:
-                return NoAnswer(f"{result.message} (the server asks to wait {wait:.0f} s)", outage=True)
-            if result.status == 429:  # a throttle is meant for every thread
-                self._resume_at = max(self._resume_at, time.monotonic() + wait)
-            self._closed.wait(wait)
-            attempt += 1
-        return NoAnswer("the run was stopped")
+        pace, stopped, faults = self._pace, self._closed, list[Fault]()
+        answered = pace.answered
+        while True:
+            with pace.turn(stopped) as began:
+                if stopped.is_set():
+                    return NoAnswer("the run was stopped")
+                result = self._send(body)
+                if isinstance(result, Answer):
+                    pace.got_through()
+                    return replace(result, seconds=time.monotonic() - began)
+                wait = result.retry_after
+                if wait is None:
+                    wait = min(FIRST_BACKOFF * 2 ** len(faults), LONGEST_BACKOFF) * random.uniform(0.75, 1)
+                if result.is_throttle and wait <= LONGEST_WAIT:
+                    pace.throttled(began, result.retry_after or 0)
+            # While others get through, a throttle only means that it is not this call's turn yet.
+            if not (result.is_throttle and pace.answered > answered):
+                faults.append(result)
+            answered = pace.answered
+            if ending := self._ending(result, faults, wait):
+                return ending
+            stopped.wait(wait)
+
+    def _ending(self, fault: Fault, faults: list[Fault], wait: float) -> Answer | NoAnswer | None:
+        """None if the call is worth another try."""
+        if fault.action == "fail_case":
+            return Answer(fault.message, "refused")
+        if fault.status == 401 and not self._key:
+            raise self._missing_key()
+        if fault.action == "stop_run":
+            raise self.refusal(f"{self._host} refused the call: {fault.message}", fault.remedy)
+        if wait > LONGEST_WAIT:
+            return NoAnswer(f"{fault.message} (the server asks to wait {wait:.0f} s)", outage=True)
+        is_spent = (
+            fault.action == "give_up"
+            or len(faults) > self.settings.retries
+            or sum(each.timed_out for each in faults) == TIMEOUTS_PER_REQUEST
+            or (not self._pace.answered and sum(each.unreachable for each in faults) == TRIES_TO_REACH)
+        )
+        return NoAnswer(fault.message, outage=True) if is_spent else None
 
     def _send(self, body: dict[str, Any]) -> Answer | Fault:
         try:
@@ -121,15 +138,16 @@ class HostedProvider(Provider):
             text = self._client.post(self.path, cast_to=bytes, body=body).decode(errors="replace")
         except self._sdk.APIStatusError as error:
             return classify(error.status_code, self._scrub(error.response.text), error.response.headers)
-        except self._sdk.APITimeoutError:
-            return Fault(
-                "retry", f"{self._host} gave no answer in {self.settings.timeout:g} s", timed_out=True
-            )
         except self._sdk.APIConnectionError as error:
-            return Fault("retry", self._scrub(f"cannot reach {self._host}: {error.__cause__ or error}"))
+            unreachable = type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout")
+            if isinstance(error, self._sdk.APITimeoutError) and not unreachable:
+                problem = f"{self._host} gave no answer in {self.settings.timeout:g} s"
+                return Fault("retry", problem, timed_out=True)
+            problem = self._scrub(f"cannot reach {self._host}: {error.__cause__ or error}")
+            return Fault("retry", problem, unreachable=unreachable)
         try:
             return self.read(json.loads(text))
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             text = self._scrub(text)
             if '"error"' in text:
                 return classify(200, text, {})

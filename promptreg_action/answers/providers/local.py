@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,6 +19,7 @@ from promptreg_action.records import Answer, NoAnswer, Request
 from promptreg_action.scoring.calls import as_json, calls_in
 from promptreg_action.snapshots.export import export, link_unversioned
 from promptreg_action.snapshots.paths import join_inside
+from promptreg_action.snapshots.scratch import Scratch
 from promptreg_action.snapshots.snapshot import Snapshot
 
 DEFAULT_MAX_NEW_TOKENS = 256
@@ -72,8 +73,8 @@ class LocalProvider(Provider):
             _loaded.clear()
             try:
                 if self.named_files():
-                    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as tree:
-                        _loaded[name] = _load_model(self._export_folder(Path(tree)))
+                    with closing(Scratch()) as scratch:
+                        _loaded[name] = _load_model(self._export_folder(scratch.path))
                 else:
                     _loaded[name] = _load_model(str(self._folder) if self._weights else self.settings.name)
             except (OSError, ValueError, ImportError) as error:

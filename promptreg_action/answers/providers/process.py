@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import queue
-import signal
 import subprocess
-import sys
 import threading
 import time
 from collections import deque
@@ -16,6 +13,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from promptreg_action.snapshots.janitor import end
+from promptreg_action.snapshots.scratch import Scratch
 from promptreg_action.traces.keys import keys_in, scrub
 
 PROTOCOL = 1
@@ -35,6 +34,7 @@ class WorkerProcess:
         folder: Path,
         environment: Mapping[str, str],
         on_files: Callable[[list[str]], None],
+        scratch: Scratch,
     ) -> None:
         self._process = subprocess.Popen(
             command,
@@ -45,6 +45,8 @@ class WorkerProcess:
             stderr=subprocess.PIPE,
             start_new_session=True,  # so that its children can be ended with it
         )
+        self._scratch = scratch
+        scratch.note_process(self._process.pid, is_running=True)
         self._on_files = on_files
         self._keys = keys_in(environment)
         self._incoming: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
@@ -93,11 +95,8 @@ class WorkerProcess:
         self._outgoing.put(None)
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(0 if self.busy else EXIT_GRACE)
-        if sys.platform == "win32":
-            self._process.kill()
-        else:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+        end(self._process.pid)
+        self._scratch.note_process(self._process.pid, is_running=False)
         self._process.wait()
         self._error_reader.join(EXIT_GRACE)
 

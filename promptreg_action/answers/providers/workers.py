@@ -7,7 +7,6 @@ import os
 import queue
 import shlex
 import shutil
-import tempfile
 import threading
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -26,6 +25,7 @@ from promptreg_action.inputs.settings import ModelSettings
 from promptreg_action.records import Answer, Finish, NoAnswer, Refusal, Request
 from promptreg_action.snapshots.export import export, link_unversioned
 from promptreg_action.snapshots.paths import join_inside
+from promptreg_action.snapshots.scratch import Scratch
 from promptreg_action.snapshots.snapshot import Snapshot
 
 LEAST_START_SECONDS = 120  # importing an application may take longer than any one answer
@@ -40,7 +40,7 @@ class WorkerProvider(Provider):
 
     def __init__(self, settings: ModelSettings, snapshot: Snapshot, origin: Origin) -> None:
         super().__init__(settings, snapshot, origin)
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._scratch: Scratch | None = None
         self._workers: set[WorkerProcess] = set()
         self._idle: queue.SimpleQueue[WorkerProcess] = queue.SimpleQueue()
         self._lock = threading.Lock()
@@ -61,8 +61,8 @@ class WorkerProvider(Provider):
     def prepare(self) -> None:
         if self._scratch is not None:
             return
-        self._scratch = tempfile.TemporaryDirectory(prefix="promptreg-", ignore_cleanup_errors=True)
-        self.tree = Path(self._scratch.name).resolve()
+        self._scratch = Scratch()
+        self.tree = self._scratch.path
         self.environment = user_environment()
         try:
             export(self.snapshot, self.tree)
@@ -80,7 +80,7 @@ class WorkerProvider(Provider):
                 if self._scratch is None:
                     raise OSError("the run was stopped")
                 worker = WorkerProcess(
-                    command, self.tree / self.origin.folder, self.environment, self.note_files
+                    command, self.tree / self.origin.folder, self.environment, self.note_files, self._scratch
                 )
                 self._workers.add(worker)
             self.greet(worker)
@@ -133,7 +133,7 @@ class WorkerProvider(Provider):
         for thread in stopping:
             thread.join()
         if scratch:
-            scratch.cleanup()
+            scratch.close()
 
 
 def _replay(request: Request) -> dict[str, Any]:

@@ -1,0 +1,200 @@
+"""Times promptreg and its peers on the same work, against a simulated server. See docs/speed.md."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from scratch import commit_all
+
+HERE = Path(__file__).parent
+CONCURRENCY = 32
+LABELS = ("fraud", "billing", "cards", "login", "transfer", "loans", "limits", "other")
+RULES = "".join(
+    f"- Answer {label} when the message is mostly about {label} in any way.\n" for label in LABELS
+)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+class Bench:
+    def __init__(self, arguments: argparse.Namespace, scratch: Path, port: int) -> None:
+        self.arguments, self.scratch, self.url = arguments, scratch, f"http://127.0.0.1:{port}/v1"
+        self.promptreg = str(Path(arguments.python).with_name("promptreg"))
+
+    def project(self, size: int, latency: int = 0) -> Path:
+        """With an edited prompt. A fifth of the cases fail under both versions."""
+        folder, model = Path(tempfile.mkdtemp(dir=self.scratch)), f"{latency}ms"
+        cases = [
+            {
+                "id": f"case-{n}",
+                "category": (label := LABELS[n % len(LABELS)]),
+                "query": f"Hello, this is message number {n}, which is about {label if n % 5 else 'nothing'}",
+                "expected": label,
+            }
+            for n in range(size)
+        ]
+        tests = [
+            {"vars": {"query": c["query"]}, "assert": [{"type": "equals", "value": c["expected"]}]}
+            for c in cases
+        ]
+        ours = {"provider": "openai", "name": model, "base_url": self.url, "concurrency": CONCURRENCY}
+        theirs = {"id": f"openai:chat:{model}", "config": {"apiBaseUrl": self.url, "apiKey": "none"}}
+        suite = {"prompt": "prompt.txt", "golden": "golden.jsonl", "model": ours}
+        peer = {"prompts": ["file://before.txt", "file://prompt.txt"], "providers": [theirs], "tests": tests}
+        for name, text in {
+            "golden.jsonl": "".join(f"{json.dumps(case)}\n" for case in cases),
+            "promptreg.yaml": json.dumps({"suites": {"router": suite}}),
+            "promptfooconfig.json": json.dumps(peer),
+            **dict.fromkeys(("before.txt", "prompt.txt"), f"Route it.\n{RULES}Message: {{{{ query }}}}"),
+        }.items():
+            (folder / name).write_text(text)
+        commit_all(folder)
+        (folder / "prompt.txt").write_text(f"Route it, please.\n{RULES}Message: {{{{ query }}}}")
+        return folder
+
+    def run(self, command: Sequence[str], folder: Path, calls: int, exit_code: int = 0) -> Cost:
+        """A run that made other calls than it should, or failed, is no measurement."""
+        environment = {
+            **os.environ,
+            **{f"PROMPTFOO_DISABLE_{name}": "1" for name in ("TELEMETRY", "UPDATE", "SHARING")},
+            "PROMPTFOO_CONFIG_DIR": str(folder / ".git" / "promptfoo"),
+        }
+        before, began = self.served(), time.perf_counter()
+        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        cost = Cost(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6)
+        found = os.waitstatus_to_exitcode(status), self.served() - before
+        if found != (exit_code, calls):
+            sys.exit(f"{command}: exit code and calls are {found}, not {exit_code, calls}")
+        return cost
+
+    def served(self) -> int:
+        with urllib.request.urlopen(self.url) as reply:
+            return int(json.load(reply)["served"])
+
+    def ours(self, folder: Path, calls: int) -> Cost:
+        if calls:
+            shutil.rmtree(folder / ".git" / "promptreg", ignore_errors=True)
+        return self.run([self.promptreg, "check"], folder, calls)
+
+    def promptfoo(self, folder: Path, calls: int) -> Cost:
+        if calls:
+            shutil.rmtree(folder / ".git" / "promptfoo", ignore_errors=True)
+        fastest = ("--no-write", "--no-table", "--no-progress-bar", "-j", str(CONCURRENCY))
+        return self.run([self.arguments.promptfoo, "eval", *fastest], folder, calls, exit_code=100)
+
+    def pydantic_evals(self, folder: Path, calls: int) -> Cost:
+        script = str(HERE / "peer_pydantic_evals.py")
+        return self.run([self.arguments.pydantic_evals, script, self.url, "0ms"], folder, calls)
+
+    def medians(self, *runs: Callable[[], Cost], times: int = 1) -> list[Cost]:
+        """In turns, so that a slow moment of the machine falls on all alike."""
+        rounds = [[run() for run in runs] for _ in range(self.arguments.rounds * times)]
+        return [
+            Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)
+        ]
+
+
+def show(work: str, ours: float, other: str, theirs: float, unit: str = "s") -> None:
+    ratios = f"{ours / theirs:.3f} of it; {theirs / ours:.2f} times better"
+    print(f"{work}: {ours:.3f} {unit}; {other} {theirs:.3f} {unit}; {ratios}", flush=True)
+
+
+def untouched(bench: Bench) -> None:
+    folder = bench.project(10_000)
+    for n in range(20_000):
+        (folder / f"src/{n // 100}").mkdir(parents=True, exist_ok=True)
+        (folder / f"src/{n // 100}/module_{n}.py").write_text(f"NUMBER = {n}\n")
+    commit_all(folder)
+    (folder / "src/0/module_0.py").write_text("NUMBER = -1\n")
+    subprocess.run(["git", "add", "src/0"], cwd=folder, check=True)
+    hook, imports = [bench.promptreg, "check", "--staged"], [bench.arguments.python, "-c", "import git, yaml"]
+    first = bench.run(hook, folder, 0)
+    ours, theirs = bench.medians(
+        lambda: bench.run(hook, folder, 0), lambda: bench.run(imports, folder, 0), times=5
+    )
+    show("no suite touched", ours.seconds, "import git, yaml", theirs.seconds)
+    show("no suite touched, first run in a clone", first.seconds, "import git, yaml", theirs.seconds)
+
+
+def cached(bench: Bench) -> None:
+    for size in (40, 1000):
+        folder = bench.project(size)
+        runs = bench.ours, bench.promptfoo
+        cold = [run(folder, 2 * size) for run in runs]
+        warm = bench.medians(*(partial(run, folder, 0) for run in runs))
+        show(f"{size} cases, cached", warm[0].seconds, "promptfoo", warm[1].seconds)
+        for state, (ours, theirs) in (("cached", warm), ("uncached", cold)) if size == 1000 else ():
+            show(f"{size} cases, {state}, peak memory", ours.megabytes, "promptfoo", theirs.megabytes, "MB")
+
+
+def uncached(bench: Bench) -> None:
+    folder = bench.project(1000)
+    ours, theirs = bench.medians(*(partial(run, folder, 2000) for run in (bench.ours, bench.pydantic_evals)))
+    show("1000 cases, uncached, instant", ours.seconds, "pydantic-evals", theirs.seconds)
+
+
+def slow_server(bench: Bench) -> None:
+    (ours,) = bench.medians(partial(bench.ours, bench.project(1000, latency=200), 2000))
+    show("1000 cases, uncached, 200 ms", ours.seconds, "the ideal", 2000 * 0.2 / CONCURRENCY)
+
+
+def scale(bench: Bench) -> None:
+    folders = {size: bench.project(size) for size in (10_000, 1000)}
+    for state, calls in (("uncached", 2), ("cached", 0)):
+        large, small = bench.medians(*(partial(bench.ours, f, size * calls) for size, f in folders.items()))
+        show(f"10000 cases, {state}, in {large.megabytes:.0f} MB", large.seconds, "1000 cases", small.seconds)
+
+
+def install(bench: Bench) -> None:
+    (packages,) = Path(bench.arguments.python).parents[1].glob("lib/*/site-packages")
+    own = (
+        each
+        for each in packages.iterdir()
+        if not each.name.startswith(("pip", "setuptools", "pkg_resources"))
+    )
+    size = sum(file.stat().st_size for each in own for file in (each, *each.rglob("*")) if file.is_file())
+    print(f"the default install, with its bytecode: {size / 1e6:.1f} MB")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (untouched, cached, uncached, slow_server, scale, install)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--python", required=True, help="of an environment that has only promptreg")
+    parser.add_argument("--promptfoo", required=True, help="its program")
+    parser.add_argument("--pydantic-evals", required=True, help="the Python that has it, and openai")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    arguments = parser.parse_args()
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("Run this in a network namespace with loopback only: promptfoo contacts its makers.")
+    command = [sys.executable, str(HERE / "instant_server.py")]
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        assert server.stdout
+        bench = Bench(arguments, Path(scratch), int(server.stdout.readline()))
+        for name in arguments.only:
+            parts[name](bench)
+
+
+if __name__ == "__main__":
+    main()
