@@ -77,7 +77,12 @@ class TestEndedMidRun:
 
     def test_the_next_run_pays_only_for_what_had_not_arrived(self, project, server, ending):
         numbers, released = itertools.count(1), threading.Event()
-        server.intercept = lambda call: None if next(numbers) <= 9 or released.wait(300) else None
+
+        def answer_nine(call):
+            if next(numbers) > 9:
+                released.wait(300)
+
+        server.intercept = answer_nine
         project.write("prompt.md", HARMLESS)
         process = project.start("check")
         eventually(lambda: len(server.calls) > 9 and stored_answers(project) == 9)
@@ -149,6 +154,7 @@ def test_faults_in_30_percent_of_responses_never_change_the_verdict(project, ser
 
     server.intercept = intercept
     project.configure(model={"timeout": 0.5})
+    project.commit()
     project.write("prompt.md", prompt)
     assert project.check().verdict in (clean, "inconclusive")
     assert len(faults) >= 3

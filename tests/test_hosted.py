@@ -216,7 +216,7 @@ def test_stalled_server_times_out(hosted, server):
 def test_server_that_is_down_is_not_tried_for_every_case(hosted):
     edit(hosted, base_url=f"http://127.0.0.1:{free_port()}/v1", concurrency=1)
     result = hosted.check()
-    assert (result.verdict, result.suite["calls"]["live"]) == ("inconclusive", 6)
+    assert (result.verdict, result.suite["calls"]["live"]) == ("inconclusive", 3)
     assert "cannot reach 127.0.0.1" in result.suite["notes"][0]
 
 

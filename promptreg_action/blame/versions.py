@@ -92,7 +92,10 @@ class Versions:
     def _with_other_settings(self, snapshot: Snapshot) -> Side:
         origins = suite_origins(snapshot, self.candidate.origin.config_path)
         origin = origins.get(self.candidate.origin.name) or origins.get(self.baseline.origin.name)
-        side = Side(snapshot, origin, side_settings(origin), self.candidate.prompt_path) if origin else None
+        side = None
+        if origin:
+            settings = side_settings(origin).paced_like(self.candidate.settings)
+            side = Side(snapshot, origin, settings, self.candidate.prompt_path)
         # A mixture could send one server's key to the other, or run a command that nobody wrote.
         if side is None or _destination(side) not in map(_destination, (self.baseline, self.candidate)):
             raise UserError("the settings are neither side's", "")

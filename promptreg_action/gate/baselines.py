@@ -45,7 +45,8 @@ def find_baseline(change: Change, candidate: Side, current_names: Collection[str
     try:
         origin = earlier_origin(change, candidate, current_names)
         if origin is not None:
-            return Baseline(Side(change.baseline, origin, side_settings(origin)))
+            settings = side_settings(origin).paced_like(candidate.settings)
+            return Baseline(Side(change.baseline, origin, settings))
     except UserError as fault:
         if change.path_before(candidate.prompt_path) is None:
             return None

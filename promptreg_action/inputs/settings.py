@@ -170,6 +170,19 @@ class SideSettings(_Section):
     ] = None
     redact: RedactSettings = RedactSettings()
 
+    def paced_like(self, later: SideSettings) -> SideSettings:
+        """A server's limits are today's, whichever revision asks it."""
+        own, theirs = self.model, later.model
+        if own.provider not in HOSTED or (own.provider, own.base_url) != (theirs.provider, theirs.base_url):
+            return self
+        pace = {
+            "concurrency": theirs.concurrency,
+            "requests_per_minute": theirs.requests_per_minute,
+            "timeout": max(own.timeout, theirs.timeout),
+            "retries": max(own.retries, theirs.retries),
+        }
+        return self.model_copy(update={"model": own.model_copy(update=pace)})
+
 
 class SuiteSettings(SideSettings):
     strict_json: bool = False

@@ -19,7 +19,9 @@ MOST_LOOSE_OBJECTS_TRIED = 20
 _REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 # Some chat templates open the block themselves, so that the answer holds only its end.
 _OPENED_REASONING = re.compile(r"(?:(?!<think>).)*?^</think>", re.DOTALL | re.MULTILINE)
-_FENCE = re.compile(r"(`{3,}|~{3,})(?:[ \t]*[\w+-]*[ \t]*\r?\n|(?i:json)\b)?(.*)\1", re.DOTALL)
+_FENCE = re.compile(
+    r"(`{3,20}(?!`)|~{3,20}(?!~))(?:[ \t]*(?:[\w+-]+[ \t]*)?\r?\n|(?i:json)\b)?(.*)\1", re.DOTALL
+)
 
 
 def unwrap(text: str) -> str:
