@@ -3,7 +3,9 @@
 import hashlib
 import json
 
+# Keys are not sorted: their order reaches the model, in a JSON schema for example.
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
+
 
 def digest(value: object) -> str:
-    # Keys are not sorted: their order reaches the model, in a JSON schema for example.
-    return hashlib.sha256(json.dumps(value, separators=(",", ":")).encode()).hexdigest()
+    return hashlib.sha256(_ENCODER.encode(value).encode()).hexdigest()

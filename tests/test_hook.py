@@ -1,5 +1,6 @@
 """The hooks, installed from a git URL by the real pre-commit and run by real git commands."""
 
+import os
 import shutil
 import sys
 import venv
@@ -139,7 +140,8 @@ def test_python_provider_runs_under_the_users_interpreter_not_the_hooks(hooked):
     hooked.commit()
     hooked.write("prompt.md", FALSE_IMPROVEMENT)
     # As from an editor, with no environment activated.
-    assert BLOCKED in commit(hooked, "--all", env={"PATH": str(Path(shutil.which("git")).parent)}).text
+    path = os.pathsep.join(str(Path(shutil.which(program)).parent) for program in ("git", "bash"))
+    assert BLOCKED in commit(hooked, "--all", env={"PATH": path}).text
 
 
 def test_wheel_installed_outside_the_checkout_blocks_a_commit(project, release, tmp_path):

@@ -32,6 +32,7 @@ class Cache:
         self.store = store
         self.used: dict[str, Entry] = {}
         self._this_run: defaultdict[str, list[StoredAnswer]] = defaultdict(list)
+        self._earlier: dict[str, list[StoredAnswer]] = {}
         self._file_sets: dict[str, dict[str, FileSet]] = {}
         self._named: dict[tuple[Responder, frozenset[str]], str] = {}
 
@@ -43,7 +44,8 @@ class Cache:
     def find(self, responder: Responder, key: str, since: float = 0) -> tuple[str, Answer] | None:
         """The newest answer, after a name that tells it from every other."""
         known = self._file_sets_of(responder.name)
-        for stored in [*reversed(self._this_run.get(key, [])), *self.store.answers(key)]:
+        self._earlier[key] = self._earlier.get(key) or self.store.answers(key)
+        for stored in [*reversed(self._this_run.get(key, [])), *self._earlier[key]]:
             holds = stored.file_set in known and responder.has(stored.file_set, known[stored.file_set])
             if holds and stored.created >= since:
                 record = {name: value for name, value in stored.record.items() if name in _FIELDS}
@@ -79,6 +81,7 @@ class Cache:
             if keep:
                 self.store.put_file_set(responder, stored.file_set, files)
                 self.store.put_answer(key, stored)
+        self.store.save()
 
     def trace(self, run_id: str) -> dict[str, Any] | None:
         records = (stored.record for answers in self._this_run.values() for stored in answers)

@@ -14,13 +14,13 @@ from promptreg_action.answers.responder import Question, Responder
 from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.traces.format import build_trace, steps_of
 
-# Given a title and a number of calls, gives a function to call after each.
-Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+# Given a title and a number of calls, gives a function that is told how many more are done.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 NOT_RECORDED = "it is not in the recording"
 
 
-def no_progress(title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
-    return nullcontext(lambda: None)
+def no_progress(title: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda _: None)
 
 
 @dataclass
@@ -47,9 +47,12 @@ class Collector:
     def cached(
         self, responder: Responder, question: Question, calls: Calls, since: float = 0
     ) -> Answer | None:
-        found = self.cache.find(
-            responder, responder.key(question), 0 if self.offline else min(since, self.began)
-        )
+        return self._cached(responder, responder.key(question), question, calls, since)
+
+    def _cached(
+        self, responder: Responder, key: str, question: Question, calls: Calls, since: float
+    ) -> Answer | None:
+        found = self.cache.find(responder, key, 0 if self.offline else min(since, self.began))
         if found is None:
             return None
         name, answer = found
@@ -72,11 +75,12 @@ class Collector:
         keys = [responder.key(question) for question in questions]
         results: dict[str, Answer | NoAnswer] = {}
         missing: dict[str, list[Question]] = {}
-        for key, question in zip(keys, questions, strict=True):
-            if known := self.cached(responder, question, calls, since) or self._failures.get(key):
-                results[key] = known
-            else:
-                missing.setdefault(key, [])
+        with self.cache.store.reading():
+            for key, question in zip(keys, questions, strict=True):
+                if known := self._cached(responder, key, question, calls, since) or self._failures.get(key):
+                    results[key] = known
+                else:
+                    missing.setdefault(key, [])
         for key, question in zip(keys, questions, strict=True):
             missing.get(key, []).append(question)
         if missing and self.offline:
@@ -98,20 +102,23 @@ class Collector:
         provider = responder.provider
         results: dict[str, Answer | NoAnswer] = {}
         self.cache.store.expect_writes()
+        provider.prepare()
         with self._progress(title, len(missing)) as advance:
-            provider.prepare()
             dispatch = Dispatch(
                 provider, {key: asked[0].request for key, asked in missing.items()}, calls.deadline
             )
             with closing(dispatch):
-                for key, result in dispatch.results():
-                    calls.live += 1
-                    if isinstance(result, Answer):
-                        results[key] = answer = finished(result, missing[key], provider)
-                        calls.seen.add(self._keep(responder, key, missing[key][0], answer, since))
-                    else:
-                        results[key] = replace(result, reason=missing[key][0].redactor.text(result.reason))
-                    advance()
+                for arrived in dispatch.results():
+                    calls.live += len(arrived)
+                    for key, result in arrived:
+                        first = missing[key][0]
+                        if isinstance(result, Answer):
+                            results[key] = answer = finished(result, missing[key], provider)
+                            calls.seen.add(self._keep(responder, key, first, answer, since))
+                        else:
+                            results[key] = replace(result, reason=first.redactor.text(result.reason))
+                    self.cache.store.save()
+                    advance(len(arrived))
         if dispatch.outage:
             redactor = next(iter(missing.values()))[0].redactor
             outage = replace(dispatch.outage, reason=redactor.text(dispatch.outage.reason))
@@ -129,7 +136,8 @@ class Collector:
 
     def _keep(self, responder: Responder, key: str, question: Question, answer: Answer, since: float) -> str:
         was_frozen = bool(question.request.frozen)
-        thawed = responder.key(question.thawed())
+        is_thawed = not was_frozen and question.request.unrecorded == "live"
+        thawed = key if is_thawed else responder.key(question.thawed())
         if thawed != key and not self.cache.find(responder, thawed, since):
             # It can be tomorrow's baseline too, but only as young as the oldest response that it was given.
             oldest = min([answer.created, *(step["created"] for step in steps_of(answer))])

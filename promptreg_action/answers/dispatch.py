@@ -12,6 +12,7 @@ from promptreg_action.answers.providers.base import Provider
 from promptreg_action.records import Answer, NoAnswer, Request
 
 LEAST_FAILURES_FOR_OUTAGE = 3
+Result = tuple[str, Answer | NoAnswer]
 
 
 class Stopped(Exception):
@@ -27,20 +28,19 @@ class Dispatch:
         self._provider = provider
         self._stopped = False
         self._failures_in_a_row = 0
-        self._finished: queue.SimpleQueue[tuple[str, Answer | NoAnswer] | Exception | None] = (
-            queue.SimpleQueue()
-        )
+        self._finished: queue.SimpleQueue[Result | Exception | None] = queue.SimpleQueue()
         self._waiting: queue.SimpleQueue[list[tuple[str, Request]]] = queue.SimpleQueue()
         items = list(requests.items())
         for start in range(0, len(items), provider.batch_size):
             self._waiting.put(items[start : start + provider.batch_size])
 
-    def results(self) -> Iterator[tuple[str, Answer | NoAnswer]]:
+    def results(self) -> Iterator[list[Result]]:
+        """Each time, all that have arrived meanwhile."""
         if self._provider.runs_in_process:
             # torch aborts the process if it exits while another thread computes.
             while not self._stopped and not self._waiting.empty():
                 self._seconds_left()
-                yield from self._call(self._waiting.get())
+                yield list(self._call(self._waiting.get()))
             return
         self._seconds_left()
         running = min(self._provider.concurrency, self._waiting.qsize())
@@ -49,15 +49,14 @@ class Dispatch:
         failure = None
         while running:
             try:
-                item = self._finished.get(timeout=self._seconds_left())
+                items = [self._finished.get(timeout=self._seconds_left())]
             except queue.Empty:
                 continue
-            if isinstance(item, tuple):
-                yield item
-            elif item is None:
-                running -= 1
-            else:
-                failure = failure or item
+            items += [self._finished.get() for _ in range(self._finished.qsize())]
+            running -= items.count(None)
+            failure = failure or next((item for item in items if isinstance(item, Exception)), None)
+            if arrived := [item for item in items if isinstance(item, tuple)]:
+                yield arrived
         if failure:  # only now, so that the answers that were on their way are not paid for twice
             raise failure
 
@@ -80,7 +79,7 @@ class Dispatch:
         finally:
             self._finished.put(None)
 
-    def _call(self, batch: list[tuple[str, Request]]) -> Iterator[tuple[str, Answer | NoAnswer]]:
+    def _call(self, batch: list[tuple[str, Request]]) -> Iterator[Result]:
         began = time.monotonic()
         results = self._provider.answer([request for _, request in batch])
         seconds = (time.monotonic() - began) / len(batch)

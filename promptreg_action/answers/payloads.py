@@ -14,6 +14,8 @@ _STORED_WHOLE = ("response", "tools", "fragments")
 
 
 def pack(value: Any, keep: Callable[[str, Any], None], key: str = "") -> Any:
+    if not value or isinstance(value, int | float):
+        return value
     is_large = (isinstance(value, str) and len(value) > LARGE) or (
         key in _STORED_WHOLE and len(json.dumps(value)) > LARGE
     )
@@ -26,10 +28,6 @@ def pack(value: Any, keep: Callable[[str, Any], None], key: str = "") -> Any:
     return [pack(item, keep) for item in value] if isinstance(value, list) else value
 
 
-def unpack(value: Any, fetch: Callable[[str], Any]) -> Any:
-    """`fetch` raises KeyError for a payload that is gone."""
-    if isinstance(value, dict):
-        return (
-            fetch(value[REFERENCE]) if REFERENCE in value else {k: unpack(v, fetch) for k, v in value.items()}
-        )
-    return [unpack(item, fetch) for item in value] if isinstance(value, list) else value
+def unpacker(fetch: Callable[[str], Any]) -> json.JSONDecoder:
+    """Reads packed JSON. Whatever `fetch` raises for a payload that is gone passes through."""
+    return json.JSONDecoder(object_hook=lambda part: fetch(part[REFERENCE]) if REFERENCE in part else part)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 import re
 from collections.abc import Iterable
 from typing import Any
 
 from promptreg_action.answers.cache import Entry
-from promptreg_action.answers.payloads import pack, unpack
+from promptreg_action.answers.payloads import pack, unpacker
 from promptreg_action.answers.store import StoredAnswer
 from promptreg_action.digest import digest
 from promptreg_action.errors import Place, UserError
@@ -79,13 +80,14 @@ def read_recording(snapshot: Snapshot, path: str) -> list[Entry]:
             f"the recording has format {header.get('format')!r}, and this promptreg reads {FORMAT_VERSION}"
         )
         raise UserError(problem, "Upgrade promptreg. The file was left as it is.", Place(path, 1))
-    payloads, entries = {}, []
+    payloads: dict[str, Any] = {}
+    entries, unpack = [], unpacker(payloads.__getitem__).decode
     for number, row in lines[1:]:
         try:
             if "payload" in row:
                 payloads[row["payload"]] = row["value"]
             else:
-                entries.append(_entry(unpack(row, payloads.__getitem__)))
+                entries.append(_entry(unpack(json.dumps(row))))
         except (KeyError, TypeError, ValueError) as error:
             detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             raise UserError(f"the recording is damaged: {detail}", remedy, Place(path, number)) from error

@@ -7,11 +7,12 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from promptreg_action.answers.payloads import REFERENCE, pack, unpack
+from promptreg_action.answers.payloads import REFERENCE, pack, unpacker
 from promptreg_action.digest import digest
 from promptreg_action.phrase import Phrase
 from promptreg_action.snapshots.repository import Repository
@@ -30,6 +31,7 @@ CREATE TABLE IF NOT EXISTS footprints (scope TEXT PRIMARY KEY, footprint TEXT NO
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+_ROWS_PER_STATEMENT = 200  # an old SQLite takes 999 values
 FileSet = Mapping[str, str | None]
 
 
@@ -48,6 +50,8 @@ class Store:
         self.warning: Phrase | None = None
         self._path = path
         self._payloads: dict[str, Any] = {}
+        self._unsaved: dict[str, list[tuple[object, ...]]] = {"payloads": [], "answers": []}
+        self._unpacker = unpacker(self._payload)
         self._connection: sqlite3.Connection | None = None
         if path is None:
             return
@@ -85,6 +89,16 @@ class Store:
             if self._connection:
                 self._connection.execute("PRAGMA journal_mode = WAL")
 
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        """Locks the file once for all the look-ups within."""
+        self._execute("BEGIN")
+        try:
+            yield
+        finally:
+            if self._connection and self._connection.in_transaction:
+                self._execute("COMMIT")
+
     def answers(self, key: str) -> list[StoredAnswer]:
         rows = self._execute(
             "SELECT file_set, record, created FROM answers WHERE key = ? ORDER BY created DESC", key
@@ -100,8 +114,8 @@ class Store:
 
     def _unpacked(self, record: str) -> Any:
         try:
-            return unpack(json.loads(record), self._payload)
-        except (ValueError, IndexError):  # another run may have pruned its payload
+            return self._unpacker.decode(record)
+        except (ValueError, TypeError, IndexError):  # another run may have pruned its payload
             return None
 
     def _payload(self, name: str) -> Any:
@@ -114,12 +128,22 @@ class Store:
     def _keep_payload(self, name: str, value: Any) -> None:
         if name not in self._payloads:
             self._payloads[name] = value
-            self._execute("INSERT OR IGNORE INTO payloads VALUES (?, ?)", name, json.dumps(value))
+            self._unsaved["payloads"].append((name, json.dumps(value)))
 
     def put_answer(self, key: str, answer: StoredAnswer) -> None:
+        """It is in the file after the next `save`."""
         if self._connection:
-            values = key, answer.file_set, json.dumps(pack(answer.record, self._keep_payload)), answer.created
-            self._execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", *values)
+            record = json.dumps(pack(answer.record, self._keep_payload))
+            self._unsaved["answers"].append((key, answer.file_set, record, answer.created))
+
+    def save(self) -> None:
+        """In few statements: after each, this thread queues behind all that make calls."""
+        for table, rows in self._unsaved.items():
+            for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+                part = rows[start : start + _ROWS_PER_STATEMENT]
+                places = ", ".join([f"({', '.join('?' * len(part[0]))})"] * len(part))
+                self._execute(f"INSERT OR REPLACE INTO {table} VALUES {places}", *chain(*part))
+            rows.clear()
 
     def record_of_run(self, run_id: str) -> Any:
         rows = self._execute(
@@ -171,5 +195,6 @@ class Store:
 
     def close(self) -> None:
         if self._connection:
+            self.save()
             self._connection.close()
             self._connection = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -22,7 +23,11 @@ EXIT_INTERRUPTED = 130
 def run() -> None:
     # As an exception, so that workers and temporary trees are cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(main())
+    # Nearly all that a run makes lives to its end, so collecting often, and again at exit, frees nothing.
+    gc.set_threshold(200_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from promptreg_action.answers.collect import Collector
 from promptreg_action.errors import UserError
-from promptreg_action.gate.forecast import forecast
+from promptreg_action.gate.forecast import asks_candidate, forecast
 from promptreg_action.gate.grading import Grader
 from promptreg_action.gate.plans import Plan, Task
 from promptreg_action.gate.sampling import Sampler
@@ -37,7 +37,8 @@ def evaluate(
                 if fault := plan.candidate.functions.fault(name):
                     raise fault
             # A missing key or broken code in the last suite must show before the first suite is paid for.
-            if not collector.offline and forecast(plan, collector).asks_candidate:
+            is_asked_first = plan is plans[0] and not plan.candidate.provider.runs_repository_code
+            if not (collector.offline or is_asked_first) and asks_candidate(plan, collector.cache):
                 with suppress(*excused):
                     plan.candidate.provider.prepare()
         for plan in plans:
@@ -187,7 +188,13 @@ class _Evaluation:
         plan, edits = self.plan, []
         for trial, case, earlier in zip(trials, plan.cases, plan.earlier_forms, strict=False):
             answer = trial.candidate[0].answer
-            if earlier and answer and not case.twin_of and _terms_of(earlier) != _terms_of(case):
+            if (
+                earlier
+                and earlier is not case
+                and answer
+                and not case.twin_of
+                and _terms_of(earlier) != _terms_of(case)
+            ):
                 then = Grader(
                     earlier, plan.candidate.functions, plan.terms.strict_json, plan.redactor
                 ).outcome(answer)
@@ -209,4 +216,5 @@ def _terms_of(case: Case) -> tuple[object, ...]:
 
 
 def _differs(first: Task, second: Task) -> bool:
-    return (first.form.variables, first.form.expects) != (second.form.variables, second.form.expects)
+    one, other = first.form, second.form
+    return one is not other and (one.variables, one.expects) != (other.variables, other.expects)

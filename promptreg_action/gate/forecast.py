@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 
+from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.collect import Collector
 from promptreg_action.digest import digest
-from promptreg_action.gate.plans import Plan
+from promptreg_action.gate.plans import Plan, Task
 from promptreg_action.gate.questions import freeze_from_cache, questions
+from promptreg_action.gate.sides import Side
 from promptreg_action.report.model import Forecast
 from promptreg_action.scoring.confirmation import LOOKS
 
@@ -20,25 +22,38 @@ def forecasts(plans: Sequence[Plan], collector: Collector) -> list[Forecast]:
 
 def forecast(plan: Plan, collector: Collector, counted: set[object] | None = None) -> Forecast:
     """`counted` carries over the calls that an earlier plan of the same run will have made."""
-    counted = set() if counted is None else counted
-    sides = [(plan.candidate, plan.candidate_tasks)]
-    if plan.baseline and plan.baseline.side and not plan.baseline.fault:
-        sides.append((plan.baseline.side, plan.baseline_tasks))
-    if len(sides) > 1:
-        freeze_from_cache(plan, collector.cache, plan.oldest_usable(sides[1][0]))
-    slots = list(product(range(len(plan.cases)), range(plan.repeat)))
-    live, cached = [], set()
+    counted, cache = set() if counted is None else counted, collector.cache
+    sides = _living_sides(plan, cache)
+    live, cached = 0, set()
     for side, tasks in sides:
-        code = digest(side.responder.fingerprints(sorted(side.code_files(collector.cache))))
-        keys = set(map(side.responder.key, questions(plan, tasks, slots).values()))
-        missing = {
-            key for key in keys if not collector.cache.find(side.responder, key, plan.oldest_usable(side))
-        }
+        code = digest(side.responder.fingerprints(sorted(side.code_files(cache))))
+        keys, since = set(_keys(plan, side, tasks)), plan.oldest_usable(side)
+        with cache.store.reading():
+            missing = {key for key in keys if not cache.find(side.responder, key, since)}
         cached |= {(code, key) for key in keys - missing}
         calls = {(code, key) for key in missing} - counted
         counted |= calls
-        live.append(len(calls))
+        live += len(calls)
     confirms = len(sides) > 1 and plan.terms.confirm and not plan.is_deterministic
-    return Forecast(
-        plan.suite.name, sum(live), len(cached), bool(live[0]), 2 * LOOKS[-1] * confirms, plan.calls.most
-    )
+    return Forecast(plan.suite.name, live, len(cached), 2 * LOOKS[-1] * confirms, plan.calls.most)
+
+
+def asks_candidate(plan: Plan, cache: Cache) -> bool:
+    side, tasks = _living_sides(plan, cache)[0]
+    since = plan.oldest_usable(side)
+    with cache.store.reading():
+        return not all(cache.find(side.responder, key, since) for key in _keys(plan, side, tasks))
+
+
+def _living_sides(plan: Plan, cache: Cache) -> list[tuple[Side, Sequence[Task]]]:
+    """The candidate first, with such of the baseline's inputs as the cache holds."""
+    sides = [(plan.candidate, plan.candidate_tasks)]
+    if plan.baseline and plan.baseline.side and not plan.baseline.fault:
+        sides.append((plan.baseline.side, plan.baseline_tasks))
+        freeze_from_cache(plan, cache, plan.oldest_usable(plan.baseline.side))
+    return sides
+
+
+def _keys(plan: Plan, side: Side, tasks: Sequence[Task]) -> Iterator[str]:
+    slots = list(product(range(len(plan.cases)), range(plan.repeat)))
+    return map(side.responder.key, questions(plan, tasks, slots).values())

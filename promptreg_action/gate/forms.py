@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
@@ -22,6 +23,8 @@ _LIKENESSES: tuple[Callable[[Case], Hashable], ...] = (
 
 def match_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> list[Case | None]:
     """For each case, the earlier case that it came from."""
+    if len(cases) == len(earlier) and all(map(operator.is_, cases, earlier)):
+        return list(earlier)
     matches: list[Case | None] = [None] * len(cases)
     unclaimed = list(earlier)
     for likeness in _LIKENESSES:
@@ -40,12 +43,14 @@ class Renames:
     """Labels and variables that were renamed in the existing cases, for cases that have no earlier form."""
 
     def __init__(self, pairs: Sequence[tuple[Case, Case]], earlier: Sequence[Case]) -> None:
+        edited = [(new, old) for new, old in pairs if new is not old]
+        earlier = earlier if edited else ()
         self._labels = _unanimous(
-            (pair for new, old in pairs for pair in _label_pairs(new, old)),
+            (pair for new, old in edited for pair in _label_pairs(new, old)),
             {label for old in earlier for label in _labels(old)},
         )
         self._variables = _unanimous(
-            (pair for new, old in pairs for pair in _variable_pairs(new, old)),
+            (pair for new, old in edited for pair in _variable_pairs(new, old)),
             {name for old in earlier for name in old.vars},
         )
 

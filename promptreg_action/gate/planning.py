@@ -86,6 +86,7 @@ class Planner:
             plan.set_baseline(baseline, self.cache)
             return plan
         self._carried_on.add(side.origin.name)
+        side.share_golden_with(plan.candidate)
         plan.loosenings += _share_watch_lists(side, plan.candidate)
         stricter = _held_to_earlier_terms(plan, side)
         stricter.set_baseline(baseline, self.cache)

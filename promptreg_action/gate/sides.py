@@ -11,6 +11,7 @@ from promptreg_action.answers.providers.base import Provider
 from promptreg_action.answers.responder import Question, Responder
 from promptreg_action.errors import UserError
 from promptreg_action.gate.builders import Builders
+from promptreg_action.gate.footprints import Footprint
 from promptreg_action.gate.functions import Functions
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.files import Files
@@ -92,6 +93,14 @@ class Side:
     @cached_property
     def golden(self) -> GoldenSet:
         return load_golden(self.case_files, self.golden_patterns, self.settings, self.origin)
+
+    def share_golden_with(self, loaded: Side) -> None:
+        """Spares loading it again, where that would read the same settings and the same files."""
+        config = loaded.origin.config_path
+        read = Footprint(frozenset([config, *loaded.case_files.opened]), frozenset(loaded.golden_files))
+        own, theirs = ((s.origin.config_path, s.origin.name, s.golden_patterns) for s in (self, loaded))
+        if own == theirs and read.state(self.snapshot) == read.state(loaded.snapshot):
+            self.golden, self.case_files.opened = loaded.golden, set(loaded.case_files.opened)
 
     @cached_property
     def own_cases(self) -> list[Case]:

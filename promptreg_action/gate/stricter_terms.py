@@ -9,7 +9,8 @@ from fractions import Fraction
 
 from promptreg_action.phrase import Phrase, listed, share
 from promptreg_action.scoring.cases import Case
-from promptreg_action.scoring.trials import OVERALL, Terms
+from promptreg_action.scoring.trials import Terms
+from promptreg_action.scoring.verdicts import OVERALL
 
 _SWITCHES = (
     ("strict_json", True),

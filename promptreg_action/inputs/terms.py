@@ -10,7 +10,8 @@ from promptreg_action.errors import UserError, suggest
 from promptreg_action.inputs.config import Suite
 from promptreg_action.inputs.settings import SuiteSettings
 from promptreg_action.scoring.cases import Case
-from promptreg_action.scoring.trials import OVERALL, Terms
+from promptreg_action.scoring.trials import Terms
+from promptreg_action.scoring.verdicts import OVERALL
 
 
 def terms_of(settings: SuiteSettings, cases: Sequence[Case]) -> Terms:

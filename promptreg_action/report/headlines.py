@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from promptreg_action.phrase import Phrase, count, listed, share
 from promptreg_action.report.model import Report, SuiteReport
-from promptreg_action.scoring.trials import OVERALL
-from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.scoring.verdicts import OVERALL, Verdict
 
 if TYPE_CHECKING:
     from promptreg_action.scoring.judgement import Judgement

@@ -74,7 +74,6 @@ class Forecast(NamedTuple):
     name: str
     live: int
     cached: int
-    asks_candidate: bool
     most_for_each_dispute: int
     cap: int | None
 

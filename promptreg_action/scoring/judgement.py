@@ -11,8 +11,8 @@ from promptreg_action.scoring.acceptance import Acceptance, unexcused
 from promptreg_action.scoring.confirmation import Resample, Suspect, could_block, weigh
 from promptreg_action.scoring.limits import Limits
 from promptreg_action.scoring.scores import Score, score
-from promptreg_action.scoring.trials import OVERALL, Terms, Trial
-from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.scoring.trials import Terms, Trial
+from promptreg_action.scoring.verdicts import OVERALL, Verdict
 
 
 @dataclass(frozen=True)

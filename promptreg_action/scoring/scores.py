@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal
 
 from promptreg_action.scoring.confirmation import Evidence
@@ -42,23 +43,23 @@ class Score:
     def total(self) -> int:
         return len(self.trials)
 
-    @property
+    @cached_property
     def baseline(self) -> int | None:
         return sum(trial.before == "pass" for trial in self.trials) if self.trials[0].baseline else None
 
-    @property
+    @cached_property
     def candidate(self) -> int:
         return sum(trial.after == "pass" for trial in self.trials)
 
-    @property
+    @cached_property
     def fixed(self) -> int:
         return sum(trial.fixed for trial in self.trials)
 
-    @property
+    @cached_property
     def broken(self) -> int:
         return sum(trial.broke for trial in self.trials)
 
-    @property
+    @cached_property
     def unanswered(self) -> int:
         return sum(not trial.compared for trial in self.trials)
 
@@ -97,7 +98,7 @@ class Score:
     def might_block(self) -> bool:
         return "maybe" in self._gating() or (self.critical and self.unmeasured)
 
-    @property
+    @cached_property
     def status(self) -> str:
         if not self.counted:
             return "disputed" if all(trial.case.disputed for trial in self.trials) else "known_failure"

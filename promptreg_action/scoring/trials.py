@@ -11,7 +11,6 @@ from typing import NamedTuple
 from promptreg_action.scoring.cases import Case
 from promptreg_action.scoring.checks import Outcome
 
-OVERALL = "overall"
 Amount = int | Fraction  # of cases; whole unless samples were averaged
 
 

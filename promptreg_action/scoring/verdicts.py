@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import Enum
 
+OVERALL = "overall"
+
 
 class Verdict(Enum):
     """In order of precedence: a run's verdict is the first that any suite has."""

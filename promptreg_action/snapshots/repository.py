@@ -22,6 +22,7 @@ class Repository:
             raise UserError("the git program was not found", "Install git and put it on PATH.") from error
 
         self.start = start.resolve()
+        self.blobs: dict[tuple[str, str], bytes] = {}  # by path and id; most are the same on both sides
         self._git = git.Git(start)
         try:
             self.root = Path(self.text("rev-parse", "--show-toplevel")).resolve()

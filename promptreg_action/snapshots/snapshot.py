@@ -32,7 +32,7 @@ class Snapshot:
     commit: str | None = None
     overlay: Mapping[str, bytes] = field(default_factory=dict)
     is_untrusted: bool = False  # then its code must not build a prompt
-    _contents: dict[str, bytes] = field(default_factory=dict)
+    _disk_contents: dict[tuple[str, str], bytes] = field(default_factory=dict)
     _disk_blobs: dict[str, str] = field(default_factory=dict)
 
     def with_overlay(self, files: Mapping[str, bytes]) -> Snapshot:
@@ -59,17 +59,19 @@ class Snapshot:
             return None
         if entry.mode == CONFLICT:
             raise UserError("the file has merge conflicts", "Resolve them and `git add` it.", Place(real))
-        if real not in self._contents:
+        held = self.repo.blobs if entry.blob else self._disk_contents
+        name = real, entry.blob or ""
+        if name not in held:
             if most_bytes and self._size(real, entry) > most_bytes:
                 problem = f"the file is larger than the limit of {most_bytes // 10**6} MB"
                 raise UserError(problem, "Split it into several.", Place(path))
-            self._contents[real] = (
+            held[name] = (
                 # --filters gives the real content of files under Git LFS or git-crypt.
                 self.repo.run("cat-file", "--filters", f"--path={real}", entry.blob)
                 if entry.blob
                 else (self.repo.root / real).read_bytes()
             )
-        return self._contents[real]
+        return held[name]
 
     def _size(self, path: str, entry: Entry) -> int:
         if entry.blob:
@@ -134,9 +136,9 @@ class Snapshot:
         blob = self.entries[link].blob
         if blob is None:
             return os.readlink(self.repo.root / link)
-        if link not in self._contents:
-            self._contents[link] = self.repo.run("cat-file", "blob", blob)
-        return os.fsdecode(self._contents[link])
+        if (link, blob) not in self.repo.blobs:
+            self.repo.blobs[link, blob] = self.repo.run("cat-file", "blob", blob)
+        return os.fsdecode(self.repo.blobs[link, blob])
 
 
 def empty(repo: Repository) -> Snapshot:

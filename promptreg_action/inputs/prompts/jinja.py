@@ -102,7 +102,7 @@ class Jinja(BoundedEnvironment):
             code = self.compile(text, start.path, start.path)
         except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError, MemoryError) as error:
             raise self._explain(error, start, None) from error
-        template = self.template_class.from_code(self, code, self.make_globals(None))
+        template = self.template_class.from_code(self, code, dict(self.globals))
 
         def render(values: Values) -> str:
             self.values = values
