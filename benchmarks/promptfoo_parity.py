@@ -12,7 +12,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import threading
@@ -25,7 +24,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
-from scratch import commit_all, promptreg_json
+from scratch import commit_all, promptreg_json, require_loopback_only
 
 SUITE = Path(__file__).resolve().parents[1] / "tests" / "promptfoo_suite"
 RECORDING = SUITE / "recording.json"
@@ -151,8 +150,7 @@ def main() -> int:
     )
     choice.add_argument("--suite", type=Path, default=SUITE, help="another folder, laid out alike")
     arguments = parser.parse_args()
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        parser.error("loopback must be the only network interface; --help shows how")
+    require_loopback_only()
     os.environ.update(KEYS)
     bodies: list[Any] = []
     with TemporaryDirectory() as scratch, _server(bodies) as url:

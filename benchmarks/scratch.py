@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import json
 import os
+import socket
 import subprocess
+import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,12 @@ from promptreg_action.cli.main import main
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 _IDENTITY = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
+
+
+def require_loopback_only() -> None:
+    """promptfoo contacts its makers."""
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("Run this in a network namespace where loopback is the only interface.")
 
 
 def commit_all(folder: Path) -> None:

@@ -6,7 +6,6 @@ import argparse
 import json
 import os
 import shutil
-import socket
 import statistics
 import subprocess
 import sys
@@ -18,7 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from scratch import commit_all
+from scratch import commit_all, require_loopback_only
 
 HERE = Path(__file__).parent
 CONCURRENCY = 32
@@ -183,8 +182,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     arguments = parser.parse_args()
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("Run this in a network namespace with loopback only: promptfoo contacts its makers.")
+    require_loopback_only()
     command = [sys.executable, str(HERE / "instant_server.py")]
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,

@@ -9,8 +9,9 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from pathlib import Path
 
-from bootstrap import CHECKOUT, PYTHON, RIGS, install
+from bootstrap import CHECKOUT, PYTHON, RIGS, install, pip
 
 CONDA_PACKAGES = [
     "llama.cpp=*=cpu*",
@@ -22,22 +23,28 @@ CONDA_PACKAGES = [
 GITHUB_DESCRIPTION = "@octokit/openapi@24.0.0"
 
 
-def install_programs() -> str:
-    prefix = RIGS / "programs"
+def install_programs(name: str, packages: list[str]) -> Path:
+    prefix = RIGS / name
     stamp = prefix / "installed"
-    if not (stamp.exists() and stamp.read_text().split() == CONDA_PACKAGES):
+    if not (stamp.exists() and stamp.read_text().split() == packages):
         installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
         if installer is None:
-            sys.exit("--all installs its servers from conda-forge: put micromamba, mamba or conda on PATH.")
-        print(f"Installing {', '.join(CONDA_PACKAGES)} into {prefix} ...", flush=True)
+            sys.exit("This installs programs from conda-forge: put micromamba, mamba or conda on PATH.")
+        print(f"Installing {', '.join(packages)} into {prefix} ...", flush=True)
         shutil.rmtree(prefix, ignore_errors=True)
         source = ["--override-channels", "--channel", "conda-forge"]
         subprocess.run(
-            [installer, "create", "--yes", "--quiet", "--prefix", prefix, *source, *CONDA_PACKAGES],
-            check=True,
+            [installer, "create", "--yes", "--quiet", "--prefix", prefix, *source, *packages], check=True
         )
-        stamp.write_text("\n".join(CONDA_PACKAGES))
-    return str(prefix / "bin")
+        stamp.write_text("\n".join(packages))
+    return prefix / "bin"
+
+
+def install_python(version: str) -> str:
+    python = str(install_programs(f"python-{version}", [f"python={version}", "pip"]) / "python")
+    if (result := pip(python, "--editable", f"{CHECKOUT}[dotprompt,test]")).returncode:
+        sys.exit(f"{result.stderr}\nThe installation failed.")
+    return python
 
 
 def fetch_github_description(environment: dict[str, str]) -> str:
@@ -56,19 +63,21 @@ def fetch_github_description(environment: dict[str, str]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument(
-        "--all", action="store_true", help="also install real models and servers, and skip none"
-    )
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--all", action="store_true", help="also install real models and servers; skip none")
+    choice.add_argument("--python", metavar="VERSION", help="use this Python, from conda-forge")
     arguments, for_pytest = parser.parse_known_args()
-    environment = install(
-        ["demo", "dotprompt", "test", "lint", *(["local", "test-all"] if arguments.all else [])]
-    )
+    if arguments.python:
+        python, environment = install_python(arguments.python), dict(os.environ)
+    else:
+        extras = ["demo", "dotprompt", "test", "lint", *(["local", "test-all"] if arguments.all else [])]
+        python, environment = PYTHON, install(extras)
     if arguments.all:
-        environment["PATH"] += os.pathsep + install_programs()
+        environment["PATH"] += f"{os.pathsep}{install_programs('programs', CONDA_PACKAGES)}"
         environment["PROMPTREG_TEST_OPENAPI"] = fetch_github_description(environment)
         environment["PROMPTREG_TEST_ALL"] = "1"
     command = [
-        PYTHON,
+        python,
         "-m",
         "pytest",
         "--quiet",

@@ -23,9 +23,8 @@ def test_the_recording_has_a_pass_and_a_failure_for_each_converted_assertion(kin
     assert {outcome for description, _, outcome in rows if description.split()[0] == kind} == {"pass", "fail"}
 
 
-def test_the_benchmark_refuses_to_run_where_there_is_a_network(monkeypatch, capsys):
-    monkeypatch.setattr(parity.socket, "if_nameindex", lambda: [(1, "lo"), (2, "eth0")])
-    monkeypatch.setattr(parity.sys, "argv", ["promptfoo_parity.py", "no-such-program"])
-    with pytest.raises(SystemExit):
+def test_the_benchmark_refuses_to_run_where_there_is_a_network(monkeypatch):
+    monkeypatch.setattr("socket.if_nameindex", lambda: [(1, "lo"), (2, "eth0")])
+    monkeypatch.setattr("sys.argv", ["promptfoo_parity.py", "no-such-program"])
+    with pytest.raises(SystemExit, match="loopback is the only"):
         parity.main()
-    assert "loopback must be the only" in capsys.readouterr().err

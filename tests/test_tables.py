@@ -97,6 +97,16 @@ def test_columns_are_mapped_and_never_guessed(blank, server, name, content):
     assert "'notes' is undefined" in check(blank, name, content, columns=columns, text="{{ notes }}").err
 
 
+@pytest.mark.parametrize(("own", "other"), [("expected", "category"), ("category", "expected")])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("g.csv", "query,OWN\na refund,billing"), ("g.jsonl", '{"query": "a refund", "OWN": "billing"}')],
+)
+def test_one_of_our_names_may_serve_as_the_category_too(blank, name, content, own, other):
+    (found,) = read(blank, name, content.replace("OWN", own), columns={other: own})
+    assert found[1:] == ["billing", "a refund", "pass"]
+
+
 @pytest.mark.parametrize(("name", "settings"), [("userQuestion", {}), ("text", {"query_as": "text"})])
 def test_template_knows_the_query_by_its_column_or_by_query_as(blank, server, name, settings):
     columns = {"query": "User Question"}

@@ -9,18 +9,22 @@ from promptreg_action.errors import UserError, suggest
 from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.questions import freeze_from_cache, questions
 from promptreg_action.records import Answer
+from promptreg_action.scoring.cases import Case
 
 
 def find_case(name: str, plans: Sequence[Plan]) -> tuple[Plan, int]:
-    found = [
-        (plan, n) for plan in plans for n, case in enumerate(plan.cases) if name in (case.id, case.address)
-    ]
+    number, index = locate_case(name, [(plan.suite.name, plan.cases) for plan in plans])
+    return plans[number], index
+
+
+def locate_case(name: str, suites: Sequence[tuple[str, Sequence[Case]]]) -> tuple[int, int]:
+    """The indexes of its suite, and of the case within that."""
+    cases = {(s, n): case for s, (_, own) in enumerate(suites) for n, case in enumerate(own)}
+    found = [at for at, case in cases.items() if name in (case.id, case.address)]
     if not found:
-        raise UserError(
-            f"no case has the id '{name}'", suggest(name, (c.name for plan in plans for c in plan.cases))
-        )
+        raise UserError(f"no case has the id '{name}'", suggest(name, (c.name for c in cases.values())))
     if len(found) > 1:
-        choices = "; ".join(f"{plan.cases[n].name} --suite {plan.suite.name}" for plan, n in found)
+        choices = "; ".join(f"{cases[at].name} --suite {suites[at[0]][0]}" for at in found)
         raise UserError(f"{len(found)} cases have the id '{name}'", f"Say which: {choices}")
     return found[0]
 

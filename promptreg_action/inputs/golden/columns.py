@@ -54,6 +54,11 @@ class Columns:
         self._targets: dict[str, list[str]] = {}
         for ours, theirs in self.theirs.items():
             self._targets.setdefault(plain_name(theirs), []).append(ours)
+        for name, targets in self._targets.items():
+            # Under `category: expected` or `expected: category`, the column keeps its own job too.
+            own = _KNOWN.get(name)
+            if own and own not in self.theirs and (own == "category" or targets == ["category"]):
+                targets.append(own)
 
     def keys_for(self, heading: str, others: Iterable[str]) -> list[str]:
         """Our keys that a table's column fills; one column may be both the category and the answer."""

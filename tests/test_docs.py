@@ -1,0 +1,235 @@
+"""The manual's configs, code and commands run as they are written, and its links lead somewhere."""
+
+import io
+import json
+import re
+import shlex
+import sys
+from typing import NamedTuple
+
+import openpyxl
+import pytest
+import yaml
+from rigs import needs, toy_model
+from rigs.project import CHECKOUT, release_repository
+
+PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("examples/*/README.md")]
+FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+class Block(NamedTuple):
+    page: str
+    language: str
+    text: str
+
+
+BLOCKS = [
+    Block(page.stem, *block)
+    for page in sorted(PAGES)
+    if "examples" not in page.relative_to(CHECKOUT).parts  # which test_examples.py runs
+    for block in FENCE.findall(page.read_text(encoding="utf-8"))
+]
+claimed = set()
+
+
+def claim(language, pattern):
+    found = [block for block in BLOCKS if block.language == language and re.search(pattern, block.text)]
+    assert found, pattern
+    claimed.update(found)
+    return found
+
+
+def each(language, pattern):
+    return pytest.mark.parametrize("block", claim(language, pattern), ids=lambda block: block.page)
+
+
+(SCRIPT,), (CASE,) = claim("js", "createInterface"), claim("json", '"category"')
+
+
+@pytest.fixture(autouse=True)
+def loopback_by_default(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+
+
+def write_the_files_that_configs_name(project):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active.title = "Routing"
+    for row in (["Customer message", "Team", "Plan", "Country"], ["a refund", "billing", "free", "UK"]):
+        book.active.append(row)
+    book.save(saved)
+    rule = "card => fraud\nrefund => billing\n"
+    spam = {
+        "model": "toy",
+        "messages": [{"role": "user", "content": rule + "{{input}}"}],
+        "testData": [{"input": "a refund"}],
+        "evaluators": [{"name": "team", "string": {"equals": "billing"}}],
+    }
+    others = [{"id": n, "category": n, "query": n, "expected": "x"} for n in ("login", "comparison")]
+    for path, content in {
+        **dict.fromkeys(("prompts/router.md", "prompts/rules.md", "src/router/rules.txt"), rule),
+        "golden/router.jsonl": CASE.text + "".join(f"{json.dumps(case)}\n" for case in others),
+        "golden.csv": "query,expected\na refund,billing\n",
+        "tests/cases.xlsx": saved.getvalue(),
+        "prompts.py": f"SYSTEM = {rule!r}",
+        "prompts/examples.yaml": "- {role: user, content: Hello}\n- {role: assistant, content: other}",
+        "prompts/ask.txt": "{{ query }}",
+        "prompts/work.jinja": rule + "{{ language }}: {{ resume_text }}",
+        "prompts/spam.prompt.yml": yaml.safe_dump(spam),
+        "prompts/story.prompt": "---\nmodel: toy\nconfig: {topK: 3}\n---\n" + rule + "{{subject}}",
+        "tools/prompt.mjs": SCRIPT.text,
+        "src/router.mjs": f"export const buildMessages = (query) => {json.dumps(rule)} + query;",
+    }.items():
+        project.write(path, content)
+
+
+@each("yaml", "^suites:")
+def test_config_gives_a_verdict(blank, block):
+    if "node " in block.text:
+        needs.program("node")
+    write_the_files_that_configs_name(blank)
+    blank.write("promptreg.yaml", block.text)
+    result = blank.check()
+    assert (result.verdict, result.suite["overall"]["candidate"]) == ("new", 1)
+
+
+@each("yaml", "^(checks|noise|redact):")
+def test_suite_settings_give_a_verdict(project, block):
+    project.configure(**yaml.safe_load(block.text))
+    assert project.check().suite["calls"]["live"] >= 14
+
+
+@each("yaml", "^(- id|history|expected_calls):")
+def test_case_is_asked_and_can_fail(project, server, block):
+    server.intercept = lambda call: "no idea"
+    case = yaml.safe_load(block.text)
+    project.write_cases(case if isinstance(case, list) else [{"query": "Leeds", "expected": "x", **case}])
+    assert [case["candidate"]["outcome"] for case in project.check().suite["cases"]] == ["fail"]
+
+
+@pytest.mark.parametrize(
+    ("block", "path", "source", "system"),
+    [
+        (*claim("yaml", "^system:"), "p.yaml", "p.yaml", "You route messages for us."),
+        (*claim("python", "^def build"), "p.py", "p.py:build", "FREE"),
+    ],
+    ids=["messages", "function"],
+)
+def test_prompt_renders(project, block, path, source, system):
+    project.write(path, block.text + "rules_for = str.upper\n" * path.endswith(".py"))
+    project.configure(prompt=source, vars={"bank": "us"})
+    first, last = project.promptreg("render", "fraud-1", "--format", "json").report["messages"]
+    assert (first["content"], last["content"].endswith("my card was stolen (1)")) == (system, True)
+
+
+@each("python", r"^def answer\(request, trace")
+def test_recorder_notes_each_step(project, block):
+    helpers = "search = lambda question: []\nget_order = lambda number: {}\nask_model = lambda **_: 'fraud'\n"
+    project.write("app.py", block.text + helpers)
+    project.configure(model={"provider": "python", "name": "app.py:answer", "base_url": None})
+    project.commit()
+    assert project.check("--all").table["fraud"] == (4, 4)
+    shown = project.promptreg("trace", "show", "fraud-1").text
+    assert re.search("search.*get_order.*reply", shown)
+
+
+@each("json", '"protocol"')
+def test_command_gets_that_request_and_may_give_that_reply(project, block):
+    request, reply = map(json.loads, block.text.splitlines())
+    project.write(
+        "app.py",
+        "import json, sys\nfor asked in map(json.loads, sys.stdin):\n"
+        f"    assert asked.keys() >= {set(request)} and asked['protocol'] == {request['protocol']}\n"
+        f"    print(json.dumps({{**{reply}, 'id': asked['id']}}), flush=True)",
+    )
+    project.configure(model={"provider": "command", "name": f"{sys.executable} app.py", "base_url": None})
+    assert project.check().case("fraud-1")["candidate"]["output"] == reply["output"]
+
+
+@each("python", "^import promptreg_action")
+def test_pytest_example_fails_only_on_a_block(project, block):
+    project.write("test_prompts.py", block.text)
+    for prompt, code in ((toy_model.REPAIR, 0), (toy_model.FALSE_IMPROVEMENT, 1)):
+        project.write("prompt.md", prompt)
+        assert project.run(sys.executable, "-m", "pytest", "test_prompts.py").code == code
+
+
+@each("yaml", "^version: 1\nid:")
+def test_acceptance_has_the_keys_that_accept_writes(project, block):
+    project.write("prompt.md", toy_model.FALSE_IMPROVEMENT)
+    project.promptreg("accept", "--reason", "Intended")
+    (written,) = (yaml.safe_load(file.read_bytes()) for file in project.root.glob(".promptreg/**/*.yaml"))
+    shown = yaml.safe_load(block.text)
+    assert (written.keys(), written["lost"][0].keys()) == (shown.keys(), shown["lost"][0].keys())
+
+
+@each("yaml", "^repos:")
+def test_hook_blocks(project, block, tmp_path):
+    release = release_repository(tmp_path / "release")
+    text = block.text.replace("URL-OR-PATH-OF-THIS-REPOSITORY", str(release.root))
+    project.write(".pre-commit-config.yaml", text.replace("A-COMMIT", release.git("rev-parse", "HEAD")))
+    project.write("prompt.md", toy_model.FALSE_IMPROVEMENT)
+    project.git("add", "--all")
+    result = project.run("pre-commit", "run", env={"PRE_COMMIT_HOME": str(tmp_path / "hooks")})
+    assert (result.code, "BLOCKED: FALSE IMPROVEMENT" in result.text) == (1, True)
+
+
+@pytest.mark.server
+@each("yaml", "^on:")
+def test_workflow_passes_actionlint(blank, block):
+    blank.write(".github/workflows/promptreg.yml", block.text)
+    result = blank.run(needs.program("actionlint"))
+    assert result.code == 0, result.text
+
+
+@each("sh", "(?m)^promptreg ")
+def test_commands_run(project, block):
+    if re.search("promptreg (init|import)", block.text):
+        project.git("rm", "promptreg.yaml")
+        project.git("mv", "prompt.md", "system_prompt.md")
+        project.write("app.py", 'import openai\nopenai.OpenAI().chat.completions.create(model="gpt-4o-mini")')
+        project.write("queries.txt", "a refund\n")
+        test = {"vars": {"q": "a refund"}, "assert": [{"type": "equals", "value": "billing"}]}
+        theirs = {
+            "prompts": ["refund => billing\n{{q}}"],
+            "providers": ["openai:gpt-4o"],
+            "tests": [test],
+        }
+        project.write("promptfooconfig.yaml", yaml.safe_dump(theirs))
+        project.commit()
+    else:
+        is_blocked = re.search("promptreg (blame|accept)", block.text)
+        project.write("prompt.md", toy_model.FALSE_IMPROVEMENT if is_blocked else toy_model.HARMLESS)
+    commands = [line for line in block.text.splitlines() if not line.startswith("pip install")]
+    result = project.run("sh", "-ec", "\n".join(commands), env={"OPENAI_API_KEY": "none"})
+    assert result.code == 0, result.text
+    assert project.check("--all").code == 0
+
+
+@each("sh", r"(scripts|benchmarks)/\w+\.py")
+def test_scripts_know_their_flags(blank, block):
+    for script, rest in re.findall(r"(\w+/\w+\.py)([^#]*?)(?:#|(?<!\\)\n)", block.text):
+        usage = blank.run(sys.executable, CHECKOUT / script, "--help")
+        assert usage.code == 0
+        assert set(re.findall(r"--[\w-]+", rest)) <= set(re.findall(r"--[\w-]+", usage.out))
+
+
+def test_every_block_but_plain_text_has_a_test():
+    assert [block for block in BLOCKS if block not in claimed and block.language != "text"] == []
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.relative_to(CHECKOUT).as_posix())
+class TestPage:
+    def test_commands_in_the_text_exist_with_their_flags(self, blank, page):
+        for command in re.findall(r"`promptreg ([a-z][^`]*)`", page.read_text(encoding="utf-8")):
+            usage = blank.promptreg(shlex.split(command)[0], "--help")
+            assert usage.code == 0, command
+            assert set(re.findall(r"--[\w-]+", command)) <= set(re.findall(r"--[\w-]+", usage.out)), command
+
+    def test_links_lead_somewhere(self, page):
+        text = FENCE.sub("", page.read_text(encoding="utf-8"))
+        for path, anchor in re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]*)#?([^)"]*)', text):
+            target = page.parent / path if path else page
+            assert target.exists(), path
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8").lower())
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], path
