@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import openpyxl
 import pytest
@@ -54,6 +55,20 @@ def suites(project):
 @pytest.fixture
 def init(blank, server):
     return lambda *more: blank.promptreg("init", "--model", "toy", "--base-url", f"{server.url}/v1", *more)
+
+
+@pytest.mark.parametrize("headings", [("Ticket text", "Expected team"), ("Customer input", "Should go to")])
+def test_columns_are_known_by_how_their_names_start_or_end(blank, server, init, headings):
+    write_app(blank, server)
+    blank.write("examples.xlsx", spreadsheet(*headings))
+    init()
+    assert blank.check().table == {"fraud": (None, 4), "billing": (None, 4), "cards": (None, 0)}
+
+
+def test_a_table_whose_columns_cannot_be_told_is_named(blank, server, init):
+    write_app(blank, server)
+    blank.write("examples.xlsx", spreadsheet("Anliegen", "Abteilung"))
+    assert re.search("Not used: examples.xlsx: it is unclear .* It has Anliegen, Abteilung", init().text)
 
 
 def test_a_constant_and_a_spreadsheet_need_init_one_edit_and_check(blank, server):

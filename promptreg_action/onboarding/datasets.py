@@ -13,7 +13,7 @@ from promptreg_action.inputs.documents import as_text, plain_name
 from promptreg_action.inputs.files import Files
 from promptreg_action.inputs.golden import tables
 from promptreg_action.inputs.golden.cases import CHECK_KEYS
-from promptreg_action.inputs.golden.columns import Columns, guess_columns
+from promptreg_action.inputs.golden.columns import Columns, guess_columns, mapping_hint
 from promptreg_action.inputs.golden.rows import SUFFIXES, TABLES, objects_in, split_sheet
 from promptreg_action.inputs.golden.workbooks import sheets_in
 from promptreg_action.onboarding.candidates import own_files
@@ -59,13 +59,24 @@ def find_datasets(files: Files) -> tuple[list[Dataset], list[UserError]]:
         for path in own_files(files.snapshot, SUFFIXES)
         if path.lower().endswith((*TABLES, ".jsonl")) or _LIKELY_NAME.search(path)
     )
-    found, faults = [], []
+    found, faults, unclear = [], [], []
     for path in sorted(paths, key=lambda path: not _LIKELY_NAME.search(path))[:MOST_FILES_LOOKED_AT]:
         try:
-            found += [dataset for dataset in _datasets_in(files, path) if dataset.has_cases]
+            datasets = list(_datasets_in(files, path))
         except UserError as fault:
             faults += [fault] * path.lower().endswith(TABLES)
-    return found, faults
+            continue
+        found += [dataset for dataset in datasets if dataset.has_cases]
+        unclear += [each for each in datasets if each.rows and path.lower().endswith((*TABLES, ".jsonl"))]
+    return found, faults if found else [*faults, *map(_unclear, unclear)]
+
+
+def _unclear(dataset: Dataset) -> UserError:
+    return UserError(
+        "it is unclear which columns are the query and the expected answer",
+        f"If these are your cases, name the file as the suite's `golden`. {mapping_hint(dataset.names)}",
+        Place(dataset.address),
+    )
 
 
 def dataset_at(files: Files, address: str) -> Dataset:

@@ -20,6 +20,11 @@ _USUAL_NAMES = {
     "category": "topic group type kind class section intent label",
     "id": "caseid testid no number #",
 }
+_LONGER_NAMES = {
+    "query": r"(?!expect|correct|answer|output|reply|resp).+(question|message|query|text|input|utterance)",
+    "expected": r"(expected|correct|desired|should).+|(right|true|gold|golden|ideal)(answer|label|output)",
+    "category": r".+category",
+}
 
 
 def guess_columns(names: Iterable[str]) -> dict[str, str]:
@@ -31,10 +36,9 @@ def guess_columns(names: Iterable[str]) -> dict[str, str]:
         if ours in by_plain or (ours == "expected" and has_check):
             continue
         words = (word for name in usual.split() for word in by_plain if word == name)
-        endings = (
-            word for word in by_plain if ours == "query" and word.endswith(("question", "message", "query"))
-        )
-        if found := next(words, None) or next(endings, None):
+        pattern = _LONGER_NAMES.get(ours)
+        longer = (word for word in by_plain if pattern and word not in _KNOWN and re.fullmatch(pattern, word))
+        if found := next(words, None) or next(longer, None):
             guessed[ours] = by_plain[found]
     return guessed
 

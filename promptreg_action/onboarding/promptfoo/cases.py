@@ -105,7 +105,7 @@ class CaseMaker:
             if isinstance(value, str) and value.startswith("package:"):
                 raise NotConverted("a variable comes from code")
             if isinstance(value, str) and value.startswith(FILE):
-                kind = mimetypes.guess_type(value)[0] or ""
+                kind = mimetypes.guess_type(value.removeprefix(FILE))[0] or ""
                 if kind.startswith(("image/", "audio/", "video/", "application/pdf")):
                     raise NotConverted(f"the variable '{name}' is not a text file")
                 variables[name] = FILE + relative_to(self._folder, value.removeprefix(FILE))
