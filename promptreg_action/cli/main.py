@@ -24,7 +24,7 @@ def run() -> None:
     # As an exception, so that workers and temporary trees are cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Nearly all that a run makes lives to its end, so collecting often, and again at exit, frees nothing.
-    gc.set_threshold(200_000)
+    gc.set_threshold(400_000)
     code = main()
     gc.freeze()
     sys.exit(code)

@@ -45,7 +45,9 @@ def find_baseline(change: Change, candidate: Side, current_names: Collection[str
     try:
         origin = earlier_origin(change, candidate, current_names)
         if origin is not None:
-            settings = side_settings(origin).paced_like(candidate.settings)
+            is_alike = origin.name == candidate.origin.name and change.keeps(candidate.origin.config_path)
+            now = candidate.settings
+            settings = now if is_alike else side_settings(origin).paced_like(now)
             return Baseline(Side(change.baseline, origin, settings))
     except UserError as fault:
         if change.path_before(candidate.prompt_path) is None:

@@ -127,9 +127,7 @@ class Planner:
         try:
             draft = self._draft(suite, Side(snapshot, origin, suite.settings, prompt_path))
         except UserError as fault:
-            if self.change.candidate.fingerprint(prompt_path) == self.change.baseline.fingerprint(
-                prompt_path
-            ):
+            if self.change.keeps(prompt_path):
                 return None
             problem = f"the suite was removed, and cannot judge the edit that came with that ({fault})"
             reason = UserError(problem, "Remove the suite in a change of its own.")
@@ -162,7 +160,8 @@ def _held_to_earlier_terms(plan: Plan, baseline: Side) -> Plan:
         plan, terms=terms, cases=cases, candidate_tasks=tasks, earlier_forms=[old for _, old in pairs]
     )
     with suppress(UserError):  # terms that never loaded never guarded anything
-        settings = load_suite(baseline.origin).settings
+        is_alike = baseline.settings is plan.suite.settings
+        settings = (plan.suite if is_alike else load_suite(baseline.origin)).settings
         stricter.terms, found = stricter_terms(
             terms_of(settings, baseline.own_cases), plan.terms, pairs, old_names
         )

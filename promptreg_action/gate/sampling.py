@@ -90,6 +90,8 @@ class Sampler:
 
     def _refresh_old_versions(self, before: Answers, after: Answers) -> None:
         """A name such as `latest` may have moved on since one side's answers were cached."""
+        if len({*map(_version, before.values()), *map(_version, after.values())}) == 1:
+            return
         began = self.collector.began
         sides = (before, after, self._baseline_answers), (after, before, self._candidate_answers)
         # Twice: the fresh answers may show that the other side's are out of date too.

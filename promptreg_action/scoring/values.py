@@ -37,11 +37,12 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+_MAY_BE_JSON = re.compile(r'\s*(?:[-\d"\[{]|true|false|null)')  # most plain answers are spared an exception
 
 
 def parse(text: str) -> Any:
     try:
-        return _DECODER.decode(text)
+        return _DECODER.decode(text) if _MAY_BE_JSON.match(text) else NOT_JSON
     except (ValueError, RecursionError):
         return NOT_JSON
 

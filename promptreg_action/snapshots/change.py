@@ -17,6 +17,9 @@ class Change:
     candidate: Snapshot
     merging: tuple[Snapshot, ...] = ()  # the other parents of a merge in progress
 
+    def keeps(self, path: str) -> bool:
+        return self.baseline.fingerprint(path) == self.candidate.fingerprint(path)
+
     def path_before(self, path: str) -> str | None:
         """What the candidate's file was called in the baseline, if it was there."""
         if self.baseline.exists(path):
