@@ -1,11 +1,13 @@
 """The openai and anthropic providers against a fake server's faults."""
 
 import email.utils
+import ssl
 import threading
 import time
 
 import pytest
-from rigs.fake_model import completion, query_of
+from rigs import needs
+from rigs.fake_model import FakeModel, completion, query_of
 from rigs.http import HANG_UP, Reply, free_port
 from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS
 
@@ -34,6 +36,24 @@ def error(status, message="trouble", headers=None, **fields):
 def test_blocks_a_false_improvement_with_only_a_base_url(hosted):
     edit(hosted, FALSE_IMPROVEMENT)
     assert hosted.check().verdict == "false_improvement"
+
+
+def test_a_server_must_have_a_trusted_certificate(hosted, tmp_path):
+    pem, key = tmp_path / "server.pem", tmp_path / "server.key"
+    names = ("-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1")
+    files = ("-nodes", "-out", pem, "-keyout", key)
+    made = hosted.run(needs.program("openssl"), "req", "-x509", "-newkey", "rsa:2048", *names, *files)
+    assert made.code == 0, made.text
+    context, secure = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), FakeModel()
+    context.load_cert_chain(pem, key)
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    edit(hosted, base_url=f"{secure.url.replace('http', 'https')}/v1", retries=0)
+    with secure:
+        untrusted = hosted.run("promptreg", "check")
+        assert (untrusted.code, "CERTIFICATE_VERIFY_FAILED" in untrusted.text, secure.calls) == (3, True, [])
+        misnamed = hosted.run("promptreg", "check", env={"SSL_CERT_FILE": f"{pem}.gone"})
+        assert (misnamed.code, "Check SSL_CERT_FILE" in misnamed.text) == (2, True)
+        assert hosted.run("promptreg", "check", env={"SSL_CERT_FILE": str(pem)}).code == 0
 
 
 def test_sends_the_params_and_nothing_of_the_case_but_its_query(hosted, server, monkeypatch):

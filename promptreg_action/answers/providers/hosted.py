@@ -15,6 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from promptreg_action.answers.providers.base import Provider
+from promptreg_action.answers.providers.clients import Clients
 from promptreg_action.answers.providers.faults import Fault, classify
 from promptreg_action.answers.providers.pace import pace_for
 from promptreg_action.records import Answer, MissingKey, NoAnswer, Request
@@ -33,7 +34,7 @@ class HostedProvider(Provider):
     client_class: str
     path: str
     default_url: str
-    _client: Any = None
+    _is_prepared = False
 
     @abstractmethod
     def read(self, response: Any) -> Answer:
@@ -53,7 +54,7 @@ class HostedProvider(Provider):
         return self.endpoint, self.settings.name
 
     def prepare(self) -> None:
-        if self._client is not None:
+        if self._is_prepared:
             return
         self._key = self._find_key()
         self._closed = threading.Event()
@@ -61,9 +62,9 @@ class HostedProvider(Provider):
         self._sdk = import_module(self.sdk_name)
         timeout = self._sdk.Timeout(self.settings.timeout, connect=CONNECT_SECONDS)
         # The SDKs would retry a spent quota, and never an error inside a 200, so retrying is done here.
-        self._client = getattr(self._sdk, self.client_class)(
-            api_key=self._key or "none", base_url=self.endpoint, timeout=timeout, max_retries=0
-        )
+        options = {"api_key": self._key or "none", "base_url": self.endpoint, "timeout": timeout}
+        self._clients = Clients(self._sdk, self.client_class, max_retries=0, **options)
+        self._url, self._is_prepared = self.endpoint + self.path, True
 
     @property
     def _key_variable(self) -> str:
@@ -135,7 +136,8 @@ class HostedProvider(Provider):
     def _send(self, body: dict[str, Any]) -> Answer | Fault:
         try:
             # The raw call passes on any parameter, including those that this SDK version does not know.
-            text = self._client.post(self.path, cast_to=bytes, body=body).decode(errors="replace")
+            with self._clients.borrowed() as client:
+                text = client.post(self._url, cast_to=bytes, body=body).decode(errors="replace")
         except self._sdk.APIStatusError as error:
             return classify(error.status_code, self._scrub(error.response.text), error.response.headers)
         except self._sdk.APIConnectionError as error:
@@ -161,7 +163,7 @@ class HostedProvider(Provider):
         return scrub(text, [self._key])
 
     def close(self) -> None:
-        if self._client is not None:
+        if self._is_prepared:
             self._closed.set()
-            self._client.close()
-            self._client = None
+            self._clients.close()
+            self._is_prepared = False
