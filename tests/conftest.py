@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from rigs.actions_job import Runner
@@ -39,6 +40,12 @@ def isolated_environment():
         patch.setattr(hosted, "FIRST_BACKOFF", 0.001)
         patch.setattr(remote, "SECONDS_BEFORE_LAST_TRY", 0)
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and every process that a test starts would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
