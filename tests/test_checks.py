@@ -211,6 +211,12 @@ def test_each_entry_passes_one_answer_and_fails_another_and_not_turns_it_round(e
     ]
 
 
+@pytest.mark.filterwarnings("error")
+def test_schema_that_names_no_known_draft_is_read_as_2020_12():
+    rules = entries("[{json_schema: {$schema: 'http://json-schema.org/schema#', prefixItems: [{const: 1}]}}]")
+    assert [len(failed(text, rules=rules)) for text in ("[1]", "[2]")] == [0, 1]
+
+
 @pytest.mark.parametrize(("written", "answered"), [("é", "e\u0301"), ("e\u0301", "é")])
 @pytest.mark.parametrize(
     "entry",

@@ -135,7 +135,7 @@ def check_schema(schema: Any, fault: Callable[[str], UserError]) -> None:
     import jsonschema
 
     try:
-        jsonschema.validators.validator_for(schema).check_schema(schema)
+        jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator).check_schema(schema)
     except jsonschema.SchemaError as error:
         raise fault(f"at {error.json_path}, {error.message}") from error
     except (ValueError, AttributeError, TypeError) as error:  # from looking up the draft

@@ -125,8 +125,9 @@ def schema_fault(schema: Any, value: Any) -> str | None:
     import jsonschema
     import referencing.exceptions
 
+    draft = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
     # With a registry of its own, it never fetches a $ref over the network.
-    validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+    validator = draft(schema, registry=referencing.Registry())
     try:
         error = jsonschema.exceptions.best_match(validator.iter_errors(value))
     except (referencing.exceptions.Unresolvable, RecursionError) as failure:
