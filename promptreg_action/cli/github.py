@@ -109,4 +109,4 @@ def _is_caused_by(change: Change, fault: UserError) -> bool:
     path = fault.place.path if fault.place else None
     if isinstance(fault, Refusal):  # only a suite that was touched gets that far
         return True
-    return path is not None and change.baseline.fingerprint(path) != change.candidate.fingerprint(path)
+    return path is not None and not change.keeps(path)

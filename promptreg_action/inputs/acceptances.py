@@ -38,11 +38,7 @@ def path_for(acceptance: Acceptance, config_path: str) -> str:
 def new_acceptances(change: Change, config_path: str, suites: Collection[str]) -> list[Acceptance]:
     """Those that the baseline does not hold, under any file name or wording."""
     baseline, candidate = change.baseline, change.candidate
-    changed = [
-        path
-        for path in _paths(candidate, config_path)
-        if baseline.fingerprint(path) != candidate.fingerprint(path)
-    ]
+    changed = [path for path in _paths(candidate, config_path) if not change.keeps(path)]
     held = set()
     for path in _paths(baseline, change.path_before(config_path) or config_path) if changed else []:
         with suppress(UserError):  # one that never loaded excused nothing
