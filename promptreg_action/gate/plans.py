@@ -175,8 +175,8 @@ def tasks_at(side: Side, plan: Plan, cache: Cache) -> list[Task]:
     tasks = []
     for task, own in zip(plan.candidate_tasks, matches, strict=True):
         # Where the change makes no difference to a case, an edit to the case is a change of terms alone.
-        as_it_is_now = _question(side, task.form) if same_responder or own is task.form else None
-        if same_responder and as_it_is_now and _is_same(as_it_is_now, task.question):
+        as_it_is_now = _question(side, task.form) if same_responder else None
+        if as_it_is_now and _is_same(as_it_is_now, task.question):
             tasks.append(task)
         elif as_it_is_now and own is task.form:
             tasks.append(Task(task.form, as_it_is_now))
