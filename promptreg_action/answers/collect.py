@@ -136,8 +136,8 @@ class Collector:
 
     def _keep(self, responder: Responder, key: str, question: Question, answer: Answer, since: float) -> str:
         was_frozen = bool(question.request.frozen)
-        is_thawed = not was_frozen and question.request.unrecorded == "live"
-        thawed = key if is_thawed else responder.key(question.thawed())
+        live = question.thawed()
+        thawed = key if live is question else responder.key(live)
         if thawed != key and not self.cache.find(responder, thawed, since):
             # It can be tomorrow's baseline too, but only as young as the oldest response that it was given.
             oldest = min([answer.created, *(step["created"] for step in steps_of(answer))])

@@ -22,6 +22,9 @@ class Question(NamedTuple):
     graders: Callable[[], dict[str, Callable[[Answer], Any]]] = dict
 
     def thawed(self) -> Question:
+        """Itself, if nothing in it is frozen."""
+        if not self.request.frozen and self.request.unrecorded == "live":
+            return self
         return self._replace(request=replace(self.request, frozen=(), unrecorded="live"))
 
 
