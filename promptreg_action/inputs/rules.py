@@ -10,7 +10,7 @@ from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.inputs.documents import as_text, parse_yaml, plain
 from promptreg_action.inputs.files import Files
 from promptreg_action.scoring.cases import Rule
-from promptreg_action.scoring.rules import path_steps
+from promptreg_action.scoring.rules import draft_of, path_steps
 from promptreg_action.snapshots.paths import join_inside
 
 _TEXTS = ("any_of", "all_of", "starts_with", "ends_with", "exactly")
@@ -135,7 +135,7 @@ def check_schema(schema: Any, fault: Callable[[str], UserError]) -> None:
     import jsonschema
 
     try:
-        jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator).check_schema(schema)
+        draft_of(schema).check_schema(schema)
     except jsonschema.SchemaError as error:
         raise fault(f"at {error.json_path}, {error.message}") from error
     except (ValueError, AttributeError, TypeError) as error:  # from looking up the draft

@@ -121,13 +121,19 @@ def _json_schema(rule: Rule, reply: Reply) -> Finding:
     return Finding(fault is None, Phrase("fit the schema" if rule.value else "be JSON"), fault or "")
 
 
+def draft_of(schema: Any) -> Any:
+    """The validator class for the draft that it names, or else for 2020-12."""
+    import jsonschema
+
+    return jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+
+
 def schema_fault(schema: Any, value: Any) -> str | None:
     import jsonschema
     import referencing.exceptions
 
-    draft = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
     # With a registry of its own, it never fetches a $ref over the network.
-    validator = draft(schema, registry=referencing.Registry())
+    validator = draft_of(schema)(schema, registry=referencing.Registry())
     try:
         error = jsonschema.exceptions.best_match(validator.iter_errors(value))
     except (referencing.exceptions.Unresolvable, RecursionError) as failure:
