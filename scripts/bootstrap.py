@@ -29,12 +29,16 @@ def install(extras: list[str]) -> dict[str, str]:
             venv.create(PROGRAMS.parent, with_pip=True, symlinks=os.name != "nt")
         if "local" in extras:
             install_cpu_torch(PYTHON)
-        result = pip(PYTHON, "--editable", f"{CHECKOUT}[{','.join(extras)}]")
-        if result.returncode:
-            sys.exit(f"{result.stderr}\nThe installation failed.")
+        install_checkout(PYTHON, extras)
         for stamp in stamps:
             stamp.write_text(wanted)
     return {**os.environ, "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"}
+
+
+def install_checkout(python: str, extras: list[str]) -> None:
+    result = pip(python, "--editable", f"{CHECKOUT}[{','.join(extras)}]")
+    if result.returncode:
+        sys.exit(f"{result.stderr}\nThe installation failed.")
 
 
 def install_cpu_torch(python: str) -> None:

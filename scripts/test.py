@@ -11,7 +11,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from bootstrap import CHECKOUT, PYTHON, RIGS, install, pip
+from bootstrap import CHECKOUT, PYTHON, RIGS, install, install_checkout
 
 CONDA_PACKAGES = [
     "llama.cpp=*=cpu*",
@@ -42,8 +42,7 @@ def install_programs(name: str, packages: list[str]) -> Path:
 
 def install_python(version: str) -> str:
     python = str(install_programs(f"python-{version}", [f"python={version}", "pip"]) / "python")
-    if (result := pip(python, "--editable", f"{CHECKOUT}[dotprompt,test]")).returncode:
-        sys.exit(f"{result.stderr}\nThe installation failed.")
+    install_checkout(python, ["dotprompt", "test"])
     return python
 
 
