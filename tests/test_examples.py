@@ -76,7 +76,8 @@ def test_demo(flags, tmp_path):
     result = Project(CHECKOUT).run(sys.executable, "scripts/demo.py", *flags, env={"TMPDIR": str(tmp_path)})
     assert result.code == 0, result.text
     assert re.search(
-        r"downloads.*BLOCKED: FALSE IMPROVEMENT.*What broke it.*pass again.*IMPROVED", result.text
+        r'downloads.*BLOCKED: FALSE IMPROVEMENT.*What broke it.*with(out)? ".*pass again.*IMPROVED',
+        result.text,
     )
     (scratch,) = tmp_path.glob("promptreg-demo-*")
     assert Project(scratch).git("rev-list", "--count", "HEAD") == "2"
