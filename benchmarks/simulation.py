@@ -1,54 +1,71 @@
-"""A simulator, not a language model: each case has a chance of passing on each side."""
+"""Runs a decision rule on a stand-in for a model, and counts the calls."""
 
 from __future__ import annotations
 
-import random
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
+from promptreg_action.checks.cases import Case
+from promptreg_action.checks.grading import Outcome
 from promptreg_action.errors import Place
-from promptreg_action.scoring.cases import Case, Expectations
-from promptreg_action.scoring.checks import Outcome
-from promptreg_action.scoring.judgement import Judgement, judge
-from promptreg_action.scoring.trials import Terms, Trial
+from promptreg_action.verdict.decide import decide
+from promptreg_action.verdict.evidence import MoreSamples
+from promptreg_action.verdict.policy import Policy
+from promptreg_action.verdict.results import CaseResult
 
-SIZES = {"ten": 10, "six": 6, "c": 6, "d": 6, "e": 8, "f": 4}
-CRITICAL = frozenset({"ten", "six"})
-CASES = [
-    Case(f"{category}{n}", f"{category}{n}", "", category, Expectations(), Place("simulated"))
-    for category, size in SIZES.items()
-    for n in range(size)
-]
-_PASS, _FAIL = Outcome("pass"), Outcome("fail")
+BASELINE, CANDIDATE = 0, 1
+# Takes a case's index, a side and a sample's number, and says whether that answer passes.
+Model = Callable[[int, int, int], bool]
+_OUTCOMES = {True: Outcome("pass"), False: Outcome("fail")}
 
 
-def draw_change(rng: random.Random, flaky: float, broken: int, harmed: str = "six") -> dict[str, list[float]]:
-    """Each case's chances under the baseline and the candidate."""
-    while True:
-        before = [
-            rng.uniform(0.2, 0.8) if rng.random() < flaky else float(rng.random() < 0.85) for _ in CASES
-        ]
-        chances = {case.id: [chance, chance] for case, chance in zip(CASES, before, strict=True)}
-        sure = [case.id for case in CASES if case.category == harmed and chances[case.id][0] == 1]
-        if len(sure) >= broken:  # else there is nothing to break, and the suite is drawn again
-            for name in rng.sample(sure, broken):
-                chances[name][1] = 0.05
-            return chances
+class Run(NamedTuple):
+    verdict: str
+    calls: float  # as a multiple of one answer from each side for each case
+
+    @property
+    def blocked(self) -> bool:
+        return self.verdict in ("regression", "false_improvement")
 
 
-def run(chances: dict[str, list[float]], terms: Terms, rng: random.Random) -> tuple[Judgement, int]:
-    """The product's judgement, and the calls that it took."""
+# Takes each case's category, the model and the policy.
+Rule = Callable[[Sequence[str], Model, Policy], Run]
 
-    def sample(chance: float, count: int) -> list[Outcome]:
-        return [_PASS if rng.random() < chance else _FAIL for _ in range(count)]
 
-    def resample(trials: Sequence[Trial], count: int) -> None:
-        for trial in trials:
-            for side, chance in zip((trial.baseline, trial.candidate), chances[trial.case.id], strict=True):
-                side += sample(chance, count - len(side))
+def current_rule(categories: Sequence[str], model: Model, policy: Policy) -> Run:
+    def samples(index: int, numbers: range) -> list[tuple[Outcome, ...]]:
+        return [tuple(_OUTCOMES[model(index, side, n)] for n in numbers) for side in (BASELINE, CANDIDATE)]
 
-    trials = [
-        Trial(case, sample(chances[case.id][0], terms.repeat), sample(chances[case.id][1], terms.repeat))
-        for case in CASES
-    ]
-    judgement = judge(trials, terms, resample)
-    return judgement, sum(len(trial.baseline) + len(trial.candidate) for trial in trials)
+    results = []
+    for index, category in enumerate(categories):
+        case = Case(str(index), str(index), "", category, (), Place("simulated"))
+        before, after = samples(index, range(policy.repeat))
+        results.append(CaseResult(case, before, after, policy.repeat))
+    while isinstance(step := decide(results, policy), MoreSamples):
+        for result, count in step.counts.items():
+            index = int(result.case.id)
+            results[index] = result.with_samples(*samples(index, range(len(result.candidate), count)))
+    return Run(step.verdict.value, sum(len(result.candidate) for result in results) / len(results))
+
+
+def remembered(draw: Model) -> Model:
+    """As with the cache, each sample is drawn once. So every rule sees the same answers."""
+    answers: dict[tuple[int, int, int], bool] = {}
+
+    def model(index: int, side: int, number: int) -> bool:
+        if (key := (index, side, number)) not in answers:
+            answers[key] = draw(*key)
+        return answers[key]
+
+    return model
+
+
+def summary(runs: Sequence[Run]) -> list[str]:
+    """The shares blocked and warned about, and the mean calls."""
+    blocked, warned = sum(run.blocked for run in runs), sum(run.verdict == "warning" for run in runs)
+    calls = sum(run.calls for run in runs)
+    return [f"{blocked / len(runs):.2%}", f"{warned / len(runs):.1%}", f"{calls / len(runs):.2f}x"]
+
+
+def table_row(cells: Iterable[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"

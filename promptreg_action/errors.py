@@ -1,8 +1,8 @@
-"""Problems that the user can mend. Each ends the run with exit code 2 and no traceback."""
+"""Problems that the user can fix. Each ends the run with exit code 2 and no traceback."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 
@@ -23,6 +23,14 @@ class UserError(Exception):
         self.problem = problem
         self.remedy = remedy
         self.place = place
+
+
+# Makes the error for a problem and its remedy, naming the case or suite and the line.
+Complain = Callable[[str, str], UserError]
+
+
+def at(place: Place, subject: str) -> Complain:
+    return lambda problem, remedy: UserError(f"{subject} {problem}", remedy, place)
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from promptreg_action.errors import UserError
 
-Finish = Literal["stop", "length", "tool_calls", "refused"]
+# "refused": by the model or a content filter. "too_long": the request does not fit the model.
+Finish = Literal["stop", "length", "tool_calls", "refused", "too_long"]
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,12 @@ class NoAnswer:
 
 
 class Refusal(UserError):
-    """No retry can mend it, and no other request would fare better: a wrong key, an unknown model."""
+    """An error that retrying cannot fix and that any request would get, such as a wrong API key."""
 
 
 class MissingKey(Refusal):
+    pass
+
+
+class OutOfCredit(Refusal):
     pass

@@ -1,9 +1,11 @@
-"""Keeps other people's text as text."""
+"""Small operations on text: showing it safely, clipping it and comparing it."""
 
 from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
+from typing import Any
 
 # Controls, line separators, direction overrides, and what XML or UTF-8 cannot hold.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -33,3 +35,14 @@ def clip_pair(first: str, second: str, limit: int) -> tuple[str, str]:
     if max(len(first), len(second)) > limit and shared > limit // 2 and first != second:
         first, second = (f"...{text[shared - limit // 4 :]}" for text in (first, second))
     return clip(first, limit), clip(second, limit)
+
+
+def edit_distances(first: Sequence[Any], second: Sequence[Any], *, start_anywhere: bool = False) -> list[int]:
+    """From `first` to each prefix of `second`."""
+    distances = [0] * (len(second) + 1) if start_anywhere else list(range(len(second) + 1))
+    for done, item in enumerate(first, 1):
+        diagonal, distances[0] = distances[0], done
+        for index, other in enumerate(second, 1):
+            step = min(diagonal + (item != other), distances[index] + 1, distances[index - 1] + 1)
+            diagonal, distances[index] = distances[index], step
+    return distances

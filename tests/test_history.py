@@ -19,14 +19,14 @@ def commits(project, *options):
 def test_marks_the_commit_where_a_category_fell_on_todays_cases(project):
     fell = commit_prompt(project, FALSE_IMPROVEMENT, "Route cards")
     project.configure(threshold=0.2)
-    project.commit("Only the terms")
+    project.commit("Only the policy")
     commit_prompt(project, REPAIR, "Mend it")
     project.write_cases([*cases(), {**cases()[0], "id": "today", "query": "a stolen card"}])
     result = project.promptreg("history")
     assert (result.code, "fraud * 5 5 ! 0 5" in result.text) == (0, True)
     assert f"2. {fell[:7]} " in result.text
     assert "Route cards: critical category fraud fell from 5/5 to 0/5." in result.text
-    assert "Only the terms" not in result.text
+    assert "Only the policy" not in result.text
     assert "| 5 | 5 | **! 0** | 5 |" in project.promptreg("history", "--format", "markdown").out
 
 

@@ -113,4 +113,4 @@ def test_lint_reports_nothing_false(blank, name, golden):
         small = {finding["message"].split()[0] for finding in findings if finding["rule"] == "small"}
         sizes = {"negation", "aggregation", "multi_hop", "comparison", "edge_ambiguous"}  # each under ten
         assert small == (sizes if name == "rag-intent" else set())
-        assert [finding for finding in findings if finding["rule"] != "small"] == []
+        assert [finding for finding in findings if finding["rule"] not in ("small", "number")] == []

@@ -273,7 +273,7 @@ def test_slice_blocks_only_if_it_is_named_critical(project, server, critical, ex
         ({"checks": [{"regex": "\bword"}]}, "backspace"),
         ({"checks": [{"regex": "a", "length": {"max": 1}}]}, "its own dash"),
         ({"checks": [{"regex": "a", "not": "yes"}]}, "not true or false"),
-        ({"checks": [{"length": 5}]}, "length: {max: 200}"),
+        ({"checks": [{"length": 5}]}, "{min: 1, max: 200}"),
         ({"checks": [{"any_of": []}]}, "empty"),
         ({"checks": [{"path": "$..a"}]}, "cannot be followed"),
         ({"checks": [{"path": "a[*]"}]}, "cannot be followed"),

@@ -1,14 +1,15 @@
 """What each format version wrote still opens, whole. The answers in these files are a simulator's."""
 
+import json
 import shutil
 
 import pytest
-from rigs.project import CHECKOUT
+from rigs.project import CHECKOUT, table_of
 
 TABLE = {"fraud": (4, 0), "billing": (4, 4), "cards": (0, 6)}
 
 
-@pytest.fixture(params=sorted(CHECKOUT.glob("tests/stored/*/")), ids=lambda folder: folder.name)
+@pytest.fixture(params=sorted(CHECKOUT.glob("tests/stored/[0-9]*/")), ids=lambda folder: folder.name)
 def stored(blank, request):
     """With an edit that was blocked and then accepted."""
     shutil.copytree(request.param / "baseline", blank.root, dirs_exist_ok=True)
@@ -32,3 +33,43 @@ def test_trace_opens_from_the_cache_and_from_a_file(stored):
     for run in ("fraud-1", "trace.json"):
         result = stored.promptreg("trace", "show", run)
         assert (result.code, "my card was stolen (1)" in result.text) == (0, True)
+
+
+def opened(project, name):
+    """A change that the first release recorded, and the JSON report that it then gave offline."""
+    folder = CHECKOUT / "tests/stored/first-release" / name
+    shutil.copytree(folder / "baseline", project.root, dirs_exist_ok=True)
+    project.commit()
+    shutil.copytree(folder / "candidate", project.root, dirs_exist_ok=True)
+    return json.loads((folder / "report.json").read_bytes())
+
+
+def shape(value):
+    """Every field's path and type."""
+    if isinstance(value, dict):
+        return {(key, *path) for key, item in value.items() for path in shape(item)}
+    if isinstance(value, list):
+        return {path for item in value for path in shape(item)} | {("list",)}
+    return {(type(value).__name__,)} if value is not None else set()
+
+
+@pytest.mark.parametrize("name", ["warning", "collapse", "redacted", "agent"])
+def test_first_releases_recording_gives_the_same_verdict_and_every_field_of_its_report(blank, name):
+    (then,) = opened(blank, name)["suites"]
+    now = blank.check_with_blame("--offline").suite
+    assert (now["verdict"], table_of(now), now["blame"]) == (then["verdict"], table_of(then), then["blame"])
+    assert shape(now) >= shape(then)
+    for field in ("outcome", "output", "failed_checks", "run_id"):
+        for side in ("baseline", "candidate"):
+            assert [case[side][field] for case in now["cases"]] == [
+                case[side][field] for case in then["cases"]
+            ]
+
+
+def test_request_that_the_first_release_stored_as_refused_for_its_length_is_no_expected_refusal(blank):
+    opened(blank, "redacted")
+    rows = blank.read("golden.jsonl").replace('"expected": "x"', '"expected_refusal": true')
+    blank.write("golden.jsonl", rows)
+    assert blank.check("--offline").case("6")["candidate"]["reasons"] == [
+        "the request is too long for the model"
+    ]

@@ -7,17 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rigs.fake_model import query_of
+from rigs.results import expecting
 from rigs.toy_model import HARMLESS, cases
-from rigs.trials import expecting
 
 from promptreg_action.inputs.golden.twins import APOSTROPHES, KINDS, twin_of
-from promptreg_action.scoring.cases import Call, Expectations, Rule
 
 seeded = settings(derandomize=True, max_examples=600, deadline=None, database=None)
 
 
 def twin(query, kind=None, expects=None, protect=(), **written):
-    case = replace(expecting(expects or Expectations()), query=query, written=written)
+    case = replace(expecting(**(expects or {})), query=query, written=written)
     made = twin_of(case, [kind] if kind else list(KINDS), protect)
     return made and made.query
 
@@ -49,11 +48,11 @@ def test_every_apostrophe_is_dropped(apostrophe):
 WORDS = st.text("abcdeIİıiğşчёЖяoʻ'’", min_size=1, max_size=8).filter(lambda word: word.strip(APOSTROPHES))
 PLACES = [
     lambda value: {"protect": [value]},
-    lambda value: {"expects": Expectations(patterns=(value,))},
-    lambda value: {"expects": Expectations(forbidden=(value,))},
-    lambda value: {"expects": Expectations(answers=({"key": [value]},))},
-    lambda value: {"expects": Expectations(plans=((Call("f", {"city": value}),),))},
-    lambda value: {"expects": Expectations(rules=(Rule("path", "$", {"equals": value}),))},
+    lambda value: {"expects": {"expected_patterns": value}},
+    lambda value: {"expects": {"must_not_contain": value}},
+    lambda value: {"expects": {"expected": {"key": [value]}}},
+    lambda value: {"expects": {"expected_calls": [{"name": "f", "arguments": {"city": value}}]}},
+    lambda value: {"expects": {"entries": [{"path": "$", "equals": value}]}},
 ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import fields
@@ -13,6 +14,11 @@ from promptreg_action.digest import digest
 from promptreg_action.records import Answer
 
 _FIELDS = {field.name for field in fields(Answer)} - {"created"}  # which has a column of its own
+# The first release stored a request that was too long as a refusal, with the server's message as its text.
+_WAS_TOO_LONG = re.compile(
+    r"(?i)context.(length|size|window)|is too long|string too long|input token count|too large|HTTP 413"
+    r"|exceeds the maximum size|tokens; the model takes"
+)
 
 
 class Entry(NamedTuple):
@@ -49,6 +55,8 @@ class Cache:
             holds = stored.file_set in known and responder.has(stored.file_set, known[stored.file_set])
             if holds and stored.created >= since:
                 record = {name: value for name, value in stored.record.items() if name in _FIELDS}
+                if record["finish"] == "refused" and _WAS_TOO_LONG.search(record["text"]):
+                    record["finish"] = "too_long"
                 self.used[key + stored.file_set] = Entry(responder.name, key, stored, known[stored.file_set])
                 return key + stored.file_set, Answer(**record, created=stored.created)
         return None

@@ -12,12 +12,12 @@ from promptreg_action.answers.collect import Collector
 from promptreg_action.answers.dispatch import Stopped
 from promptreg_action.blame.pieces import Piece
 from promptreg_action.blame.versions import Versions
+from promptreg_action.checks.cases import Case
 from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.questions import ready
 from promptreg_action.gate.sides import Side
 from promptreg_action.records import Answer
-from promptreg_action.scoring.cases import Case
 
 PANEL_SIZE = 3
 

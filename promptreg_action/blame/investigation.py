@@ -18,16 +18,16 @@ from promptreg_action.blame.versions import Versions
 from promptreg_action.gate.plans import Plan
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.model import Blame, Culprit, SuiteReport, Words
-from promptreg_action.scoring.acceptance import unexcused
-from promptreg_action.scoring.judgement import Judgement
-from promptreg_action.scoring.scores import Score
-from promptreg_action.scoring.trials import Trial, pass_rate
+from promptreg_action.verdict.acceptance import unexcused
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.evidence import CLEAR_BREAK
+from promptreg_action.verdict.results import CaseResult, pass_rate
+from promptreg_action.verdict.scores import Score
 
 LEAST_BUDGET = 30
 DEEP_PASSES = 10
 MOST_CASES_TRIED = 12
 ATTEMPTS = 3
-CLEAR_BREAK = Fraction(2, 3)  # of the samples; a case that is less plainly broken would mislead the search
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class Investigator:
     calls: int | None = None
 
     def __call__(self, plan: Plan, report: SuiteReport) -> SuiteReport:
-        baseline, judgement = plan.baseline.side if plan.baseline else None, report.judgement
-        if baseline is None or judgement is None or report.baseline_fault:
+        baseline, decision = plan.baseline.side if plan.baseline else None, report.decision
+        if baseline is None or decision is None or report.baseline_fault:
             return report
-        groups = _groups(judgement) if report.verdict.exit_code == 1 else []
+        groups = _groups(decision) if report.verdict.exit_code == 1 else []
         if self.deep and not groups:
-            groups = [score for score in judgement.groups if score.regressed == "yes"]
+            groups = [score for score in decision.groups if score.regressed == "yes"]
         if not groups:
             return report
         settings = plan.suite.settings
@@ -55,7 +55,7 @@ class Investigator:
         try:
             with closing(plan):
                 versions = Versions(baseline, plan.candidate, self.collector.cache)
-                _Investigation(Experiments(plan, versions, self.collector, budget), judgement, blame).run(
+                _Investigation(Experiments(plan, versions, self.collector, budget), decision, blame).run(
                     groups
                 )
         except Exception as error:  # whatever goes wrong here, the verdict stands
@@ -63,18 +63,18 @@ class Investigator:
         return replace(report, blame=blame, live_calls=plan.calls.live, cached_calls=plan.calls.cached)
 
 
-def _groups(judgement: Judgement) -> list[Score]:
-    blocking = sorted((score for score in judgement.groups if score.blocks), key=lambda score: score.change)
-    return blocking or [judgement.overall]
+def _groups(decision: Decision) -> list[Score]:
+    blocking = sorted((score for score in decision.groups if score.blocks), key=lambda score: score.change)
+    return blocking or [decision.overall]
 
 
-def _clarity(trial: Trial) -> Fraction:
-    return Fraction(pass_rate(trial.baseline).least - pass_rate(trial.candidate).most)
+def _clarity(result: CaseResult) -> Fraction:
+    return Fraction(pass_rate(result.baseline).least - pass_rate(result.candidate).most)
 
 
 class _Investigation:
-    def __init__(self, experiments: Experiments, judgement: Judgement, blame: Blame) -> None:
-        self.experiments, self.judgement, self.blame = experiments, judgement, blame
+    def __init__(self, experiments: Experiments, decision: Decision, blame: Blame) -> None:
+        self.experiments, self.decision, self.blame = experiments, decision, blame
         self.pieces = experiments.versions.pieces
         self.findings: dict[frozenset[Piece], Panel] = {}
 
@@ -105,16 +105,20 @@ class _Investigation:
 
     def _broken(self, group: Score) -> list[int]:
         """The plainest first. A case whose query was edited may have been broken by that."""
-        plan, index_of = self.experiments.plan, {t: index for index, t in enumerate(self.judgement.trials)}
-        trials = [
-            t for t in unexcused(group.counted, self.judgement.acceptances) if _clarity(t) >= CLEAR_BREAK
+        plan, index_of = self.experiments.plan, {t: index for index, t in enumerate(self.decision.results)}
+        results = [
+            t for t in unexcused(group.counted, self.decision.acceptances) if _clarity(t) >= CLEAR_BREAK
         ]
-        indexes = [index_of[trial] for trial in sorted(trials, key=_clarity, reverse=True)]
+        indexes = [index_of[result] for result in sorted(results, key=_clarity, reverse=True)]
         return [i for i in indexes if plan.baseline_tasks[i].form.query == plan.cases[i].query][
             :MOST_CASES_TRIED
         ]
 
     def _explain(self, group: Score) -> None:
+        if group.is_scattered:
+            template = "{}: the failures are too scattered to trace to particular words."
+            self.blame.remarks.append(Phrase(template, group.name))
+            return
         unexplained = broken = self._broken(group)
         # What is left over needs no cause of its own if it would not have blocked.
         tolerated = (

@@ -25,7 +25,7 @@ def try_repair(experiments: Experiments, guilty: Set[Piece]) -> Repair | None:
     repaired = replace(plan, candidate=side, candidate_tasks=[task_for(side, case) for case in plan.cases])
     repaired.set_baseline(plan.baseline, experiments.collector.cache)
     (report,) = evaluate([repaired], experiments.collector)
-    if report.judgement is None or report.cap_reached is not None:
+    if report.decision is None or report.cap_reached is not None:
         raise Stopped("max_calls")
     patch = None if report.verdict.exit_code else _patch(plan.candidate.snapshot, versions.files(guilty))
     holds_secret = patch is not None and plan.redactor.text(patch) != patch

@@ -15,11 +15,11 @@ from promptreg_action.gate.planning import Planner
 from promptreg_action.inputs import acceptances
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.model import SuiteReport
-from promptreg_action.scoring.acceptance import Acceptance, CaseName, at_stake
-from promptreg_action.scoring.verdicts import Verdict, worst
 from promptreg_action.snapshots.change import since_merge_base, uncommitted
 from promptreg_action.snapshots.repository import Repository
 from promptreg_action.text import visible
+from promptreg_action.verdict.acceptance import Acceptance, CaseName, at_stake
+from promptreg_action.verdict.verdicts import Verdict, worst
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -47,12 +47,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _record(suite: SuiteReport, reason: str) -> Acceptance:
-    if suite.judgement is None or suite.cap_reached is not None:
+    if suite.decision is None or suite.cap_reached is not None:
         remedy = suite.not_evaluated.remedy if suite.not_evaluated else "Raise max_calls."
         raise UserError(f"suite '{suite.name}' was not measured, so its losses are not known", remedy)
-    trials = at_stake([trial for trial in suite.judgement.trials if suite.judgement.terms.counts(trial.case)])
-    names = {trial: CaseName(trial.case.id, trial.case.query) for trial in trials}
-    lost = frozenset(name for trial, name in names.items() if trial.rate_after.most < 1)
+    decision = suite.decision
+    results = at_stake([result for result in decision.results if decision.policy.counts(result.case)])
+    # Scattered failures hit other cases in each run, so a list of today's would not cover tomorrow's.
+    scattered = [result for score in decision.scores if score.is_scattered for result in score.counted]
+    names = {result: CaseName(result.case.id, result.case.query) for result in (*results, *scattered)}
+    lost = frozenset(names[r] for r in (*scattered, *(r for r in results if r.rate_after.most < 1)))
     return Acceptance(secrets.token_hex(6), suite.name, reason, lost, frozenset(names.values()) - lost)
 
 

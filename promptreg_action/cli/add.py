@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from promptreg_action.checks.cases import Case
 from promptreg_action.cli import setup
 from promptreg_action.cli.writing import replacing
 from promptreg_action.errors import UserError, suggest
@@ -20,7 +21,6 @@ from promptreg_action.inputs.golden.appending import with_case, with_row
 from promptreg_action.inputs.golden.columns import Columns
 from promptreg_action.inputs.golden.rows import TABLES
 from promptreg_action.inputs.prompts.github_models import is_prompt_file
-from promptreg_action.scoring.cases import Case
 from promptreg_action.snapshots.repository import Repository
 from promptreg_action.text import visible
 

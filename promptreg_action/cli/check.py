@@ -12,9 +12,9 @@ from promptreg_action.cli import output, setup
 from promptreg_action.gate.footprints import untouched_suites
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.model import Invocation, Report, Revision, SuiteReport
-from promptreg_action.scoring.verdicts import Verdict
 from promptreg_action.snapshots.change import Change, for_hook, since_merge_base, uncommitted
 from promptreg_action.snapshots.repository import Repository
+from promptreg_action.verdict.verdicts import Verdict
 
 
 def run(arguments: argparse.Namespace) -> int:

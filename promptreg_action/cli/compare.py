@@ -13,8 +13,8 @@ from promptreg_action.cli import output, setup
 from promptreg_action.gate.compare import Comparison, compare_prompts, compare_revisions
 from promptreg_action.gate.forecast import forecasts
 from promptreg_action.report.model import Report
-from promptreg_action.scoring.verdicts import worst
 from promptreg_action.snapshots.repository import Repository
+from promptreg_action.verdict.verdicts import worst
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -10,8 +10,8 @@ from types import ModuleType
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.headlines import skipped_line
 from promptreg_action.report.model import Forecast, History, Report
-from promptreg_action.scoring.verdicts import Verdict
 from promptreg_action.text import clip, visible
+from promptreg_action.verdict.verdicts import Verdict
 
 
 def _view(name: str) -> ModuleType:

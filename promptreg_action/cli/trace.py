@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from promptreg_action.checks.json_values import show
 from promptreg_action.cli import output, setup
 from promptreg_action.cli.recorded import Recorded
 from promptreg_action.errors import Place, UserError
@@ -15,7 +16,6 @@ from promptreg_action.inputs.documents import parse_json, plain
 from promptreg_action.inputs.files import decode
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.traces import parting
-from promptreg_action.scoring.values import show
 from promptreg_action.snapshots.repository import Repository
 from promptreg_action.text import clip
 from promptreg_action.traces.divergence import divergences

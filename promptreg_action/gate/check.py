@@ -15,7 +15,7 @@ from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.relevance import footprint_of
 from promptreg_action.inputs.config import load_config
 from promptreg_action.report.model import SuiteReport
-from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.verdict.verdicts import Verdict
 
 
 def _plans_for(
@@ -50,7 +50,7 @@ def check(
     plans = [plan for plan in planned if isinstance(plan, Plan)]
     seemed_alike = {plan.suite.name: plan for plan in plans if plan.asks_the_same(cache)}
     judged = run(plans)
-    # Running may show that the code reads a file that did change. Then it was no change of terms alone.
+    # Running may show that the code reads a file that did change. Then it was no change of policy alone.
     misjudged = {name for name, plan in seemed_alike.items() if not plan.asks_the_same(cache)}
     redone = [planner.complete(draft) for draft in drafts if draft.suite.name in misjudged]
     judged |= run(redone)

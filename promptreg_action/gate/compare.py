@@ -1,4 +1,4 @@
-"""Judges several versions against the first, on one golden set and one set of terms."""
+"""Judges several versions against the first, on one golden set and one set of policy."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def compare_revisions(
     repo: Repository, revisions: Sequence[str], config_path: str, collector: Collector, only: list[str]
 ) -> Comparison:
     first, *others = (at_commit(repo, repo.commit(revision), revision) for revision in revisions)
-    # History from before the gate was set up is judged on today's terms.
+    # History from before the gate was set up is judged on today's policy.
     latest = others[-1] if others[-1].exists(config_path) else working_tree(repo)
     suites = load_suites(latest, config_path)
     columns: list[list[Plan]] = [[] for _ in others]

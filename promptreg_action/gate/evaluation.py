@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from promptreg_action.answers.collect import Collector
+from promptreg_action.checks.cases import Case
 from promptreg_action.errors import UserError
 from promptreg_action.gate.forecast import asks_candidate, forecast
 from promptreg_action.gate.grading import Grader
@@ -18,10 +19,11 @@ from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.records import MissingKey
 from promptreg_action.report.model import Edit, SuiteReport
 from promptreg_action.report.traces import frozen_remarks
-from promptreg_action.scoring.cases import Case
-from promptreg_action.scoring.judgement import Judgement, judge
-from promptreg_action.scoring.trials import Trial
-from promptreg_action.scoring.verdicts import Verdict, worst
+from promptreg_action.verdict.decide import decide
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.evidence import MoreSamples
+from promptreg_action.verdict.results import CaseResult
+from promptreg_action.verdict.verdicts import Verdict, worst
 
 
 def evaluate(
@@ -65,10 +67,6 @@ def over_the_cap(plan: Plan, collector: Collector) -> SuiteReport | None:
     )
 
 
-class _BaselineDied(Exception):
-    pass
-
-
 class _Evaluation:
     def __init__(self, plan: Plan, collector: Collector) -> None:
         self.plan = plan
@@ -79,13 +77,13 @@ class _Evaluation:
     def report(self) -> SuiteReport:
         plan, sampler = self.plan, self.sampler
         sampler.freeze()
-        judgement = self._judge(self._trials())
-        self._note_how_it_went(judgement)
+        decision = self._decide(self._results())
+        self._note_how_it_went(decision)
         baseline = sampler.baseline
         return SuiteReport(
             name=plan.suite.name,
-            verdict=worst([judgement.verdict, *([Verdict.INCONCLUSIVE] if plan.calls.capped else [])]),
-            judgement=judgement,
+            verdict=worst([decision.verdict, *([Verdict.INCONCLUSIVE] if plan.calls.capped else [])]),
+            decision=decision,
             prompt_path=plan.candidate.prompt_path,
             edited_line=plan.edited_line() if plan.baseline_tasks else 1,
             live_calls=plan.calls.live,
@@ -95,7 +93,7 @@ class _Evaluation:
             baseline_fault=str(sampler.fault) if sampler.fault else None,
             loosenings=plan.loosenings,
             loosenings_wait=plan.loosenings_wait,
-            edits=self._edits(judgement.trials),
+            edits=self._edits(decision.results),
             is_deterministic=plan.is_deterministic,
             prices=(
                 baseline.prices(plan.candidate) if baseline else None,
@@ -103,7 +101,7 @@ class _Evaluation:
             ),
         )
 
-    def _trials(self) -> list[Trial]:
+    def _results(self) -> list[CaseResult]:
         plan, repeat = self.plan, self.plan.repeat
         before, after = map(list, zip(*self.sampler.outcomes(self.sampler.first_slots()), strict=True))
         if plan.baseline and plan.baseline.adopted and all(outcome.status == "error" for outcome in before):
@@ -117,10 +115,11 @@ class _Evaluation:
         earlier = self.sampler.baseline.prompt.passages if self.sampler.baseline else []
         leaked = newly_leaked(plan.cases, earlier, plan.candidate.prompt.passages) if before else set()
         return [
-            Trial(
+            CaseResult(
                 self._as_shown(case),
-                before[span],
-                after[span],
+                tuple(before[span]),
+                tuple(after[span]),
+                repeat,
                 tied,
                 (case.place.path, case.twin_of or case.id) in leaked,
             )
@@ -146,30 +145,37 @@ class _Evaluation:
             for old, new in zip(plan.baseline_tasks, plan.candidate_tasks, strict=True)
         ]
 
-    def _judge(self, trials: list[Trial]) -> Judgement:
-        plan = self.plan
-        index_of = {trial: index for index, trial in enumerate(trials)}
+    def _decide(self, results: list[CaseResult]) -> Decision:
+        plan, optional_samples = self.plan, True
+        policy = replace(plan.policy, confirm=False) if plan.is_deterministic else plan.policy
+        while True:
+            step = decide(
+                results,
+                policy,
+                plan.acceptances,
+                optional_samples=optional_samples,
+                baseline_is_retired=self.sampler.baseline_is_retired,
+            )
+            if not isinstance(step, MoreSamples):
+                return step
+            wanted = {
+                i: range(len(r.candidate), step.counts[r]) for i, r in enumerate(results) if r in step.counts
+            }
+            slots = [(index, number) for index, numbers in wanted.items() for number in numbers]
+            if step.optional and not self.sampler.can_afford(slots):
+                optional_samples = False
+                continue
+            outcomes = dict(zip(slots, self.sampler.resample(slots), strict=True))
+            for index, numbers in wanted.items():
+                before, after = zip(*(outcomes[index, number] for number in numbers), strict=True)
+                results[index] = results[index].with_samples(before, after)
 
-        def resample(wanted: Sequence[Trial], samples: int) -> None:
-            slots = [(index_of[t], number) for t in wanted for number in range(len(t.candidate), samples)]
-            outcomes = self.sampler.outcomes(slots, ", confirming")
-            if self.sampler.fault:
-                raise _BaselineDied
-            for (index, _), (before, after) in zip(slots, outcomes, strict=True):
-                trials[index].baseline.append(before)
-                trials[index].candidate.append(after)
-
-        if not (plan.is_deterministic or self.sampler.fault):
-            with suppress(_BaselineDied):
-                return judge(trials, plan.terms, resample, plan.acceptances)
-        return judge(trials, plan.terms, None, plan.acceptances)
-
-    def _note_how_it_went(self, judgement: Judgement) -> None:
+    def _note_how_it_went(self, decision: Decision) -> None:
         plan, sampler, add = self.plan, self.sampler, self.notes.append
-        if sampler.fault and any(trial.before != "error" for trial in judgement.trials):
-            template = "The baseline does not run ({}). Its cached answers stand in, and cannot be confirmed."
+        if sampler.fault and any(result.before != "error" for result in decision.results):
+            template = "The baseline does not run ({}). Only its cached answers were compared."
             add(Phrase(template, str(sampler.fault)))
-        replayed = [t for n, t in enumerate(judgement.trials) if n in plan.frozen and not t.tied]
+        replayed = [t for n, t in enumerate(decision.results) if n in plan.frozen and not t.tied]
         self.notes += frozen_remarks(replayed)
         if sampler.refreshed:
             template = "The version behind the model's name has changed, so {} had to be asked for again."
@@ -184,21 +190,20 @@ class _Evaluation:
             template = "{} changed along with the prompt; each side was judged on its own form."
             add(Phrase(template, count(edited, "case")))
 
-    def _edits(self, trials: Sequence[Trial]) -> list[Edit]:
+    def _edits(self, results: Sequence[CaseResult]) -> list[Edit]:
         plan, edits = self.plan, []
-        for trial, case, earlier in zip(trials, plan.cases, plan.earlier_forms, strict=False):
-            answer = trial.candidate[0].answer
+        for result, case, earlier in zip(results, plan.cases, plan.earlier_forms, strict=False):
+            answer = result.candidate[0].answer
             if (
                 earlier
                 and earlier is not case
                 and answer
                 and not case.twin_of
-                and _terms_of(earlier) != _terms_of(case)
+                and _expectations_of(earlier) != _expectations_of(case)
             ):
-                then = Grader(
-                    earlier, plan.candidate.functions, plan.terms.strict_json, plan.redactor
-                ).outcome(answer)
-                edits.append(Edit(trial, self._as_shown(earlier), then))
+                side, strict_json = plan.candidate, plan.policy.strict_json
+                then = Grader(earlier, side.functions, strict_json, plan.redactor, side.tools).outcome(answer)
+                edits.append(Edit(result, self._as_shown(earlier), then))
         return edits
 
 
@@ -211,10 +216,10 @@ def _changed_functions(baseline: Side, candidate: Side) -> list[str]:
     )
 
 
-def _terms_of(case: Case) -> tuple[object, ...]:
-    return case.query, case.expects, case.reading
+def _expectations_of(case: Case) -> tuple[object, ...]:
+    return case.query, case.checks, case.settings
 
 
 def _differs(first: Task, second: Task) -> bool:
     one, other = first.form, second.form
-    return one is not other and (one.variables, one.expects) != (other.variables, other.expects)
+    return one is not other and (one.variables, one.checks) != (other.variables, other.checks)

@@ -12,7 +12,7 @@ from promptreg_action.gate.plans import Plan, Task
 from promptreg_action.gate.questions import freeze_from_cache, questions
 from promptreg_action.gate.sides import Side
 from promptreg_action.report.model import Forecast
-from promptreg_action.scoring.confirmation import LOOKS
+from promptreg_action.verdict.disagreements import ROUNDS
 
 
 def forecasts(plans: Sequence[Plan], collector: Collector) -> list[Forecast]:
@@ -34,8 +34,8 @@ def forecast(plan: Plan, collector: Collector, counted: set[object] | None = Non
         calls = {(code, key) for key in missing} - counted
         counted |= calls
         live += len(calls)
-    confirms = len(sides) > 1 and plan.terms.confirm and not plan.is_deterministic
-    return Forecast(plan.suite.name, live, len(cached), 2 * LOOKS[-1] * confirms, plan.calls.most)
+    confirms = len(sides) > 1 and plan.policy.confirm and not plan.is_deterministic
+    return Forecast(plan.suite.name, live, len(cached), 2 * ROUNDS[-1] * confirms, plan.calls.most)
 
 
 def asks_candidate(plan: Plan, cache: Cache) -> bool:

@@ -6,9 +6,8 @@ import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
-from promptreg_action.scoring.cases import Case
+from promptreg_action.checks.cases import Case
 
 # Strongest first. The query outranks the id, since inserting a case may renumber the rest.
 _LIKENESSES: tuple[Callable[[Case], Hashable], ...] = (
@@ -55,19 +54,16 @@ class Renames:
         )
 
     def undo(self, case: Case) -> Case:
-        def earlier(labels: tuple[Any, ...]) -> tuple[Any, ...]:
-            return tuple(self._labels.get(item, item) if isinstance(item, str) else item for item in labels)
-
-        expects = case.expects
         return replace(
             case,
             vars={self._variables.get(name, name): value for name, value in case.vars.items()},
-            expects=replace(expects, **{field: earlier(labels) for field, labels in vars(expects).items()}),
+            checks=tuple(check.renamed(self._labels) for check in case.checks),
         )
 
 
 def _labels(case: Case) -> list[str]:
-    return [label for labels in vars(case.expects).values() for label in labels if isinstance(label, str)]
+    values = (value for check in case.checks if check.has_labels for value in check.value)
+    return [value for value in values if isinstance(value, str)]
 
 
 def _label_pairs(new: Case, old: Case) -> Iterable[tuple[str, str]]:

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from promptreg_action.answers.providers.workers import PythonProvider
+from promptreg_action.checks.replies import FunctionRaised, Unchecked
 from promptreg_action.digest import digest
 from promptreg_action.errors import UserError
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.settings import ModelSettings
 from promptreg_action.records import NoAnswer
-from promptreg_action.scoring.replies import FunctionRaised, Unchecked
 from promptreg_action.snapshots.snapshot import Snapshot
 
 TIMEOUT_SECONDS = 30

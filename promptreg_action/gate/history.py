@@ -92,7 +92,7 @@ def history(today: Plan, versions: Sequence[Version], collector: Collector) -> H
             (suite,) = evaluate([plan_for(today, version, previous)], collector) if version.side else (None,)
         except UserError as error:
             suite, fault, refusal = None, error, error
-        if suite is None or suite.judgement is None:
+        if suite is None or suite.decision is None:
             reason = fault or (suite and suite.not_evaluated)
             remarks.append(
                 Phrase("{} is left out, since it does not run: {}", version.commit[:7], str(reason))

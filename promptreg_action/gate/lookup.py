@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from promptreg_action.answers.cache import Cache
+from promptreg_action.checks.cases import Case
 from promptreg_action.errors import UserError, suggest
 from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.questions import freeze_from_cache, questions
 from promptreg_action.records import Answer
-from promptreg_action.scoring.cases import Case
 
 
 def find_case(name: str, plans: Sequence[Plan]) -> tuple[Plan, int]:

@@ -16,17 +16,17 @@ from promptreg_action.gate.plans import Plan, plan_candidate, task_for
 from promptreg_action.gate.relevance import is_touched
 from promptreg_action.gate.sides import Side
 from promptreg_action.gate.stricter_cases import stricter_cases
-from promptreg_action.gate.stricter_terms import stricter_terms
+from promptreg_action.gate.stricter_policy import stricter_policy
 from promptreg_action.inputs.acceptances import new_acceptances
 from promptreg_action.inputs.config import Origin, Suite, choose_suites, load_suite, load_suites
+from promptreg_action.inputs.policy import policy_of
 from promptreg_action.inputs.prompts.sources import first_path
-from promptreg_action.inputs.terms import terms_of
 from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report.model import SuiteReport
-from promptreg_action.scoring.acceptance import Acceptance
-from promptreg_action.scoring.verdicts import Verdict
 from promptreg_action.snapshots.change import Change
 from promptreg_action.snapshots.snapshot import Snapshot
+from promptreg_action.verdict.acceptance import Acceptance
+from promptreg_action.verdict.verdicts import Verdict
 
 
 class Planner:
@@ -75,7 +75,7 @@ class Planner:
         return is_touched(draft.candidate, self.change, self.cache, may_run_code=may_run_code)
 
     def complete(self, draft: Plan, baseline: Baseline | None = None) -> Plan:
-        """Gives it its baseline, and the stricter terms if the model is asked anything different."""
+        """Gives it its baseline, and the stricter policy if the model is asked anything different."""
         baseline = baseline or find_baseline(self.change, draft.candidate, self.suites)
         acceptances = [each for each in self._acceptances if each.suite == draft.suite.name]
         plan = replace(draft, acceptances=acceptances, loosenings=list(draft.loosenings))
@@ -88,7 +88,7 @@ class Planner:
         self._carried_on.add(side.origin.name)
         side.share_golden_with(plan.candidate)
         plan.loosenings += _share_watch_lists(side, plan.candidate)
-        stricter = _held_to_earlier_terms(plan, side)
+        stricter = _held_to_earlier_policy(plan, side)
         stricter.set_baseline(baseline, self.cache)
         if not stricter.asks_the_same(self.cache):
             return replace(stricter, loosenings_wait=True)
@@ -149,21 +149,21 @@ def _share_watch_lists(baseline: Side, candidate: Side) -> list[Phrase]:
     return [Phrase("No longer watched: {}.", listed(narrowed))] if narrowed else []
 
 
-def _held_to_earlier_terms(plan: Plan, baseline: Side) -> Plan:
+def _held_to_earlier_policy(plan: Plan, baseline: Side) -> Plan:
     pairs, old_names, loosenings = stricter_cases(plan.cases, baseline.own_cases)
     cases = [case for case, _ in pairs]
     rendered = zip(cases, plan.candidate_tasks, strict=False)
     tasks = [task._replace(form=case) for case, task in rendered]
     tasks += [task_for(plan.candidate, case) for case in cases[len(tasks) :]]
-    terms = replace(plan.terms, slices=frozenset(label for case in cases for label in case.slices))
+    policy = replace(plan.policy, slices=frozenset(label for case in cases for label in case.slices))
     stricter = replace(
-        plan, terms=terms, cases=cases, candidate_tasks=tasks, earlier_forms=[old for _, old in pairs]
+        plan, policy=policy, cases=cases, candidate_tasks=tasks, earlier_forms=[old for _, old in pairs]
     )
-    with suppress(UserError):  # terms that never loaded never guarded anything
+    with suppress(UserError):  # policy that never loaded never guarded anything
         is_alike = baseline.settings is plan.suite.settings
         settings = (plan.suite if is_alike else load_suite(baseline.origin)).settings
-        stricter.terms, found = stricter_terms(
-            terms_of(settings, baseline.own_cases), plan.terms, pairs, old_names
+        stricter.policy, found = stricter_policy(
+            policy_of(settings, baseline.own_cases), plan.policy, pairs, old_names
         )
         stricter.baseline_is_lenient = not settings.strict_json
         loosenings = [*found, *loosenings]

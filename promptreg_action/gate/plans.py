@@ -15,24 +15,24 @@ from typing import Any, NamedTuple
 from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.collect import Calls
 from promptreg_action.answers.responder import Question
+from promptreg_action.checks.cases import Case
+from promptreg_action.checks.grading import Outcome
 from promptreg_action.errors import UserError
 from promptreg_action.gate.baselines import Baseline
 from promptreg_action.gate.forms import Renames, match_cases
 from promptreg_action.gate.grading import Grader
 from promptreg_action.gate.sides import Side
 from promptreg_action.inputs.config import Suite
-from promptreg_action.inputs.terms import checked_terms
+from promptreg_action.inputs.policy import checked_policy
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.report.model import SuiteReport
-from promptreg_action.scoring.acceptance import Acceptance
-from promptreg_action.scoring.cases import Case
-from promptreg_action.scoring.checks import Outcome
-from promptreg_action.scoring.trials import Terms
-from promptreg_action.scoring.verdicts import Verdict
 from promptreg_action.traces.format import Step
 from promptreg_action.traces.keys import keys_in
 from promptreg_action.traces.redaction import Redactor
+from promptreg_action.verdict.acceptance import Acceptance
+from promptreg_action.verdict.policy import Policy
+from promptreg_action.verdict.verdicts import Verdict
 
 DAY = 86400
 
@@ -48,7 +48,7 @@ class Task(NamedTuple):
 @dataclass
 class Plan:
     suite: Suite
-    terms: Terms
+    policy: Policy
     cases: Sequence[Case]
     candidate: Side
     candidate_tasks: Sequence[Task]
@@ -59,7 +59,7 @@ class Plan:
     acceptances: Sequence[Acceptance] = ()
     earlier_forms: Sequence[Case | None] = ()
     loosenings: list[Phrase] = field(default_factory=list)
-    loosenings_wait: bool = False  # for the next change; `terms` and `cases` are then the stricter ones
+    loosenings_wait: bool = False  # for the next change; `policy` and `cases` are then the stricter ones
     frozen: dict[int, tuple[Step, ...]] = field(default_factory=dict)  # the baseline's inputs, by case
     baseline_is_lenient: bool = False  # it came before `strict_json`, which would otherwise zero it
 
@@ -70,7 +70,7 @@ class Plan:
 
     @property
     def repeat(self) -> int:
-        return 1 if self.is_deterministic else self.terms.repeat
+        return 1 if self.is_deterministic else self.policy.repeat
 
     def oldest_usable(self, side: Side) -> float:
         """When the oldest cached answer that still counts was made."""
@@ -105,14 +105,15 @@ class Plan:
 
     def _grader(self, index: int, *, by_baseline: bool) -> Grader:
         task, side = self.candidate_tasks[index], self.baseline.side if self.baseline else None
-        strict_json, functions = self.terms.strict_json, self.candidate.functions
+        strict_json, functions = self.policy.strict_json, self.candidate.functions
         if by_baseline and side and self.baseline_tasks[index] is not task:
             task, strict_json = self.baseline_tasks[index], strict_json and not self.baseline_is_lenient
             # Its own revision's functions understand its answers, if it has them.
             names = task.form.functions
             if names and names <= side.function_names and not any(map(side.functions.fault, names)):
                 functions = side.functions
-        return Grader(task.form, functions, strict_json, self.redactor)
+        tools = (side if by_baseline and side else self.candidate).tools
+        return Grader(task.form, functions, strict_json, self.redactor, tools)
 
     def grade(self, index: int, answer: Answer | NoAnswer, *, by_baseline: bool = False) -> Outcome:
         return self._grader(index, by_baseline=by_baseline).outcome(answer)
@@ -161,8 +162,8 @@ def plan_candidate(suite: Suite, side: Side) -> Plan:
         )
     if (named := side.prompt.hints.name) and not named.endswith(side.model.name):
         notes.append(Phrase("The config's model is asked, and not {}, which the prompt's file names.", named))
-    terms, calls = checked_terms(suite, cases), Calls(most=suite.settings.max_calls)
-    return Plan(suite, terms, cases, side, tasks, notes=[*side.golden.warnings, *notes], calls=calls)
+    policy, calls = checked_policy(suite, cases), Calls(most=suite.settings.max_calls)
+    return Plan(suite, policy, cases, side, tasks, notes=[*side.golden.warnings, *notes], calls=calls)
 
 
 def tasks_at(side: Side, plan: Plan, cache: Cache) -> list[Task]:
@@ -174,7 +175,7 @@ def tasks_at(side: Side, plan: Plan, cache: Cache) -> list[Task]:
     renames = Renames([(new, old) for new, old in zip(plan.cases, matches, strict=True) if old], own_cases)
     tasks = []
     for task, own in zip(plan.candidate_tasks, matches, strict=True):
-        # Where the change makes no difference to a case, an edit to the case is a change of terms alone.
+        # Where the change makes no difference to a case, an edit to the case is a change of policy alone.
         as_it_is_now = _question(side, task.form) if same_responder else None
         if as_it_is_now and _is_same(as_it_is_now, task.question):
             tasks.append(task)

@@ -15,8 +15,8 @@ from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.questions import ready
 from promptreg_action.gate.sides import Side
 from promptreg_action.records import Answer, NoAnswer
-from promptreg_action.scoring.statistics import permutation_p
 from promptreg_action.traces.format import KINDS, replayable, steps_of
+from promptreg_action.verdict.statistics import permutation_p
 
 SAMPLES = 8
 SAMPLES_FOR_VARIANCE = 24
@@ -116,7 +116,7 @@ class Replay:
             causes = [
                 t.factor
                 for t in trials[1:]
-                if permutation_p([(t.changed, trials[0].changed)], SAMPLES) <= SIGNIFICANCE
+                if permutation_p([(t.changed, trials[0].changed, SAMPLES)]) <= SIGNIFICANCE
             ]
             if causes:
                 return Explanation(

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from itertools import product
 
 from promptreg_action.answers.collect import Collector
+from promptreg_action.checks.grading import Outcome
 from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan, Task
 from promptreg_action.gate.questions import Slot, freeze, questions
 from promptreg_action.gate.sides import Side
-from promptreg_action.records import Answer, NoAnswer
-from promptreg_action.scoring.checks import Outcome
+from promptreg_action.records import Answer, NoAnswer, OutOfCredit
 
 Answers = dict[Slot, Answer | NoAnswer]
 
@@ -24,6 +24,8 @@ class Sampler:
         self.fault = plan.baseline.fault if plan.baseline else None
         self.refreshed = 0
         self.versions_differ = False
+        self._is_resampling = False
+        self.candidate_fault: UserError | None = None
 
     def outcomes(self, slots: Sequence[Slot], purpose: str = "") -> list[tuple[Outcome, Outcome]]:
         """The baseline's and the candidate's for each slot."""
@@ -41,6 +43,37 @@ class Sampler:
             (grade(slot[0], before[slot], by_baseline=True), grade(slot[0], after[slot])) for slot in slots
         ]
 
+    def resample(self, slots: Sequence[Slot]) -> list[tuple[Outcome, Outcome]]:
+        """If a provider stops answering now, say for lack of credit, the first samples are still reported."""
+        self._is_resampling = True
+        return self.outcomes(slots, ", confirming")
+
+    @property
+    def baseline_is_retired(self) -> bool:
+        """Whether it is the baseline itself that does not run, and not the account or the service."""
+        if self.fault is None or isinstance(self.fault, OutOfCredit):
+            return False
+        plan = self.plan
+        is_unloadable = plan.baseline and plan.baseline.fault
+        return bool(
+            is_unloadable
+            or not (self.baseline and self.baseline.has_model_of(plan.candidate, self.collector.cache))
+        )
+
+    def can_afford(self, slots: Sequence[Slot]) -> bool:
+        """Whether the recording, or the cache and `max_calls`, cover these samples on both sides."""
+        plan, cache, offline = self.plan, self.collector.cache, self.collector.offline
+        if not offline and plan.calls.most is None:
+            return True
+        assert self.baseline
+        missing = 0
+        for side, tasks in ((plan.candidate, plan.candidate_tasks), (self.baseline, plan.baseline_tasks)):
+            keys = set(map(side.responder.key, questions(plan, tasks, slots).values()))
+            since = 0 if offline else plan.oldest_usable(side)
+            missing += sum(not cache.find(side.responder, key, since) for key in keys)
+        room = 0 if offline or plan.calls.capped else (plan.calls.most or 0) - plan.calls.live
+        return missing <= room
+
     def freeze(self, indexes: Sequence[int] = ()) -> None:
         self.plan.frozen.clear()
         freeze(self.plan, self.collector.cache, lambda slots: self._baseline_answers(slots, ""), indexes)
@@ -57,7 +90,15 @@ class Sampler:
         return list(product(range(len(self.plan.cases)), range(self.plan.repeat)))
 
     def _candidate_answers(self, slots: Sequence[Slot], purpose: str, since: float = 0) -> Answers:
-        return self._ask(self.plan.candidate, self.plan.candidate_tasks, slots, f"candidate{purpose}", since)
+        side, tasks = self.plan.candidate, self.plan.candidate_tasks
+        if self.candidate_fault is None:
+            try:
+                return self._ask(side, tasks, slots, f"candidate{purpose}", since)
+            except UserError as fault:
+                if not self._is_resampling:
+                    raise
+                self.candidate_fault = fault
+        return self._from_the_cache(side, tasks, slots, self.candidate_fault)
 
     def _baseline_answers(self, slots: Sequence[Slot], purpose: str, since: float = 0) -> Answers:
         if self.baseline and self.fault is None:
@@ -65,11 +106,17 @@ class Sampler:
                 return self._ask(self.baseline, self.plan.baseline_tasks, slots, f"baseline{purpose}", since)
             except UserError as fault:
                 self.fault = fault
-        answers: Answers = dict.fromkeys(slots, NoAnswer(str(self.fault)))
-        if self.baseline:  # whatever their age: no newer ones can be had
-            for slot, question in questions(self.plan, self.plan.baseline_tasks, slots).items():
+        return self._from_the_cache(self.baseline, self.plan.baseline_tasks, slots, self.fault)
+
+    def _from_the_cache(
+        self, side: Side | None, tasks: Sequence[Task], slots: Sequence[Slot], fault: UserError | None
+    ) -> Answers:
+        """Whatever their age: no newer ones can be had."""
+        answers: Answers = dict.fromkeys(slots, NoAnswer(str(fault)))
+        if side:
+            for slot, question in questions(self.plan, tasks, slots).items():
                 answers[slot] = (
-                    self.collector.cached(self.baseline.responder, question, self.plan.calls) or answers[slot]
+                    self.collector.cached(side.responder, question, self.plan.calls) or answers[slot]
                 )
         return answers
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +10,13 @@ from promptreg_action.answers.cache import Cache
 from promptreg_action.answers.providers import PROVIDERS
 from promptreg_action.answers.providers.base import Provider
 from promptreg_action.answers.responder import Question, Responder
-from promptreg_action.errors import UserError
+from promptreg_action.checks.cases import Case
+from promptreg_action.errors import UserError, at
 from promptreg_action.gate.builders import Builders
 from promptreg_action.gate.footprints import Footprint
 from promptreg_action.gate.functions import Functions
 from promptreg_action.inputs.config import Origin
+from promptreg_action.inputs.conversations import read_tools
 from promptreg_action.inputs.files import Files
 from promptreg_action.inputs.golden.loading import GoldenSet, load_golden
 from promptreg_action.inputs.golden.rows import split_sheet
@@ -23,8 +26,8 @@ from promptreg_action.inputs.prompts.prompt import Prompt
 from promptreg_action.inputs.prompts.sources import sources_of
 from promptreg_action.inputs.settings import ModelSettings, Prices, SideSettings
 from promptreg_action.records import Request
-from promptreg_action.scoring.cases import Case
 from promptreg_action.snapshots.snapshot import Snapshot
+from promptreg_action.values import listed
 
 
 class Side:
@@ -116,6 +119,16 @@ class Side:
 
     def function_files(self) -> set[str]:
         return self.functions.files((self.host or self).function_names)
+
+    @cached_property
+    def tools(self) -> list[dict[str, Any]]:
+        """Those that the model is offered. The config's may include a vendor's own, which have no schema."""
+        written = listed(self.model.params.get("tools"))
+        tools = []
+        for tool in written:
+            with suppress(UserError):
+                tools += read_tools(tool, at(self.origin.place("model", "params"), "the suite"))
+        return tools if written else self.prompt.tools
 
     def question(self, case: Case) -> Question:
         variables = {**self.settings.vars, **case.variables}

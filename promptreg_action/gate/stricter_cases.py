@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from promptreg_action.checks.base import Check
+from promptreg_action.checks.cases import Case
 from promptreg_action.gate.forms import Renames, match_cases
 from promptreg_action.phrase import Phrase, count, listed
-from promptreg_action.scoring.cases import Case, Expectations
 
-_ALL_MUST_HOLD = ("schema_keys", "patterns", "forbidden", "rules")
+_ALL_MUST_HOLD = ("expected_schema_keys", "expected_patterns", "must_not_contain")
 
 
 class StricterCases(NamedTuple):
@@ -33,10 +34,9 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
         if old and case.category != names[old.category]:
             moved.append(case.name)
             case = replace(case, category=names[old.category])
-        if old and case.expects != old.expects:
-            expects = _with_removed_checks(case.expects, forwards.undo(old).expects)
-            weakened += [case.name] * (expects != case.expects)
-            case = replace(case, expects=expects)
+        if old and old is not case and (removed := _removed_checks(case.checks, forwards.undo(old).checks)):
+            weakened.append(case.name)
+            case = replace(case, checks=(*case.checks, *removed))
         if old and case.disputed and not old.disputed:
             disputed.append(case.name)
             case = replace(case, disputed=None)
@@ -79,14 +79,24 @@ def _renamed_categories(
     }
 
 
-def _with_removed_checks(new: Expectations, old: Expectations) -> Expectations:
+def _removed_checks(new: Sequence[Check], old: Sequence[Check]) -> list[Check]:
     """A check that was replaced, in its values or by another kind, is an edit and stays replaced."""
-    fields = {name: (getattr(new, name), was) for name, was in vars(old).items()}
-    if any(now and not was for now, was in fields.values()):
-        return new
-    removed = {
-        name: was
-        for name, (now, was) in fields.items()
-        if not now or (name in _ALL_MUST_HOLD and len(now) < len(was) and all(item in was for item in now))
-    }
-    return replace(new, **removed)
+    added, gone = [check for check in new if check not in old], [check for check in old if check not in new]
+    if {check.key for check in added} - {check.key for check in old}:
+        return []
+    removed = []
+    for check in gone:
+        successors = [each for each in added if each.key == check.key]
+        if not successors:
+            removed.append(check)
+        elif dropped := _dropped_texts(successors, check):
+            removed.append(check.model_copy(update={"value": dropped}))
+    return removed
+
+
+def _dropped_texts(successors: Sequence[Check], old: Check) -> tuple[str, ...]:
+    """Where every text of a list counts, and the list only got shorter."""
+    if old.key not in _ALL_MUST_HOLD and old.key != ("any_of" if old.forbids else "all_of"):
+        return ()
+    kept = {text for check in successors for text in check.value}
+    return tuple(text for text in old.value if text not in kept) if kept < set(old.value) else ()

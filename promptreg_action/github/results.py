@@ -1,4 +1,4 @@
-"""How a job ended, in the terms that are published: with a report, or with a fault in its place."""
+"""How a job ended, as it is published: with a report, or with a fault in its place."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from promptreg_action.report import markdown
 from promptreg_action.report.blame import accusation
 from promptreg_action.report.headlines import headline, short_headline, skipped_line, title
 from promptreg_action.report.model import Report, SuiteReport
-from promptreg_action.scoring.verdicts import Verdict, worst
+from promptreg_action.verdict.verdicts import Verdict, worst
 
 
 class Annotation(NamedTuple):
@@ -76,13 +76,13 @@ class Judged:
 
     def score(self, side: str) -> str:
         """Over all the suites that ran. Empty unless that side answered every case."""
-        trials = [
-            trial
+        results = [
+            result
             for suite in self.report.suites
-            if suite.judgement
-            for trial in suite.judgement.overall.trials
+            if suite.decision
+            for result in suite.decision.overall.results
         ]
-        outcomes = [status for trial in trials if (status := getattr(trial, side))]
+        outcomes = [status for result in results if (status := getattr(result, side))]
         if not outcomes or "error" in outcomes:
             return ""
         return f"{float(Fraction(outcomes.count('pass'), len(outcomes))):.4f}"

@@ -12,9 +12,9 @@ import yaml
 from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.inputs.documents import Mapping, as_text, parse_yaml, require_version
 from promptreg_action.inputs.files import Files
-from promptreg_action.scoring.acceptance import Acceptance, CaseName
 from promptreg_action.snapshots.change import Change
 from promptreg_action.snapshots.snapshot import Snapshot
+from promptreg_action.verdict.acceptance import Acceptance, CaseName
 
 FORMAT_VERSION = 1
 _KEYS = ("version", "id", "suite", "reason", "lost", "unanswered")

@@ -104,7 +104,7 @@ def written_suite(origin: Origin) -> dict[str, Any]:
 
 
 def side_settings(origin: Origin) -> SideSettings:
-    """Reads only what shapes the answers, so that a fault in old terms does not cost the baseline."""
+    """Reads only what shapes the answers, so that a fault in old policy does not cost the baseline."""
     written = {key: value for key, value in written_suite(origin).items() if key in SideSettings.model_fields}
     return _validate(SideSettings, written, origin.document, origin.config_path, ("suites", origin.name))
 

@@ -6,10 +6,10 @@ import json
 from itertools import count
 from typing import Any
 
-from promptreg_action.errors import suggest
+from promptreg_action.checks.calls import read_call
+from promptreg_action.errors import Complain, suggest
 from promptreg_action.inputs.documents import as_text, plain
-from promptreg_action.inputs.rules import Complain, listed
-from promptreg_action.scoring.calls import read_call
+from promptreg_action.values import listed
 
 _ROLES = ("user", "assistant", "tool")
 _TURN_KEYS = ("role", "content", "tool_calls", "tool_call_id", "name")

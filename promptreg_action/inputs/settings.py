@@ -190,6 +190,7 @@ class SuiteSettings(SideSettings):
     threshold: Share = 0.1
     thresholds: dict[str, Share] = {}
     min_score: dict[str, Share] = {}
+    min_broken: int = Field(1, ge=1, strict=True)
     known_failures: Names = []
     repeat: int = Field(1, ge=1, le=100)
     confirm: bool = True

@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import Any, Literal, NamedTuple
 
-from promptreg_action.errors import Place
+from promptreg_action.checks.base import Check
+from promptreg_action.checks.cases import Case
+from promptreg_action.checks.contains import AllOf, AnyOf, ExpectedPatterns, MustNotContain
+from promptreg_action.checks.expected import Expected, ExpectedIntent
+from promptreg_action.checks.json_schema import schema_error
+from promptreg_action.checks.label import Label
+from promptreg_action.checks.number import Number
+from promptreg_action.checks.replies import Unchecked
+from promptreg_action.checks.text_rules import fold_case
+from promptreg_action.checks.tool_use import ExpectedCalls, ExpectedClarification
+from promptreg_action.errors import Place, at
 from promptreg_action.gate.plans import Plan
 from promptreg_action.inputs.conversations import read_tools
 from promptreg_action.inputs.files import Files
 from promptreg_action.inputs.golden.leaks import find_leaks
 from promptreg_action.inputs.passages import Passage, passages_in, words_of
-from promptreg_action.inputs.rules import at, check_schema
 from promptreg_action.lint.contradictions import against_tools, contradictions
 from promptreg_action.phrase import Phrase, count, share
-from promptreg_action.scoring.cases import Case
-from promptreg_action.scoring.replies import Unchecked
-from promptreg_action.scoring.values import fold
+
+_BARE_NUMBER = re.compile(r"[-$\u20ac\u00a3]?\d+(?:[.,]\d+)*%?")
 
 
 class Finding(NamedTuple):
@@ -30,7 +39,13 @@ class Finding(NamedTuple):
 
 def lint(plan: Plan) -> list[Finding]:
     cases = [case for case in plan.cases if not case.twin_of]
-    findings = [*_impossible(plan, cases), *_duplicates(cases), *_leaks(plan, cases), *_small_groups(plan)]
+    findings = [
+        *_impossible(plan, cases),
+        *_duplicates(cases),
+        *_leaks(plan, cases),
+        *_small_groups(plan),
+        *_bare_numbers(cases),
+    ]
     return sorted(findings, key=lambda finding: (finding.place.path, finding.place.line or 0))
 
 
@@ -53,12 +68,8 @@ def _impossible(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
         params, "output_config", "format", "schema"
     )
     for schema in filter(None, [output_schema, *(tool["parameters"] for tool in tools)]):
-        check_schema(
-            schema,
-            lambda problem: complain(
-                f"has a tool or output schema that is invalid: {problem}", "Correct it."
-            ),
-        )
+        if problem := schema_error(schema):
+            raise complain(f"has a tool or output schema that is invalid: {problem}", "Correct it.")
     for case in cases:
         try:
             yield from (
@@ -81,28 +92,44 @@ def _duplicates(cases: Sequence[Case]) -> Iterator[Finding]:
     first_with: dict[tuple[str, str], Case] = {}
     for case in cases:
         first = first_with.setdefault(
-            (" ".join(fold(case.query).split()), repr([case.vars, case.history])), case
+            (" ".join(fold_case(case.query).split()), repr([case.vars, case.history])), case
         )
         if first is case:
             continue
-        twin = Phrase("has the query of {} ({})", first.name, str(first.place))
+        same = Phrase("has the query of {} ({})", first.name, str(first.place))
         if _disagree(first, case):
-            yield _about(case, "error", "duplicate", Phrase("{}, and expects something else", twin))
+            yield _about(case, "error", "duplicate", Phrase("{}, and expects something else", same))
         elif first.query == case.query:  # another spelling may be there on purpose
-            yield _about(case, "warning", "duplicate", Phrase("{}, so one answer counts twice", twin))
+            yield _about(case, "warning", "duplicate", Phrase("{}, so one answer counts twice", same))
 
 
 def _disagree(first: Case, second: Case) -> bool:
-    one, other = first.expects, second.expects
+    def values(case: Case, kind: type[Check]) -> set[str]:
+        own = (check.value for check in case.checks_of(kind) if not getattr(check, "negated", False))
+        return {
+            fold_case(repr(value)) for each in own for value in (each if isinstance(each, tuple) else [each])
+        }
 
-    def forms(values: Sequence[Any]) -> set[str]:
-        return {fold(repr(value)) for value in values}
-
-    choices = ((one.answers, other.answers), (one.intents, other.intents), (one.plans, other.plans))
-    return any(a and b and forms(a) != forms(b) for a, b in choices) or any(
-        forms(a.patterns) & forms(b.forbidden) or (a.clarification and any(b.plans))
-        for a, b in ((one, other), (other, one))
+    kinds = (Expected, ExpectedIntent, ExpectedCalls, Label, Number)
+    choices = ((values(first, kind), values(second, kind)) for kind in kinds)
+    return any(a and b and a != b for a, b in choices) or any(
+        values(a, ExpectedPatterns) & values(b, MustNotContain)
+        or (a.checks_of(ExpectedClarification) and any(any(c.value) for c in b.checks_of(ExpectedCalls)))
+        for a, b in ((first, second), (second, first))
     )
+
+
+def _bare_numbers(cases: Sequence[Case]) -> Iterator[Finding]:
+    for case in cases:
+        searches = (
+            c for c in case.checks if isinstance(c, ExpectedPatterns | AllOf | AnyOf) and not c.forbids
+        )
+        for check, text in (
+            (c, text) for c in searches for text in c.value if _BARE_NUMBER.fullmatch(text.strip())
+        ):
+            longer = re.sub(r"\d", r"2\g<0>", text, count=1)
+            template = "has the bare number {} in {}, which also matches {}; use the number check"
+            yield _about(case, "warning", "number", Phrase(template, text, check.key, longer))
 
 
 def _leaks(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
@@ -142,11 +169,17 @@ def _training_passages(plan: Plan) -> Iterator[Passage]:
 
 def _small_groups(plan: Plan) -> Iterator[Finding]:
     members: dict[str, list[Case]] = {}
-    for case in filter(plan.terms.counts, plan.cases):
-        for name in [*[case.category] * (not case.twin_of), *filter(plan.terms.is_critical, case.slices)]:
+    for case in filter(plan.policy.counts, plan.cases):
+        for name in [*[case.category] * (not case.twin_of), *filter(plan.policy.is_critical, case.slices)]:
             members.setdefault(name, []).append(case)
     for name, group in members.items():
-        if 0 < (threshold := plan.terms.threshold_of(name)) * len(group) < 1:
-            template = "{} has {}, so losing one exceeds its {} threshold; it would take {}"
-            message = Phrase(template, name, count(len(group), "case"), share(threshold), ceil(1 / threshold))
+        size, threshold, min_broken = len(group), plan.policy.threshold_of(name), plan.policy.min_broken
+        if size < min_broken:
+            template = "{} has {}, fewer than min_broken ({}), so it can never block"
+            yield Finding(
+                group[0].place, "warning", "small", Phrase(template, name, count(size, "case"), min_broken)
+            )
+        elif 0 < threshold * size < 1 and min_broken == 1:
+            template = "{} has {}, so losing one exceeds its {} threshold; it would take {}, or min_broken: 2"
+            message = Phrase(template, name, count(size, "case"), share(threshold), ceil(1 / threshold))
             yield Finding(group[0].place, "warning", "small", message)

@@ -8,12 +8,12 @@ from typing import Any
 import yaml
 
 from promptreg_action.answers.collect import Collector
+from promptreg_action.checks.json_values import parse, unwrap
 from promptreg_action.errors import UserError
 from promptreg_action.gate.plans import Plan
 from promptreg_action.gate.sampling import Sampler
 from promptreg_action.onboarding.datasets import are_labels
 from promptreg_action.records import Answer
-from promptreg_action.scoring.values import parse, unwrap
 
 LONGEST_LABEL = 40
 STARTER_QUERIES = ("Hello, what can you help me with?", "I don't want that, I want the other one")

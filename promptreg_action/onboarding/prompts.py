@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from promptreg_action.checks.json_values import leaves
 from promptreg_action.errors import UserError
 from promptreg_action.inputs.documents import parse_document
 from promptreg_action.inputs.files import Files
 from promptreg_action.inputs.prompts.constants import Module
 from promptreg_action.inputs.prompts.sources import split_key
 from promptreg_action.onboarding.candidates import files_mentioning, own_files
-from promptreg_action.scoring.values import leaves
 
 LEAST_WORDS = 4
 _OWN_FORMATS = (".prompt.yml", ".prompt.yaml", ".prompty", ".prompt")

@@ -50,7 +50,7 @@ def _undoing(words: Words) -> Phrase:
 
 
 def _repair(suite: SuiteReport, repair: Repair) -> Phrase:
-    blocked, repaired = suite.judgement, repair.suite.judgement
+    blocked, repaired = suite.decision, repair.suite.decision
     assert blocked and repaired
     if repair.patch is None:
         if causes := [score for score in repaired.scores if score.blocks]:
@@ -59,7 +59,7 @@ def _repair(suite: SuiteReport, repair: Repair) -> Phrase:
     if repair.undoes_everything:
         return Phrase("That is the whole edit, so the repair is to withdraw it.")
     was, now = blocked.overall, repaired.overall
-    kept = sum(old.fixed and new.after == "pass" for old, new in zip(was.trials, now.trials, strict=True))
+    kept = sum(old.fixed and new.after == "pass" for old, new in zip(was.results, now.results, strict=True))
     return Phrase(
         "Undoing only that passes the gate, with {} of all {} cases (baseline {}, this edit {}){}.",
         now.candidate,

@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from promptreg_action.checks.calls import calls_in, show_calls
+from promptreg_action.checks.grading import Outcome
+from promptreg_action.checks.json_values import parse
+from promptreg_action.checks.tool_use import ExpectedCalls
 from promptreg_action.phrase import Phrase, count, listed
-from promptreg_action.report.evidence import sampling_remarks
+from promptreg_action.report.evidence import sampling_remarks, size_remarks
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.traces import divergences_of, parting, trace_remarks
-from promptreg_action.scoring.calls import calls_in, show_calls
-from promptreg_action.scoring.checks import Outcome
-from promptreg_action.scoring.judgement import Judgement
-from promptreg_action.scoring.trials import Trial
-from promptreg_action.scoring.values import parse
-from promptreg_action.scoring.verdicts import Verdict
 from promptreg_action.text import clip, clip_pair
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.results import CaseResult
+from promptreg_action.verdict.verdicts import Verdict
 
 MOST_ERRORS_SHOWN = 3
 _ADVICE_ON_KEYS = (
@@ -31,59 +32,59 @@ class Step(NamedTuple):
     command: str | None = None
 
 
-def cases_to_see(judgement: Judgement) -> tuple[str, list[Trial]]:
+def cases_to_see(decision: Decision) -> tuple[str, list[CaseResult]]:
     """A heading and the cases, with those that block first and their categories taking turns."""
-    compared = judgement.overall.baseline is not None and not judgement.nothing_passes
+    compared = decision.overall.baseline is not None and not decision.nothing_passes
 
-    def is_shown(trial: Trial) -> bool:
-        return trial.loss.least > 0 or trial.broke if compared else trial.after == "fail"
+    def is_shown(result: CaseResult) -> bool:
+        return result.loss.least > 0 or result.broke if compared else result.after == "fail"
 
-    trials: list[Trial] = []
+    results: list[CaseResult] = []
     for rank in range(3):
         groups = [
-            sorted(filter(is_shown, score.trials), key=lambda trial: trial.is_flaky)
-            for score in sorted(judgement.groups, key=lambda score: score.change)
+            sorted(filter(is_shown, score.results), key=lambda result: result.is_flaky)
+            for score in sorted(decision.groups, key=lambda score: score.change)
             if (0 if score.blocks else 1 if score.counted else 2) == rank
         ]
-        trials += [trial for turn in zip_longest(*groups) for trial in turn if trial]
-    return "Cases that broke" if compared else "Cases that fail", list(dict.fromkeys(trials))
+        results += [result for turn in zip_longest(*groups) for result in turn if result]
+    return "Cases that broke" if compared else "Cases that fail", list(dict.fromkeys(results))
 
 
-def case_title(trial: Trial, judgement: Judgement) -> Phrase:
-    marks = ", known failure" * judgement.terms.is_known_failure(trial.case) + ", flaky" * trial.is_flaky
-    marks += ", disputed" * bool(trial.case.disputed)
-    return Phrase(f"{{}} ({{}}{marks})", trial.case.name, trial.case.category)
+def case_title(result: CaseResult, decision: Decision) -> Phrase:
+    marks = ", known failure" * decision.policy.is_known_failure(result.case) + ", flaky" * result.is_flaky
+    marks += ", disputed" * bool(result.case.disputed)
+    return Phrase(f"{{}} ({{}}{marks})", result.case.name, result.case.category)
 
 
-def case_lines(trial: Trial, limit: int) -> list[tuple[str, Phrase]]:
+def case_lines(result: CaseResult, limit: int) -> list[tuple[str, Phrase]]:
     # Of repeated samples, those that show the break.
-    after = max(trial.candidate[: trial.first_samples], key=lambda outcome: outcome.status == "fail")
-    before = max(trial.baseline[: trial.first_samples], key=lambda o: o.status == "pass", default=None)
-    old, new = clip_pair(_text(before, trial), _text(after, trial), limit)
-    asked = [str(turn["content"]) for turn in trial.case.history if turn["role"] == "user"]
+    after = max(result.candidate[: result.first_samples], key=lambda outcome: outcome.status == "fail")
+    before = max(result.baseline[: result.first_samples], key=lambda o: o.status == "pass", default=None)
+    old, new = clip_pair(_text(before, result), _text(after, result), limit)
+    asked = [str(turn["content"]) for turn in result.case.history if turn["role"] == "user"]
     lines = [("earlier", Phrase("{}", clip(text, limit))) for text in asked[-1:]]
-    lines.append(("query", Phrase("{}", clip(trial.case.query, limit))))
+    lines.append(("query", Phrase("{}", clip(result.case.query, limit))))
     if before and before.answer:
         lines.append(("before", _answer(old, before)))
     lines.append(("after", _answer(new, after)))
     lines += [("failed", Phrase(f"{check.name}: {{}}", check.reason)) for check in after.failed]
-    parts = divergences_of(trial)
+    parts = divergences_of(result)
     # After a first point, the output is no news: it stands just above.
     lines += [
         ("then" if n else "parts", parting(p)) for n, p in enumerate(parts) if not (n and p.at == "output")
     ]
-    if trial.case.failure_mode:
-        lines.append(("likely", Phrase("{}", clip(trial.case.failure_mode, limit))))
+    if result.case.failure_mode:
+        lines.append(("likely", Phrase("{}", clip(result.case.failure_mode, limit))))
     return lines
 
 
-def _text(outcome: Outcome | None, trial: Trial) -> str:
+def _text(outcome: Outcome | None, result: CaseResult) -> str:
     if outcome is None or outcome.answer is None:
         return ""
     text, native = outcome.answer.text.strip(), outcome.answer.tool_calls
     if native:
         return f"{text} {show_calls(calls_in(native, None))}".strip()
-    plan = calls_in([], parse(text)) if trial.case.expects.plans else []
+    plan = calls_in([], parse(text)) if result.case.checks_of(ExpectedCalls) else []
     return show_calls(plan) if plan else text
 
 
@@ -94,12 +95,12 @@ def _answer(text: str, outcome: Outcome) -> Phrase:
 
 
 def remarks(suite: SuiteReport) -> list[Phrase]:
-    if suite.judgement is None:
+    if suite.decision is None:
         return list(suite.notes)
     found = []
     for side in ("baseline", "candidate"):
-        outcomes = [outcome for trial in suite.judgement.trials for outcome in getattr(trial, side)[:1]]
-        reasons = ({outcome.error for outcome in getattr(trial, side)} for trial in suite.judgement.trials)
+        outcomes = [outcome for result in suite.decision.results for outcome in getattr(result, side)[:1]]
+        reasons = ({outcome.error for outcome in getattr(result, side)} for result in suite.decision.results)
         errors = Counter(reason for each in reasons for reason in each if reason).most_common()
         for reason, number in errors[:MOST_ERRORS_SHOWN]:
             found.append(Phrase(f"No {side} answer for {{}}: {{}}", count(number, "case"), clip(reason, 500)))
@@ -111,21 +112,22 @@ def remarks(suite: SuiteReport) -> list[Phrase]:
             )
     return [
         *found,
-        *sampling_remarks(suite.judgement),
-        *trace_remarks(suite.judgement),
-        *_mended_known_failures(suite.judgement),
+        *sampling_remarks(suite.decision),
+        *trace_remarks(suite.decision),
+        *_mended_known_failures(suite.decision),
         *suite.notes,
+        *size_remarks(suite.decision),
     ]
 
 
-def _mended_known_failures(judgement: Judgement) -> list[Phrase]:
+def _mended_known_failures(decision: Decision) -> list[Phrase]:
     """A category of known failures may always have held a few passes; those are no news."""
     names = []
-    for score in judgement.categories:
-        known = [trial for trial in score.trials if judgement.terms.is_known_failure(trial.case)]
-        passing = [trial for trial in known if trial.rate_after.least == 1]
+    for score in decision.categories:
+        known = [result for result in score.results if decision.policy.is_known_failure(result.case)]
+        passing = [result for result in known if result.rate_after.least == 1]
         is_news = score.counted or len(passing) == len(known)
-        names += [trial.case.name for trial in passing if is_news or trial.fixed]
+        names += [result.case.name for result in passing if is_news or result.fixed]
     template = "Known failures that now pass: {}. Take them out of known_failures to guard them."
     return [Phrase(template, listed(names))] if names else []
 
@@ -154,9 +156,9 @@ def next_steps(report: Report) -> list[Step]:
     if suite.not_evaluated:
         advice = _ADVICE_ON_KEYS if suite.lacks_key else suite.not_evaluated.remedy
         return [Step(Phrase(advice))]
-    assert suite.judgement
+    assert suite.decision
     steps = []
-    _, trials = cases_to_see(suite.judgement)
+    _, results = cases_to_see(suite.decision)
     which = ["--suite", suite.name] if len(report.suites) > 1 else []
     blame = invocation.command(
         "blame",
@@ -184,15 +186,16 @@ def next_steps(report: Report) -> list[Step]:
     elif suite.cap_reached is not None:
         return [Step(Phrase("Raise max_calls, or try again: the answers so far are cached."))]
     elif suite.baseline_fault:
-        steps.append(Step(Phrase("If this change mends the baseline, judge it by the candidate's scores.")))
-    elif not suite.judgement.nothing_passes or suite.judgement.overall.unanswered:
+        advice = "Fix the cause above and try again. If this change is the fix, go by the candidate's scores."
+        steps.append(Step(Phrase(advice)))
+    elif not suite.decision.nothing_passes or suite.decision.overall.unanswered:
         steps.append(
             Step(Phrase("Mend the cause above and try again; only the missing answers are asked for."))
         )
     else:
         steps.append(Step(Phrase("Check that the expectations fit the form of the model's answers.")))
-    if trials:
-        command = invocation.command("render", trials[0].case.name, *which)
+    if results:
+        command = invocation.command("render", results[0].case.name, *which)
         steps.append(Step(Phrase("See what the model is asked:"), command))
     accept = invocation.command("accept", *invocation.selection)
     steps.append(Step(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))

@@ -31,7 +31,7 @@ def _line(forecast: Forecast) -> Phrase:
         return Phrase("{} That is over max_calls ({}), so none would be made.", line, forecast.cap)
     if forecast.most_for_each_dispute:
         return Phrase(
-            "{} Confirming a drop may add up to {} for each changed case.",
+            "{} Confirming a drop may add up to {} for each case that it resamples.",
             line,
             forecast.most_for_each_dispute,
         )

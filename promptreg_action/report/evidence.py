@@ -1,15 +1,16 @@
 """How sure the verdict is. Two questions are kept apart: does a drop reproduce on these cases, and are there
-enough cases to speak for others like them."""
+enough cases to generalise from."""
 
 from __future__ import annotations
 
+from math import ceil
 from typing import NamedTuple
 
 from promptreg_action.phrase import Phrase, count, listed, share
-from promptreg_action.scoring.judgement import Judgement
-from promptreg_action.scoring.scores import SIGNIFICANCE, Score
-from promptreg_action.scoring.statistics import wilson_interval
-from promptreg_action.scoring.trials import Amount
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.results import Amount
+from promptreg_action.verdict.scores import SIGNIFICANCE, Score
+from promptreg_action.verdict.statistics import wilson_interval
 
 
 def amount(cases: Amount) -> Phrase:
@@ -20,10 +21,10 @@ def _p(value: float) -> Phrase:
     return Phrase("p < 0.001" if value < 0.001 else f"p = {value:.2g}")
 
 
-def scores_to_explain(judgement: Judgement) -> list[Score]:
+def scores_to_explain(decision: Decision) -> list[Score]:
     fell = ("regressed", "below_floor", "unconfirmed", "noise")
-    scores = [s for s in judgement.groups if s.baseline is not None and (s.status in fell or s.evidence)]
-    overall = judgement.overall
+    scores = [s for s in decision.groups if s.baseline is not None and (s.status in fell or s.evidence)]
+    overall = decision.overall
     if overall.baseline is not None and overall.status in fell and not any(s.blocks for s in scores):
         scores.append(overall)
     return sorted(scores, key=lambda score: (not score.blocks, score.change))
@@ -34,26 +35,32 @@ def on_these_cases(score: Score, *, is_deterministic: bool) -> Phrase:
     if is_deterministic:
         return Phrase("yes, the model always answers the same.")
     if evidence is None:
-        if not score.terms.confirm:
-            return Phrase("not asked again, since confirm is off.")
-        return Phrase("not asked again." if score.blocks else "not asked again, since it cannot block.")
-    if evidence.finding == "incomplete" or estimate is None:
-        return Phrase("not known, since answers are missing.")
+        why = "the change is already blocked" if score.policy.confirm else "confirm is off"
+        return Phrase(f"not resampled, since {why}.")
+    if evidence.finding == "incomplete":
+        return Phrase("not known, since resampling failed or answers are missing.")
+    if evidence.finding == "confirmed" and not evidence.cases:
+        return Phrase("confirmed by the first answers, which leave no doubt. They could not be resampled.")
+    if evidence.finding == "confirmed" and not evidence.sides_differ:
+        return Phrase("the candidate keeps failing these cases, but the baseline can no longer be resampled.")
+    if evidence.cut_short or estimate is None:
+        return Phrase("neither confirmed nor ruled out, since resampling stopped early.")
     findings = {
         "confirmed": "confirmed",
-        "unsettled": "neither confirmed nor dismissed",
-        "dismissed": "noise",
+        "unsettled": "neither confirmed nor ruled out",
+        "dismissed": "real, but within the limit" if evidence.sides_differ else "did not reproduce",
     }
-    is_real = evidence.finding == "dismissed" and evidence.lost_cases_differ
-    return Phrase(
-        f"{'within the limit' if is_real else findings[evidence.finding]}, about {{}} -> {{}} of {{}} "
-        "({} asked {} more times, {}).",
+    line = Phrase(
+        f"{findings[evidence.finding]}, about {{}} -> {{}} of {{}} ({{}} resampled {{}}, {{}}).",
         *map(amount, estimate),
         score.total,
         count(evidence.cases, "case"),
-        evidence.samples,
+        count(evidence.samples, "time"),
         _p(evidence.p),
     )
+    if score.is_scattered:
+        return Phrase("{} The failures are scattered: many cases now fail some of the time.", line)
+    return line
 
 
 def in_general(score: Score) -> Phrase:
@@ -66,13 +73,41 @@ def in_general(score: Score) -> Phrase:
         figures.append(
             Phrase("95% intervals {} -> {}", interval(score.baseline or 0), interval(score.candidate))
         )
-    line = Phrase(
-        f"{'yes' if score.p_over_cases <= SIGNIFICANCE else 'no'} ({{}}).", Phrase.join("; ", figures)
-    )
-    if score.limits.allowed < 1:
-        one = Phrase(f"{1 / len(score.counted):.0%}")
-        return Phrase("{} One case alone is {}, over the {} threshold.", line, one, share(score.threshold))
-    return line
+    if score.p_over_cases <= SIGNIFICANCE:
+        return Phrase("yes ({}).", Phrase.join("; ", figures))
+    template = "no, too few cases changed to generalise from ({})."
+    return Phrase(template, Phrase.join("; ", figures))
+
+
+def size_remarks(decision: Decision) -> list[Phrase]:
+    """Where the number of cases, and not the threshold, decides what blocks."""
+    if decision.overall.baseline is None:
+        return []
+    remarks, min_broken = [], decision.policy.min_broken
+    gating = [score for score in decision.groups if score.limits.regression_blocks and score.counted]
+    gating = gating or [decision.overall]
+
+    def sizes(scores: list[Score]) -> Phrase:
+        return listed([Phrase("{} ({})", score.name, count(len(score.counted), "case")) for score in scores])
+
+    if small := [score for score in gating if 0 < score.limits.allowed < 1]:
+        needed = max(ceil(1 / score.threshold) for score in small)
+        template = (
+            "One flipped case blocks in {}. To allow one, add more cases (to {}), or set min_broken: 2."
+        )
+        remarks.append(Phrase(template, sizes(small), needed))
+    if idle := [score for score in gating if len(score.counted) < min_broken]:
+        remarks.append(
+            Phrase("With min_broken: {}, nothing can block in {}. Add cases.", min_broken, sizes(idle))
+        )
+    for score in gating:
+        lost = sum(result.broke - result.fixed for result in score.counted)
+        if score.status == "dropped" and score.threshold * len(score.counted) < lost < min_broken:
+            template = "{} lost {}, which is over its {} threshold but fewer than min_broken ({})."
+            remarks.append(
+                Phrase(template, score.name, count(lost, "case"), share(score.threshold), min_broken)
+            )
+    return remarks
 
 
 class NoiseGap(NamedTuple):
@@ -80,11 +115,11 @@ class NoiseGap(NamedTuple):
     passed: dict[str, tuple[int, int]]  # for each side, of the cases and of their twins
 
 
-def noise_gap(judgement: Judgement) -> NoiseGap | None:
-    originals = {name: t for t in judgement.overall.trials for name in (t.case.id, t.case.address)}
+def noise_gap(decision: Decision) -> NoiseGap | None:
+    originals = {name: t for t in decision.overall.results for name in (t.case.id, t.case.address)}
     pairs = [
         (clean, twin)
-        for twin in judgement.trials
+        for twin in decision.results
         if (source := twin.case.twin_of)
         and (clean := originals.get(f"{twin.case.place.path}:{source}") or originals.get(source))
         and clean.compared
@@ -105,30 +140,30 @@ def noise_gap(judgement: Judgement) -> NoiseGap | None:
     return NoiseGap(len(pairs), passed) if pairs else None
 
 
-def sampling_remarks(judgement: Judgement) -> list[Phrase]:
+def sampling_remarks(decision: Decision) -> list[Phrase]:
     remarks = []
-    if (repeat := judgement.trials[0].first_samples) > 1:
+    if (repeat := decision.results[0].first_samples) > 1:
         means = [
             Phrase(
                 "{0} {2}" if score.baseline is None else "{} {} to {}",
                 score.name,
                 *map(amount, score.estimate),
             )
-            for score in judgement.scores
+            for score in decision.scores
             if score.estimate
         ]
         template = "The table counts the first of {} samples. Estimated from all of them: {}."
         remarks.append(Phrase(template, repeat, Phrase.join("; ", means)))
-    if gap := noise_gap(judgement):
+    if gap := noise_gap(decision):
         sides = [Phrase(f"{side} {{}} -> {{}}", clean, noisy) for side, (clean, noisy) in gap.passed.items()]
         remarks.append(
             Phrase(
                 "Clean -> noisy, of {} with a twin: {}.", count(gap.pairs, "case"), Phrase.join(", ", sides)
             )
         )
-    if leaked := [trial.case.name for trial in judgement.overall.trials if trial.leaked]:
+    if leaked := [result.case.name for result in decision.overall.results if result.leaked]:
         template = "This change puts golden queries into the prompt, so passing them is no gain: {}."
         remarks.append(Phrase(template, listed(leaked)))
-    if flaky := [trial.case.name for trial in judgement.trials if trial.is_flaky]:
+    if flaky := [result.case.name for result in decision.results if result.is_flaky]:
         remarks.append(Phrase("Flaky, passing and failing with the same prompt: {}.", listed(flaky)))
     return remarks

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from promptreg_action.phrase import Phrase, count, listed, share
 from promptreg_action.report.model import Report, SuiteReport
-from promptreg_action.scoring.verdicts import OVERALL, Verdict
+from promptreg_action.verdict.verdicts import OVERALL, Verdict
 
 if TYPE_CHECKING:
-    from promptreg_action.scoring.judgement import Judgement
-    from promptreg_action.scoring.scores import Score
+    from promptreg_action.verdict.decision import Decision
+    from promptreg_action.verdict.scores import Score
 
 _TITLES = {
     Verdict.FALSE_IMPROVEMENT: "Blocked: false improvement",
@@ -47,50 +47,52 @@ def title(suite: SuiteReport) -> str:
 
 def short_headline(suite: SuiteReport) -> Phrase:
     """For a place with room for one short line."""
-    judgement = suite.judgement
-    if judgement is None or judgement.overall.unanswered or judgement.overall.baseline is None:
+    decision = suite.decision
+    if decision is None or decision.overall.unanswered or decision.overall.baseline is None:
         return Phrase(f"{title(suite)} ({{}}). {{}}", suite.name, headline(suite))
-    fallen = sorted((s for s in judgement.groups if s.blocks or s.regressed == "yes"), key=lambda s: s.change)
+    fallen = sorted((s for s in decision.groups if s.blocks or s.regressed == "yes"), key=lambda s: s.change)
     moves = [
         Phrase(
             "{} {}/{} to {}/{}", score.name, score.baseline or 0, score.total, score.candidate, score.total
         )
-        for score in (judgement.overall, *fallen)
+        for score in (decision.overall, *fallen)
     ]
     return Phrase(f"{title(suite)} ({{}}). {{}}", suite.name, Phrase.join(", ", moves))
 
 
 def headline(suite: SuiteReport) -> Phrase:
     """What follows the title and the suite's name."""
-    judgement = suite.judgement
+    decision = suite.decision
     if suite.not_evaluated:
         return Phrase("Nothing was measured: {}.", suite.not_evaluated.problem)
-    if judgement is None:
+    if decision is None:
         return Phrase("The suite was removed, so nothing guards its prompt from now on.")
-    overall, verdict = _overall(judgement.overall), judgement.measured_verdict
+    overall, verdict = _overall(decision.overall), decision.measured_verdict
     if verdict.exit_code == 1:
-        causes = [score for score in judgement.groups if score.blocks]
-        if not causes and judgement.overall.estimate is None:
-            return Phrase("{}, {}.", overall, _limit_broken(judgement.overall))
-        joint = ", but" if judgement.overall.change >= 0 and judgement.overall.baseline is not None else ":"
-        return Phrase(f"{{}}{joint} {{}}.", overall, falls(causes or [judgement.overall]))
+        causes = [score for score in decision.groups if score.blocks]
+        causes = [score for score in causes if score.evidence] or causes  # the confirmed ones, if any
+        if not causes and decision.overall.estimate is None:
+            return Phrase("{}, {}.", overall, _limit_broken(decision.overall))
+        joint = ", but" if decision.overall.change >= 0 and decision.overall.baseline is not None else ":"
+        return Phrase(f"{{}}{joint} {{}}.", overall, falls(causes or [decision.overall]))
     if suite.cap_reached is not None:
         return Phrase(
             "The run reached max_calls ({}) before it could tell a drop from noise.", suite.cap_reached
         )
     if verdict is Verdict.INCONCLUSIVE:
-        return _why_inconclusive(suite, judgement)
+        return _why_inconclusive(suite, decision)
     if verdict is Verdict.WARNING:
-        if doubtful := [score for score in judgement.scores if score.status == "unconfirmed"]:
-            return Phrase("{}; {}.", overall, falls(doubtful))
-        if fallen := [score for score in judgement.groups if score.regressed == "yes"]:
+        if doubtful := [score.name for score in decision.scores if score.status == "unconfirmed"]:
+            template = "{}; a drop in {} could be neither confirmed nor ruled out."
+            return Phrase(template, overall, listed(doubtful, MOST_NAMED))
+        if fallen := [score for score in decision.groups if score.regressed == "yes"]:
             return Phrase("{}; {}, which is not critical.", overall, falls(fallen))
-        unsure = [score.name for score in judgement.groups if score.regressed == "maybe"]
+        unsure = [score.name for score in decision.groups if score.regressed == "maybe"]
         return Phrase("{}; missing answers could hide a drop in {}.", overall, listed(unsure, MOST_NAMED))
     if verdict is Verdict.NEW:
         return Phrase("{}; there is no baseline yet.", overall)
-    swap = Phrase("{} fixed, {} broken", judgement.overall.fixed, judgement.overall.broken)
-    if noise := [score.name for score in judgement.scores if score.status == "noise"]:
+    swap = Phrase("{} fixed, {} broken", decision.overall.fixed, decision.overall.broken)
+    if noise := [score.name for score in decision.scores if score.status == "noise"]:
         return Phrase("{} ({}); the drop in {} did not hold up.", overall, swap, listed(noise, MOST_NAMED))
     return Phrase("{} ({}), and no category regressed.", overall, swap)
 
@@ -100,7 +102,7 @@ def _overall(score: Score) -> Phrase:
     if score.baseline is None:
         return Phrase("The overall score is {} ({} of {})", after, score.candidate, score.total)
     if score.unanswered:
-        compared = [trial for trial in score.trials if trial.compared]
+        compared = [result for result in score.results if result.compared]
         before, now = (sum(getattr(t, side) == "pass" for t in compared) for side in ("before", "after"))
         return Phrase(
             "Of the {} that both sides answered, {} passed before and {} now",
@@ -115,8 +117,8 @@ def _overall(score: Score) -> Phrase:
 
 
 def _limit_broken(score: Score) -> Phrase:
-    if score.regressed != "yes" and score.floor is not None:
-        return Phrase("below its floor of {}", share(score.floor))
+    if score.regressed != "yes" and score.min_score is not None:
+        return Phrase("below its minimum score of {}", share(score.min_score))
     aside = " (known failures aside)" if len(score.counted) < score.total else ""
     return Phrase(f"more than the {{}} allowed{aside}", share(score.threshold))
 
@@ -130,9 +132,9 @@ def falls(scores: list[Score]) -> Phrase:
 
 
 def _fall(score: Score) -> Phrase:
-    by_floor = score.below_floor != "no" and not (score.regressed == "yes" and score.critical)
+    by_floor = score.too_low != "no" and not (score.regressed == "yes" and score.critical)
     is_critical_category = score.critical and not by_floor and score.name != OVERALL
-    kind = "slice" if score.name in score.terms.slices else "category"
+    kind = "slice" if score.name in score.policy.slices else "category"
     name = Phrase(f"critical {kind} {{}}" if is_critical_category else "{}", score.name)
     if score.baseline is None:
         fall = Phrase("{} passes {} of {}", name, score.candidate, score.total)
@@ -140,27 +142,30 @@ def _fall(score: Score) -> Phrase:
         before, after = (Phrase(f"{float(passed):.1f}") for passed in score.estimate or ())
         fall = Phrase("{} fell from about {} to {} of {}", name, before, after, score.total)
     elif score.unanswered or len(score.counted) < score.total:
-        lost = sum(trial.broke - trial.fixed for trial in score.counted)
+        lost = sum(result.broke - result.fixed for result in score.counted)
         kind = "cases" if len(score.counted) == score.total else "cases that count"
         fall = Phrase(f"{{}} lost {{}} of its {{}} {kind}", name, lost, len(score.counted))
     else:
         fall = Phrase(
             "{} fell from {}/{} to {}/{}", name, score.baseline, score.total, score.candidate, score.total
         )
-    if by_floor and score.floor:
-        fall = Phrase("{}, below its floor of {}", fall, share(score.floor))
+    if by_floor and score.min_score:
+        fall = Phrase("{}, below its minimum score of {}", fall, share(score.min_score))
     return Phrase("{} (on too little evidence to be sure)", fall) if score.status == "unconfirmed" else fall
 
 
-def _why_inconclusive(suite: SuiteReport, judgement: Judgement) -> Phrase:
-    overall = judgement.overall
+def _why_inconclusive(suite: SuiteReport, decision: Decision) -> Phrase:
+    overall = decision.overall
     if overall.unanswered and suite.baseline_fault:
         template = "The baseline does not run, so {} of {} could not be compared; the candidate passes {}."
         return Phrase(template, overall.unanswered, count(overall.total, "case"), overall.candidate)
-    gaps = sum(any(outcome.error for outcome in (*t.baseline, *t.candidate)) for t in judgement.trials)
-    missing = Phrase("{} of {} got no answer", gaps, count(len(judgement.trials), "case"))
+    gaps = sum(any(outcome.error for outcome in (*t.baseline, *t.candidate)) for t in decision.results)
+    missing = Phrase("{} of {} got no answer", gaps, count(len(decision.results), "case"))
     if overall.unmeasured:
         return Phrase("{}, so nothing was measured.", missing)
-    if unsure := [score.name for score in judgement.scores if score.might_block]:
+    if unsure := [score.name for score in decision.scores if score.might_block]:
+        if all(result.compared for result in decision.results) and gaps:
+            template = "Resampling failed, so a drop in {} could be neither confirmed nor ruled out."
+            return Phrase(template, listed(unsure, MOST_NAMED))
         return Phrase("{}, which could hide a regression in {}.", missing, listed(unsure, MOST_NAMED))
     return Phrase("Not one of {} passes on either side, so no drop could show.", count(overall.total, "case"))

@@ -8,15 +8,15 @@ from promptreg_action.report.headlines import falls
 from promptreg_action.report.model import History
 from promptreg_action.report.tables import Cell, Row, Table, row_name, tone
 from promptreg_action.report.traces import rates_line
-from promptreg_action.scoring.judgement import Judgement
-from promptreg_action.scoring.scores import Score
 from promptreg_action.text import clip
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.scores import Score
 
 SUBJECT_LENGTH = 68
 
 
-def _judgements(history: History) -> list[Judgement]:
-    return [judgement for report in history.reports if (judgement := report.suites[0].judgement)]
+def _decisions(history: History) -> list[Decision]:
+    return [decision for report in history.reports if (decision := report.suites[0].decision)]
 
 
 def _fell(score: Score) -> bool:
@@ -25,37 +25,33 @@ def _fell(score: Score) -> bool:
 
 def history_table(history: History) -> Table:
     def cell(score: Score) -> Cell:
-        if any(trial.after == "error" for trial in score.trials):
+        if any(result.after == "error" for result in score.results):
             return Cell("?", "doubtful")
         return Cell(f"{'! ' * _fell(score)}{score.candidate}", tone(score))
 
-    judgements = _judgements(history)
+    decisions = _decisions(history)
     rows = [
-        Row(*row_name(scores[0], judgements[0]), [Cell(str(scores[0].total)), *map(cell, scores), Cell("")])
-        for scores in zip(*(judgement.scores for judgement in judgements), strict=True)
+        Row(*row_name(scores[0], decisions[0]), [Cell(str(scores[0].total)), *map(cell, scores), Cell("")])
+        for scores in zip(*(decision.scores for decision in decisions), strict=True)
     ]
     legend = ["! regressed at this commit"]
     legend += ["? answers are missing"] * any(cell.text == "?" for row in rows for cell in row.cells)
-    numbers = [Phrase("{}.", number) for number in range(1, len(judgements) + 1)]
+    numbers = [Phrase("{}.", number) for number in range(1, len(decisions) + 1)]
     return Table([Phrase("Cases"), *numbers, Phrase("")], rows, legend)
 
 
 def commit_lines(history: History) -> list[Phrase]:
     lines = []
-    for report, subject, judgement in zip(
-        history.reports, history.subjects, _judgements(history), strict=True
-    ):
+    for report, subject, decision in zip(history.reports, history.subjects, _decisions(history), strict=True):
         line = Phrase("{} {}", report.candidate.label, clip(subject, SUBJECT_LENGTH))
-        fallen = list(filter(_fell, judgement.groups))
+        fallen = list(filter(_fell, decision.groups))
         line = Phrase("{}: {}.", line, falls(fallen)) if fallen else line
-        lines.append(Phrase("{} {}", line, rates) if (rates := rates_line(judgement)) else line)
+        lines.append(Phrase("{} {}", line, rates) if (rates := rates_line(decision)) else line)
     return lines
 
 
 def history_remarks(history: History) -> list[Phrase]:
     failed = (
-        r.suites[0]
-        for r, j in zip(history.reports, _judgements(history), strict=True)
-        if j.overall.unanswered
+        r.suites[0] for r, j in zip(history.reports, _decisions(history), strict=True) if j.overall.unanswered
     )
     return [*history.remarks, *(remark for suite in failed for remark in remarks(suite))]

@@ -6,6 +6,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from promptreg_action.checks.calls import as_json, calls_in
+from promptreg_action.checks.grading import Outcome
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.details import remarks
 from promptreg_action.report.evidence import noise_gap
@@ -13,13 +15,12 @@ from promptreg_action.report.headlines import headline
 from promptreg_action.report.model import Culprit, History, Repair, Report, SuiteReport
 from promptreg_action.report.traces import divergence_counts, divergences_of
 from promptreg_action.report.usage import usage_of
-from promptreg_action.scoring.calls import as_json, calls_in
-from promptreg_action.scoring.checks import Outcome
-from promptreg_action.scoring.judgement import Judgement
-from promptreg_action.scoring.scores import Score
-from promptreg_action.scoring.statistics import wilson_interval
-from promptreg_action.scoring.trials import Terms, Trial
-from promptreg_action.scoring.verdicts import Verdict
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.policy import Policy
+from promptreg_action.verdict.results import CaseResult
+from promptreg_action.verdict.scores import Score
+from promptreg_action.verdict.statistics import wilson_interval
+from promptreg_action.verdict.verdicts import Verdict
 
 SCHEMA = 1
 
@@ -56,7 +57,7 @@ def _report(report: Report) -> dict[str, Any]:
 
 
 def _suite(suite: SuiteReport) -> dict[str, Any]:
-    judgement, blame = suite.judgement, suite.blame
+    decision, blame = suite.decision, suite.blame
     before, after = (usage._asdict() if usage else None for usage in usage_of(suite))
     return {
         "name": suite.name,
@@ -64,23 +65,23 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         "summary": "Nothing that it reads has changed."
         if suite.verdict is Verdict.SKIPPED
         else str(headline(suite)),
-        "overall": _counts(judgement.overall) if judgement else None,
-        "categories": list(map(_group, judgement.categories)) if judgement else [],
-        "slices": list(map(_group, judgement.slices)) if judgement else [],
-        "divergence": divergence_counts(judgement) if judgement else {},
-        "twins": _twins(judgement) if judgement else None,
-        "cases": [_case(trial, judgement.terms) for trial in judgement.trials] if judgement else [],
+        "overall": _counts(decision.overall) if decision else None,
+        "categories": list(map(_group, decision.categories)) if decision else [],
+        "slices": list(map(_group, decision.slices)) if decision else [],
+        "divergence": divergence_counts(decision) if decision else {},
+        "twins": _twins(decision) if decision else None,
+        "cases": [_case(result, decision.policy) for result in decision.results] if decision else [],
         "blame": [entry for culprit in blame.culprits for entry in _blamed(culprit)] if blame else [],
         "repair": _repair(blame.repair) if blame and blame.repair else None,
         "calls": {"live": suite.live_calls, "cached": suite.cached_calls},
         "usage": {"baseline": before, "candidate": after},
         "accepted": [
             {"reason": each.reason, "cases": sorted(name.id for name in each.lost | each.unanswered)}
-            for each in (judgement.acceptances if judgement else [])
+            for each in (decision.acceptances if decision else [])
         ],
         "loosened": [{"text": str(line), "applied": not suite.loosenings_wait} for line in suite.loosenings],
         "edited": [
-            {"id": edit.trial.case.id, "by_old_expectation": edit.by_earlier_expectation.status}
+            {"id": edit.result.case.id, "by_old_expectation": edit.by_earlier_expectation.status}
             for edit in suite.edits
         ],
         "notes": list(map(str, [*blame_lines(suite), *remarks(suite)])),
@@ -91,8 +92,8 @@ def _group(score: Score) -> dict[str, Any]:
     return {"name": score.name, "critical": score.critical, **_counts(score)}
 
 
-def _twins(judgement: Judgement) -> dict[str, Any] | None:
-    gap = noise_gap(judgement)
+def _twins(decision: Decision) -> dict[str, Any] | None:
+    gap = noise_gap(decision)
     if gap is None:
         return None
     sides = {side: {"clean": clean, "noisy": noisy} for side, (clean, noisy) in gap.passed.items()}
@@ -148,22 +149,22 @@ def _counts(score: Score) -> dict[str, Any]:
     }
 
 
-def _case(trial: Trial, terms: Terms) -> dict[str, Any]:
-    case = trial.case
+def _case(result: CaseResult, policy: Policy) -> dict[str, Any]:
+    case = result.case
     return {
         "id": case.id,
         "file": case.place.path,
         "category": case.category,
         "query": case.query,
-        "known_failure": terms.is_known_failure(case),
+        "known_failure": policy.is_known_failure(case),
         "disputed": case.disputed,
         "twin_of": case.twin_of,
-        "divergences": [part._asdict() for part in divergences_of(trial)] if trial.broke else [],
-        "leaked": trial.leaked,
-        "flaky": trial.is_flaky,
+        "divergences": [part._asdict() for part in divergences_of(result)] if result.broke else [],
+        "leaked": result.leaked,
+        "flaky": result.is_flaky,
         "failure_mode": case.failure_mode,
-        "baseline": _outcome(trial.baseline) if trial.baseline else None,
-        "candidate": _outcome(trial.candidate),
+        "baseline": _outcome(result.baseline) if result.baseline else None,
+        "candidate": _outcome(result.candidate),
     }
 
 

@@ -11,9 +11,9 @@ from promptreg_action.report.headlines import headline, title
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.sections import sections
 from promptreg_action.report.usage import usage_line
-from promptreg_action.scoring.trials import Trial
-from promptreg_action.scoring.verdicts import Verdict
 from promptreg_action.text import visible
+from promptreg_action.verdict.results import CaseResult
+from promptreg_action.verdict.verdicts import Verdict
 
 ANSWER_LENGTH = 2000
 _TALLIES = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -59,29 +59,31 @@ def _suite(suite: SuiteReport, name: str) -> Element:
     listed = [f"{heading}: {line}" for heading, lines, _ in sections(suite) for line in lines]
     lines = [*listed, *details.remarks(suite), *filter(None, [usage_line(suite)])]
     SubElement(verdict, "system-out").text = "\n".join([sentence, *(visible(str(line)) for line in lines)])
-    if judgement := suite.judgement:
-        blocking = {trial for score in judgement.scores if score.blocks for trial in score.counted}
-        for trial in judgement.trials:
-            case = SubElement(element, "testcase", classname=f"{name}.{visible(trial.case.category)}")
-            case.set("name", visible(trial.case.name))
-            _mark(case, trial, suite, counts=judgement.terms.counts(trial.case), blocks=trial in blocking)
+    if decision := suite.decision:
+        blocking = {result for score in decision.scores if score.blocks for result in score.counted}
+        for result in decision.results:
+            case = SubElement(element, "testcase", classname=f"{name}.{visible(result.case.category)}")
+            case.set("name", visible(result.case.name))
+            _mark(case, result, suite, counts=decision.policy.counts(result.case), blocks=result in blocking)
     return element
 
 
-def _mark(case: Element, trial: Trial, suite: SuiteReport, *, counts: bool, blocks: bool) -> None:
-    if not trial.compared:
-        reason = next(outcome.error for outcome in (*trial.candidate, *trial.baseline) if outcome.error)
+def _mark(case: Element, result: CaseResult, suite: SuiteReport, *, counts: bool, blocks: bool) -> None:
+    if not result.compared:
+        reason = next(outcome.error for outcome in (*result.candidate, *result.baseline) if outcome.error)
         SubElement(
             case, "error" if suite.verdict is Verdict.INCONCLUSIVE else "skipped", message=visible(reason)
         )
-    elif trial.after == "fail":
+    elif result.after == "fail":
         if not counts:
-            kind, message = "skipped", "disputed" if trial.case.disputed else "known failure"
-        elif trial.before == "fail":
+            kind, message = "skipped", "disputed" if result.case.disputed else "known failure"
+        elif result.before == "fail":
             kind, message = "skipped", "fails on both sides"
         elif suite.verdict.exit_code == 1 and blocks:
-            kind, message = "failure", "; ".join(f"{c.name}: {c.reason}" for c in trial.candidate[0].failed)
+            kind, message = "failure", "; ".join(f"{c.name}: {c.reason}" for c in result.candidate[0].failed)
         else:
             kind, message = "skipped", "fails, but does not block"
-        lines = (f"{label}: {visible(str(line))}" for label, line in details.case_lines(trial, ANSWER_LENGTH))
+        lines = (
+            f"{label}: {visible(str(line))}" for label, line in details.case_lines(result, ANSWER_LENGTH)
+        )
         SubElement(case, kind, message=visible(message)).text = "\n".join(lines)

@@ -14,9 +14,9 @@ from promptreg_action.report.history import commit_lines, history_remarks, histo
 from promptreg_action.report.model import History, Report, SuiteReport
 from promptreg_action.report.sections import sections
 from promptreg_action.report.usage import usage_line
-from promptreg_action.scoring.judgement import Judgement
-from promptreg_action.scoring.verdicts import Verdict
 from promptreg_action.text import clip, visible
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.verdicts import Verdict
 
 ANSWER_LENGTH = 400
 LONGEST_PATCH = 20_000
@@ -59,10 +59,10 @@ def render(report: Report, most_cases: int | None = None) -> str:
     most_rows = None if most_cases is None else 1 + most_cases * ROWS_PER_CASE
     for suite in report.judged[:most_rows]:
         blocks += _verdict(suite, suite.name)
-        if suite.judgement:
-            blocks += _table(tables.category_table(suite.judgement, most_rows))
+        if suite.decision:
+            blocks += _table(tables.category_table(suite.decision, most_rows))
             blocks += [f"<sub>{inline(line)}</sub>"] if (line := usage_line(suite)) else []
-            blocks += [*_sections(suite, most_rows), *_cases(suite.judgement, most_cases)]
+            blocks += [*_sections(suite, most_rows), *_cases(suite.decision, most_cases)]
         blocks += _remarks(details.remarks(suite)[:most_rows])
     if steps := details.next_steps(report):
         blocks.append("**What to do next**")
@@ -83,7 +83,7 @@ def render_comparison(reports: Sequence[Report]) -> str:
             blocks += _verdict(suite, report.candidate.label)
             blocks += [
                 *_sections(suite),
-                *(_cases(suite.judgement) if suite.judgement else []),
+                *(_cases(suite.decision) if suite.decision else []),
                 *_remarks(details.remarks(suite)),
             ]
     return "\n\n".join([*blocks, *_remarks(reports[0].notes)]) + "\n"
@@ -152,20 +152,23 @@ def _patch(patch: str) -> list[str]:
     return [f"{fence}diff\n{patch}{fence}"]
 
 
-def _cases(judgement: Judgement, most: int | None = None) -> list[str]:
-    heading, trials = details.cases_to_see(judgement)
-    if not trials:
+def _cases(decision: Decision, most: int | None = None) -> list[str]:
+    heading, results = details.cases_to_see(decision)
+    if not results:
         return []
     items = [
         "\n".join(
             [
-                f"- {inline(details.case_title(trial, judgement))}",
-                *(f"  - {label}: {inline(line)}" for label, line in details.case_lines(trial, ANSWER_LENGTH)),
+                f"- {inline(details.case_title(result, decision))}",
+                *(
+                    f"  - {label}: {inline(line)}"
+                    for label, line in details.case_lines(result, ANSWER_LENGTH)
+                ),
             ]
         )
-        for trial in trials[:most]
+        for result in results[:most]
     ]
-    number = f"{len(items)} of {len(trials)}" if len(items) < len(trials) else len(trials)
+    number = f"{len(items)} of {len(results)}" if len(items) < len(results) else len(results)
     return [f"<details><summary>{heading} ({number})</summary>", "\n".join(items), "</details>"]
 
 

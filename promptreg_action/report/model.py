@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import MissingKey
-from promptreg_action.scoring.verdicts import Verdict, worst
+from promptreg_action.verdict.verdicts import Verdict, worst
 
 if TYPE_CHECKING:
+    from promptreg_action.checks.cases import Case
+    from promptreg_action.checks.grading import Outcome
     from promptreg_action.inputs.settings import Prices
-    from promptreg_action.scoring.cases import Case
-    from promptreg_action.scoring.checks import Outcome
-    from promptreg_action.scoring.judgement import Judgement
-    from promptreg_action.scoring.trials import Trial
     from promptreg_action.snapshots.snapshot import Snapshot
+    from promptreg_action.verdict.decision import Decision
+    from promptreg_action.verdict.results import CaseResult
 
 
 class Revision(NamedTuple):
@@ -33,7 +33,7 @@ class Revision(NamedTuple):
 class Edit(NamedTuple):
     """A case whose query or expectations the change edited."""
 
-    trial: Trial
+    result: CaseResult
     earlier: Case
     by_earlier_expectation: Outcome  # of the candidate's answer
 
@@ -82,7 +82,7 @@ class Forecast(NamedTuple):
 class SuiteReport:
     name: str
     verdict: Verdict
-    judgement: Judgement | None = None  # None if the suite was skipped, removed or not evaluated
+    decision: Decision | None = None  # None if the suite was skipped, removed or not evaluated
     prompt_path: str = ""
     edited_line: int = 1
     live_calls: int = 0

@@ -8,8 +8,8 @@ from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report import evidence
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.model import Edit, SuiteReport
-from promptreg_action.scoring.verdicts import Verdict
 from promptreg_action.text import clip
+from promptreg_action.verdict.verdicts import Verdict
 
 QUERY_LENGTH = 100
 
@@ -26,8 +26,8 @@ def sections(suite: SuiteReport) -> list[Section]:
         Section("Accepted", _accepted(suite)),
         Section("What broke it", blame_lines(suite), suite.patch_to_show),
         Section("Does the drop reproduce on these cases?", _explained(suite, general=False)),
-        Section("Are there enough cases to speak for others like them?", _explained(suite, general=True)),
-        Section(f"Looser terms{when}", list(suite.loosenings)),
+        Section("Are there enough cases to generalise from?", _explained(suite, general=True)),
+        Section(f"Looser policy{when}", list(suite.loosenings)),
         Section("Disputed cases, left out of the verdict", _disputed(suite)),
         Section("Edited cases, judged as edited", list(map(_edit, sorted(suite.edits, key=_is_harmless)))),
     ]
@@ -40,7 +40,7 @@ def estimates(suite: SuiteReport) -> list[Phrase]:
 
 
 def _accepted(suite: SuiteReport) -> list[Phrase]:
-    if suite.judgement is None:
+    if suite.decision is None:
         return []
     lines = [
         Phrase(
@@ -48,15 +48,15 @@ def _accepted(suite: SuiteReport) -> list[Phrase]:
             each.reason,
             listed(sorted(name.id for name in each.lost | each.unanswered) or ["no case"]),
         )
-        for each in suite.judgement.acceptances
+        for each in suite.decision.acceptances
     ]
-    if lines and suite.verdict is not Verdict.ACCEPTED and suite.judgement.not_accepted:
-        lines.append(Phrase("Not covered: {}.", listed([t.case.name for t in suite.judgement.not_accepted])))
+    if lines and suite.verdict is not Verdict.ACCEPTED and suite.decision.not_accepted:
+        lines.append(Phrase("Not covered: {}.", listed([t.case.name for t in suite.decision.not_accepted])))
     return lines
 
 
 def _explained(suite: SuiteReport, *, general: bool) -> list[Phrase]:
-    scores = evidence.scores_to_explain(suite.judgement) if suite.judgement else []
+    scores = evidence.scores_to_explain(suite.decision) if suite.decision else []
     if general:
         fell = (score for score in scores if score.status in ("regressed", "below_floor", "unconfirmed"))
         return [Phrase("{}: {}", score.name, evidence.in_general(score)) for score in fell]
@@ -67,22 +67,22 @@ def _explained(suite: SuiteReport, *, general: bool) -> list[Phrase]:
 
 
 def _disputed(suite: SuiteReport) -> list[Phrase]:
-    results = {"pass": "passes", "fail": "fails", "error": "has no answer"}
+    verbs = {"pass": "passes", "fail": "fails", "error": "has no answer"}
     return [
-        Phrase(f"{{}} {results[trial.after]}: {{}}", trial.case.name, trial.case.disputed)
-        for trial in (suite.judgement.overall.trials if suite.judgement else [])
-        if trial.case.disputed
+        Phrase(f"{{}} {verbs[result.after]}: {{}}", result.case.name, result.case.disputed)
+        for result in (suite.decision.overall.results if suite.decision else [])
+        if result.case.disputed
     ]
 
 
 def _is_harmless(edit: Edit) -> bool:
-    return edit.by_earlier_expectation.status == edit.trial.after
+    return edit.by_earlier_expectation.status == edit.result.after
 
 
 def _edit(edit: Edit) -> Phrase:
-    case, then = edit.trial.case, edit.by_earlier_expectation
-    now = "passes" if edit.trial.after == "pass" else "fails"
-    if (edit.earlier.expects, edit.earlier.reading) == (case.expects, case.reading):
+    case, then = edit.result.case, edit.by_earlier_expectation
+    now = "passes" if edit.result.after == "pass" else "fails"
+    if (edit.earlier.checks, edit.earlier.settings) == (case.checks, case.settings):
         return Phrase(f"{{}} {now}; its query was {{}}.", case.name, clip(edit.earlier.query, QUERY_LENGTH))
     if then.status != "fail":
         result = "it would pass" if then.status == "pass" else "it cannot be checked"

@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.headlines import percent
 from promptreg_action.report.model import Report
-from promptreg_action.scoring.judgement import Judgement
-from promptreg_action.scoring.scores import Score
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.scores import Score
 
 Tone = Literal["bad", "doubtful", "good", "plain", "quiet"]
 _REMARKS = {
     "regressed": "regressed",
-    "below_floor": "below floor",
+    "below_floor": "below minimum",
     "undecided": "undecided",
     "unconfirmed": "unconfirmed",
     "noise": "noise",
@@ -55,16 +55,16 @@ def tone(score: Score) -> Tone:
     return tones.get(score.status, "plain")
 
 
-def row_name(score: Score, judgement: Judgement) -> tuple[Phrase, bool]:
+def row_name(score: Score, decision: Decision) -> tuple[Phrase, bool]:
     return (
         (Phrase("Overall"), False)
-        if score is judgement.overall
+        if score is decision.overall
         else (Phrase("{}", score.name), score.critical)
     )
 
 
 def _passed(passed: int | None, score: Score, side: str) -> str:
-    errors = sum(getattr(trial, side) == "error" for trial in score.trials)
+    errors = sum(getattr(result, side) == "error" for result in score.results)
     if passed is None or errors == score.total:
         return "-"
     return (
@@ -72,15 +72,15 @@ def _passed(passed: int | None, score: Score, side: str) -> str:
     )
 
 
-def _remark(score: Score, judgement: Judgement) -> str:
-    if score.status in _REMARKS or score is judgement.overall:
+def _remark(score: Score, decision: Decision) -> str:
+    if score.status in _REMARKS or score is decision.overall:
         return _REMARKS.get(score.status, "")
-    disputed = sum(bool(trial.case.disputed) for trial in score.trials)
+    disputed = sum(bool(result.case.disputed) for result in score.results)
     known = score.total - len(score.counted) - disputed
     return f"{known} known" if known else f"{disputed} disputed" if disputed else ""
 
 
-def category_table(judgement: Judgement, most_rows: int | None = None) -> Table:
+def category_table(decision: Decision, most_rows: int | None = None) -> Table:
     def row(score: Score) -> Row:
         comparable = score.baseline is not None and score.unanswered < score.total
         change = f"{float(score.change):+.0%}" if score.change else "0"
@@ -89,34 +89,34 @@ def category_table(judgement: Judgement, most_rows: int | None = None) -> Table:
             _passed(score.baseline, score, "before"),
             _passed(score.candidate, score, "after"),
             *((change, str(score.fixed), str(score.broken)) if comparable else "---"),
-            _remark(score, judgement),
+            _remark(score, decision),
         ]
         return Row(
-            *row_name(score, judgement),
+            *row_name(score, decision),
             [Cell(text, tone(score)) for text in cells],
-            score is judgement.categories[-1],
+            score is decision.categories[-1],
         )
 
     headings = ["Cases", "Baseline", "Candidate", "Change", "Fixed", "Broke", ""]
-    scores, legend = judgement.groups, []
+    scores, legend = decision.groups, []
     if most_rows is not None and len(scores) > most_rows:
         legend = [f"The worst {most_rows} of {len(scores)} categories."]
         scores = sorted(scores, key=lambda score: (not score.blocks, not score.might_block, score.change))
-    return Table(list(map(Phrase, headings)), [*map(row, scores[:most_rows]), row(judgement.overall)], legend)
+    return Table(list(map(Phrase, headings)), [*map(row, scores[:most_rows]), row(decision.overall)], legend)
 
 
 def comparison_table(reports: Sequence[Report], suite_index: int) -> Table:
     """Passed cases per version. A `!` marks a score that regressed against the first."""
-    judgements = [judgement for report in reports if (judgement := report.suites[suite_index].judgement)]
-    first = judgements[0]
+    decisions = [decision for report in reports if (decision := report.suites[suite_index].decision)]
+    first = decisions[0]
 
     def cell(passed: int | None, score: Score, side: str, is_overall: bool) -> str:
-        if passed is None or any(getattr(trial, side) == "error" for trial in score.trials):
+        if passed is None or any(getattr(result, side) == "error" for result in score.results):
             return _passed(passed, score, side)
         return percent(Fraction(passed, score.total)) if is_overall else str(passed)
 
     rows = []
-    for scores in zip(*(judgement.scores for judgement in judgements), strict=True):
+    for scores in zip(*(decision.scores for decision in decisions), strict=True):
         lead, is_overall = scores[0], scores[0] is first.overall
         cells = [Cell(str(lead.total)), Cell(cell(lead.baseline, lead, "before", is_overall))]
         for score in scores:

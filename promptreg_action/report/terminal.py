@@ -18,9 +18,9 @@ from promptreg_action.report.history import commit_lines, history_remarks, histo
 from promptreg_action.report.model import History, Report, SuiteReport
 from promptreg_action.report.sections import estimates, sections
 from promptreg_action.report.usage import usage_line
-from promptreg_action.scoring.judgement import Judgement
-from promptreg_action.scoring.verdicts import Verdict
 from promptreg_action.text import clip, visible
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.verdicts import Verdict
 
 MOST_CASES = 4
 MOST_LINES = 8
@@ -33,12 +33,12 @@ def show(report: Report, stream: TextIO) -> None:
     console = _console(stream)
     for suite in report.judged:
         console.print(_verdict(suite, Phrase("{}", suite.name)))
-        if suite.judgement:
-            _show_table(console, tables.category_table(suite.judgement))
+        if suite.decision:
+            _show_table(console, tables.category_table(suite.decision))
             if line := usage_line(suite):
                 console.print(_text(line, "dim"))
             _show_sections(console, suite)
-            _show_cases(console, suite.judgement, MOST_CASES if suite.verdict.exit_code else MOST_CASES // 2)
+            _show_cases(console, suite.decision, MOST_CASES if suite.verdict.exit_code else MOST_CASES // 2)
         _show_remarks(console, details.remarks(suite))
         console.print()
     if steps := details.next_steps(report):
@@ -123,15 +123,15 @@ def _show_sections(console: Console, suite: SuiteReport) -> None:
             console.print(Padding(_text(line), (0, 0, 0, 2), expand=False))
 
 
-def _show_cases(console: Console, judgement: Judgement, most: int) -> None:
-    heading, trials = details.cases_to_see(judgement)
-    if not trials:
+def _show_cases(console: Console, decision: Decision, most: int) -> None:
+    heading, results = details.cases_to_see(decision)
+    if not results:
         return
-    partly = f" ({most} of {len(trials)}; --format markdown lists all)" if len(trials) > most else ""
+    partly = f" ({most} of {len(results)}; --format markdown lists all)" if len(results) > most else ""
     console.print(Text.assemble("\n", (heading, "bold"), (partly, "dim")))
-    for trial in trials[:most]:
-        console.print(Text.assemble("  ", _text(details.case_title(trial, judgement), "bold")))
-        for label, line in details.case_lines(trial, ANSWER_LENGTH):
+    for result in results[:most]:
+        console.print(Text.assemble("  ", _text(details.case_title(result, decision), "bold")))
+        for label, line in details.case_lines(result, ANSWER_LENGTH):
             text = _text(line, quote='"' if label == "failed" else "")
             for number, part in enumerate(text.wrap(console, max(console.width - 12, 20))):
                 part.rstrip()

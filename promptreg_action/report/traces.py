@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 from promptreg_action.phrase import Phrase, Quoted, count, listed
-from promptreg_action.scoring.judgement import Judgement
-from promptreg_action.scoring.trials import Trial
 from promptreg_action.traces.divergence import Divergence, divergences
 from promptreg_action.traces.format import INPUTS, steps_of
 from promptreg_action.traces.volatility import volatile_text
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.results import CaseResult
 
 
-def divergences_of(trial: Trial) -> list[Divergence]:
-    old, new = trial.baseline[0].answer if trial.baseline else None, trial.candidate[0].answer
+def divergences_of(result: CaseResult) -> list[Divergence]:
+    old, new = result.baseline[0].answer if result.baseline else None, result.candidate[0].answer
     return divergences(old.trace, new.trace) if old and new and old.trace and new.trace else []
 
 
@@ -25,26 +25,26 @@ def parting(divergence: Divergence) -> Phrase:
     return Phrase("{}: {} -> {}", place, Quoted(divergence.before), Quoted(divergence.after))
 
 
-def divergence_counts(judgement: Judgement) -> dict[str, int]:
+def divergence_counts(decision: Decision) -> dict[str, int]:
     """How many cases part at each point, in the order of a run."""
     points = Counter(
         (
             {"prompt": -2, "model": -1}.get(each.at, each.step or float("inf")),
             f"step {each.step}" if each.step else each.at,
         )
-        for trial in judgement.trials
-        for each in divergences_of(trial)
+        for result in decision.results
+        for each in divergences_of(result)
     )
     return {name: number for (_, name), number in sorted(points.items())}
 
 
-def rates_line(judgement: Judgement) -> Phrase | None:
+def rates_line(decision: Decision) -> Phrase | None:
     """Only for runs with steps: without them, the table has said it all."""
-    compared = sum(bool(trial.baseline) and trial.compared for trial in judgement.trials)
-    if not (compared and any(steps_of(trial.candidate[0].answer) for trial in judgement.trials)):
+    compared = sum(bool(result.baseline) and result.compared for result in decision.results)
+    if not (compared and any(steps_of(result.candidate[0].answer) for result in decision.results)):
         return None
     rates = [
-        Phrase(f"{name} {number / compared:.0%}") for name, number in divergence_counts(judgement).items()
+        Phrase(f"{name} {number / compared:.0%}") for name, number in divergence_counts(decision).items()
     ]
     return (
         Phrase("Where the runs of {} part: {}.", count(compared, "case"), Phrase.join(", ", rates))
@@ -53,11 +53,11 @@ def rates_line(judgement: Judgement) -> Phrase | None:
     )
 
 
-def trace_remarks(judgement: Judgement) -> list[Phrase]:
+def trace_remarks(decision: Decision) -> list[Phrase]:
     answers = [
-        answer for trial in judgement.trials if (answer := trial.candidate[0].answer) and steps_of(answer)
+        answer for result in decision.results if (answer := result.candidate[0].answer) and steps_of(answer)
     ]
-    remarks = list(filter(None, [rates_line(judgement)]))
+    remarks = list(filter(None, [rates_line(decision)]))
     volatile = (volatile_text(answer.trace) for answer in answers)
     if text := next(filter(None, volatile), None):
         template = (
@@ -68,10 +68,10 @@ def trace_remarks(judgement: Judgement) -> list[Phrase]:
     return remarks
 
 
-def frozen_remarks(trials: Sequence[Trial]) -> list[Phrase]:
-    """For trials whose candidate was given the baseline's inputs."""
-    steps = [(t, step) for t in trials for step in steps_of(t.candidate[0].answer) if step["kind"] in INPUTS]
-    live = [(trial, step) for trial, step in steps if not step["frozen"]]
+def frozen_remarks(results: Sequence[CaseResult]) -> list[Phrase]:
+    """For results whose candidate was given the baseline's inputs."""
+    steps = [(t, step) for t in results for step in steps_of(t.candidate[0].answer) if step["kind"] in INPUTS]
+    live = [(result, step) for result, step in steps if not step["frozen"]]
     remarks = []
     if frozen := len(steps) - len(live):
         remarks.append(

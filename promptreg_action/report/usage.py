@@ -22,9 +22,9 @@ class Usage(NamedTuple):
 
 def usage_of(suite: SuiteReport) -> tuple[Usage | None, Usage | None]:
     """Over the cases that both sides answered, so that the two can be compared."""
-    trials = [trial for trial in suite.judgement.trials if trial.compared] if suite.judgement else []
-    before = [answer for trial in trials if trial.baseline and (answer := trial.baseline[0].answer)]
-    after = [answer for trial in trials if (answer := trial.candidate[0].answer)]
+    results = [result for result in suite.decision.results if result.compared] if suite.decision else []
+    before = [answer for result in results if result.baseline and (answer := result.baseline[0].answer)]
+    after = [answer for result in results if (answer := result.candidate[0].answer)]
     return _usage(before, suite.prices[0]), _usage(after, suite.prices[1])
 
 

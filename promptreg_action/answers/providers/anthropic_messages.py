@@ -6,8 +6,8 @@ import json
 from typing import Any
 
 from promptreg_action.answers.providers.hosted import HostedProvider
+from promptreg_action.checks.calls import read_call
 from promptreg_action.records import Answer, Finish, Request
-from promptreg_action.scoring.calls import read_call
 
 DEFAULT_MAX_TOKENS = 4096  # the API takes no request without a limit
 _INPUT_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")

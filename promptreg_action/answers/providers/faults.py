@@ -13,9 +13,11 @@ from typing import Any, Literal
 _NO_CREDIT = re.compile(
     "insufficient_quota|billing_not_active|billing_error|credit.balance|spend_limit_exceeded", re.IGNORECASE
 )
-_ABOUT_THIS_REQUEST = re.compile(
-    r"content_filter|content_policy|invalid_prompt|was flagged|content filtering|context.length|context.size"
-    r"|context.window|prompt is too long|input token count|string_above_max_length",
+_FILTERED = re.compile(
+    "content_filter|content_policy|invalid_prompt|was flagged|content filtering", re.IGNORECASE
+)
+_TOO_LONG = re.compile(
+    "context.length|context.size|context.window|prompt is too long|input token count|string_above_max_length",
     re.IGNORECASE,
 )
 _REMEDIES = {
@@ -29,7 +31,7 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class Fault:
-    action: Literal["retry", "give_up", "fail_case", "stop_run"]
+    action: Literal["retry", "give_up", "refused", "too_long", "stop_run"]
     message: str
     status: int = 0
     retry_after: float | None = None
@@ -50,9 +52,11 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     text = " ".join(str(detail.get("message") or body).split())[:400]
     message = f"HTTP {status}: {text}".removesuffix(": ")
     if status == 402 or _NO_CREDIT.search(body):
-        return Fault("stop_run", message, status, remedy=_REMEDIES[402])
-    if status == 413 or (status in (400, 403, 422) and _ABOUT_THIS_REQUEST.search(body)):
-        return Fault("fail_case", text or message, status)
+        return Fault("stop_run", message, 402, remedy=_REMEDIES[402])
+    if status in (400, 403, 422) and _FILTERED.search(body):
+        return Fault("refused", text or message, status)
+    if status == 413 or (status in (400, 403, 422) and _TOO_LONG.search(body)):
+        return Fault("too_long", text or message, status)
     advice = headers.get("x-should-retry")
     if status in (408, 409, 425, 429) or status >= 500 or advice == "true":
         return Fault("give_up" if advice == "false" else "retry", message, status, _retry_after(headers))

@@ -18,7 +18,7 @@ from promptreg_action.answers.providers.base import Provider
 from promptreg_action.answers.providers.clients import Clients
 from promptreg_action.answers.providers.faults import Fault, classify
 from promptreg_action.answers.providers.pace import pace_for
-from promptreg_action.records import Answer, MissingKey, NoAnswer, Request
+from promptreg_action.records import Answer, MissingKey, NoAnswer, OutOfCredit, Refusal, Request
 from promptreg_action.traces.keys import scrub
 
 LONGEST_WAIT = 120
@@ -117,12 +117,13 @@ class HostedProvider(Provider):
 
     def _ending(self, fault: Fault, faults: list[Fault], wait: float) -> Answer | NoAnswer | None:
         """None if the call is worth another try."""
-        if fault.action == "fail_case":
-            return Answer(fault.message, "refused")
+        if fault.action in ("refused", "too_long"):
+            return Answer(fault.message, fault.action)
         if fault.status == 401 and not self._key:
             raise self._missing_key()
         if fault.action == "stop_run":
-            raise self.refusal(f"{self._host} refused the call: {fault.message}", fault.remedy)
+            kind, problem = OutOfCredit if fault.status == 402 else Refusal, f"{self._host} refused the call"
+            raise kind(f"{problem}: {fault.message}", fault.remedy, self.origin.place("model", "name"))
         if wait > LONGEST_WAIT:
             return NoAnswer(f"{fault.message} (the server asks to wait {wait:.0f} s)", outage=True)
         is_spent = (

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from promptreg_action.answers.providers.base import Provider
+from promptreg_action.checks.calls import as_json, calls_in
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.settings import ModelSettings
 from promptreg_action.records import Answer, NoAnswer, Request
-from promptreg_action.scoring.calls import as_json, calls_in
 from promptreg_action.snapshots.export import export, link_unversioned
 from promptreg_action.snapshots.paths import join_inside
 from promptreg_action.snapshots.scratch import Scratch
@@ -98,7 +98,7 @@ class LocalProvider(Provider):
         return [
             next(answers)
             if limit is None or len(tokens) < limit
-            else Answer(f"The request has {len(tokens)} tokens; the model takes {limit}.", "refused")
+            else Answer(f"The request has {len(tokens)} tokens; the model takes {limit}.", "too_long")
             for tokens in prompts
         ]
 

@@ -30,6 +30,7 @@ class OpenAIProvider(HostedProvider):
             raise LookupError("the choice is an error")
         finish = _FINISHES.get(choice.get("finish_reason"), "stop")
         message = (choice.get("message") or {}) if finish == "refused" else choice["message"]
+        finish = "refused" if message.get("refusal") else finish
         content = message.get("content") or message.get("refusal") or ""
         usage = response.get("usage") or {}
         return Answer(

@@ -9,8 +9,8 @@ from typing import Any
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.documents.faults import is_too_deep, too_deep
 from promptreg_action.inputs.documents.json_syntax import parse_json, parse_json_lines
-from promptreg_action.inputs.documents.values import Mapping, as_text, line_at, plain, plain_name
 from promptreg_action.inputs.documents.yaml_syntax import parse_yaml
+from promptreg_action.values import Mapping, as_text, line_at, plain, plain_name
 
 __all__ = [
     "Mapping",

@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.documents.faults import duplicate_key, is_too_deep, paste_remedy, too_deep
-from promptreg_action.inputs.documents.values import Mapping, TypedNumber
 from promptreg_action.inputs.limits import MOST_NESTING
+from promptreg_action.values import Mapping, TypedNumber
 
 _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(?P<half>u[dD][89a-fA-F]..)|.)")
 

@@ -9,8 +9,8 @@ import yaml
 
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.documents.faults import duplicate_key, paste_remedy, too_deep
-from promptreg_action.inputs.documents.values import Mapping, TypedNumber
 from promptreg_action.inputs.limits import MOST_ALIASED_VALUES, MOST_NESTING
+from promptreg_action.values import Mapping, TypedNumber
 
 
 class _Loader(yaml.CSafeLoader):

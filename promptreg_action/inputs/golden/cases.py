@@ -9,19 +9,20 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from promptreg_action.errors import Place, suggest
+from promptreg_action.checks.base import Check
+from promptreg_action.checks.calls import CallsMatch
+from promptreg_action.checks.cases import Case
+from promptreg_action.checks.json_values import show
+from promptreg_action.checks.refusal import ExpectedRefusal
+from promptreg_action.checks.registry import SHORT_KEYS
+from promptreg_action.checks.replies import CheckSettings
+from promptreg_action.errors import Complain, Place, at, suggest
+from promptreg_action.inputs.checks import CheckReader
 from promptreg_action.inputs.conversations import read_history
 from promptreg_action.inputs.documents import Mapping, as_text, plain
-from promptreg_action.inputs.documents.values import Doubtful
-from promptreg_action.inputs.rules import Complain, RuleReader, at, listed
-from promptreg_action.scoring.calls import ARGUMENT_KEYS, read_call
-from promptreg_action.scoring.cases import NO_CHECK, Call, CallsMatch, Case, Expectations, Reading, Rule
-from promptreg_action.scoring.values import show
+from promptreg_action.values import Doubtful, listed
 
-CHECK_KEYS = (
-    *("expected", "expected_intent", "expected_patterns", "expected_schema_keys", "must_not_contain"),
-    *("expected_calls", "expected_clarification", "checks"),
-)
+CHECK_KEYS = (*sorted(kind.key for kind in SHORT_KEYS), "checks")
 KNOWN_KEYS = (
     *("id", "query", "category", "vars", "tags", "failure_mode"),
     *("history", "disputed", "calls_match", "twin_of", "draft", "not_converted", *CHECK_KEYS),
@@ -31,9 +32,9 @@ KNOWN_KEYS = (
 class Defaults(NamedTuple):
     """What the suite gives every case."""
 
-    reader: RuleReader
-    rules: tuple[Rule, ...]
-    reading: Reading
+    reader: CheckReader
+    checks: Sequence[Check]
+    settings: CheckSettings
     sliced_fields: Sequence[str]
     query_name: str
 
@@ -73,25 +74,25 @@ class CaseReader:
         self.defaults = defaults
 
     def case(self) -> Case:
-        row, reading = self.row, self.defaults.reading
+        row, settings = self.row, self.defaults.settings
         for key in row:
             if key not in KNOWN_KEYS and (known := _misspelt(key)) and known not in row:
                 raise self._at(key)(f"has the unknown key '{key}'", f"Did you mean '{known}'?")
         case_id = "" if row.get("id") is None else self._label("id")
         query, query_name, variables = self._inputs()
-        calls_match = read_calls_match(row.get("calls_match"), reading.calls_match, self._at("calls_match"))
+        calls_match = read_calls_match(row.get("calls_match"), settings.calls_match, self._at("calls_match"))
         return Case(
             id=case_id,
             name=case_id,
             query=query,
             query_name=query_name,
             category=self.category or self._label("category"),
-            expects=self._expectations(),
+            checks=self._checks(),
             place=Place(self.path, row.line),
             vars=variables,
             failure_mode=self._text("failure_mode", required=False) or None,
             history=read_history(row["history"], self._at("history")) if "history" in row else (),
-            reading=reading._replace(calls_match=calls_match),
+            settings=settings._replace(calls_match=calls_match),
             disputed=self._disputed(),
             slices=self._slices(),
             twin_of=self._text("twin_of", required=False) or None,
@@ -114,53 +115,22 @@ class CaseReader:
             return variables.pop(name), name, variables
         return "; ".join(f"{name}: {show(value)}" for name, value in variables.items()), None, variables
 
-    def _expectations(self) -> Expectations:
-        asks = self.row.get("expected_clarification") or False
-        if not isinstance(asks, bool):
-            raise self._at("expected_clarification")(
-                "has an `expected_clarification` that is not true or false", "Write true."
-            )
-        expects = Expectations(
-            schema_keys=self._texts("expected_schema_keys"),
-            patterns=self._texts("expected_patterns"),
-            intents=self._texts("expected_intent"),
-            forbidden=self._texts("must_not_contain"),
-            answers=tuple(listed(self.row.get("expected"))),
-            plans=self._plans(),
-            clarification=(True,) * asks,
-            rules=self.defaults.rules
-            + self.defaults.reader.rules(self.row.get("checks"), self._at("checks")),
+    def _checks(self) -> tuple[Check, ...]:
+        reader, of_the_suite = self.defaults.reader, self.defaults.checks
+        short, entries = (
+            reader.short_keys(self.row, self._at),
+            reader.entries(self.row.get("checks"), self._at("checks")),
         )
-        if expects == NO_CHECK and not (self.row.get("draft") or self.row.get("not_converted")):
+        if any(isinstance(check, ExpectedRefusal) for check in (*short, *entries)):
+            # A refusal cannot have the form that the suite requires of answers. Its bans still hold.
+            of_the_suite = [check for check in of_the_suite if check.forbids]
+        checks = (*short, *of_the_suite, *entries)
+        if not (checks or self.row.get("draft") or self.row.get("not_converted")):
             remedy = (
                 f"Add one of: {', '.join(CHECK_KEYS)}. Or map a name of yours: `columns: {{expected: NAME}}`."
             )
             raise self._at("id")("has no check, so it could never fail", remedy)
-        return expects
-
-    def _plans(self) -> tuple[tuple[Call, ...], ...]:
-        if self.row.get("expected_calls") is None:
-            return ()
-        entries = listed(plain(self.row["expected_calls"]))
-        are_alternatives = entries and all(isinstance(entry, list) for entry in entries)
-        return tuple(tuple(map(self._call, plan)) for plan in (entries if are_alternatives else [entries]))
-
-    def _call(self, written: Any) -> Call:
-        call, complain = (
-            read_call({"name": written} if isinstance(written, str) else written),
-            self._at("expected_calls"),
-        )
-        if call is None or not isinstance(call.arguments, dict | None):
-            remedy = (
-                "Write each as {name: ..., arguments: {...}}; for several accepted plans, a list of lists."
-            )
-            raise complain("has an entry in `expected_calls` that is not a call", remedy)
-        known = {"name", "tool", "id", "type", "function", *ARGUMENT_KEYS}
-        for key in written.keys() - known if isinstance(written, dict) else ():
-            raise complain(
-                f"has the unknown key '{key}' in an expected call", "Put arguments under `arguments`."
-            )
-        return call
+        return checks
 
     def _disputed(self) -> str | None:
         if self.row.get("disputed") is True:
@@ -211,16 +181,6 @@ class CaseReader:
         raise self._at(key)(
             f"has an empty `{key}`", "Fill it in. In a spreadsheet, merged cells count as empty."
         )
-
-    def _texts(self, key: str) -> tuple[str, ...]:
-        value = self.row.get(key)
-        texts = [as_text(item) for item in (value if isinstance(value, list) else [value])]
-        if value is not None and not all(texts):
-            raise self._at(key)(
-                f"has an entry in `{key}` that is empty or not text",
-                "Write a string or a list of strings.",
-            )
-        return tuple(filter(None, texts))
 
     def _at(self, key: str) -> Complain:
         case_id = as_text(self.row.get("id"))

@@ -9,7 +9,7 @@ from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.documents import Mapping, as_text, parse_yaml
 from promptreg_action.inputs.golden.columns import Columns
 from promptreg_action.inputs.prompts.github_models import filled
-from promptreg_action.inputs.rules import listed
+from promptreg_action.values import listed
 
 # In the order in which `gh models eval` looks for them: it applies only the first.
 _CHECKS: dict[str, tuple[str, dict[str, bool]]] = {

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from promptreg_action.checks.cases import Case
 from promptreg_action.errors import Place
 from promptreg_action.inputs.passages import Passage, words_of
-from promptreg_action.scoring.cases import Case
-from promptreg_action.scoring.values import edit_distances
+from promptreg_action.text import edit_distances
 
 FEWEST_WORDS_INSIDE_TEXT = 4  # a shorter query occurs by chance, and counts only where it stands alone
 WORDS_PER_EDIT = 6

@@ -11,8 +11,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from promptreg_action import phrase
+from promptreg_action.checks.base import InvalidCheck
+from promptreg_action.checks.calls import CallsMatch
+from promptreg_action.checks.cases import Case
+from promptreg_action.checks.replies import CheckSettings
 from promptreg_action.digest import digest
-from promptreg_action.errors import Place, UserError, suggest
+from promptreg_action.errors import Complain, Place, UserError, at, suggest
+from promptreg_action.inputs.checks import CheckReader
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.documents import Mapping
 from promptreg_action.inputs.files import Files
@@ -22,10 +27,9 @@ from promptreg_action.inputs.golden.rows import SUFFIXES, read_rows, split_sheet
 from promptreg_action.inputs.golden.twins import NOISY, twin_of
 from promptreg_action.inputs.prompts.github_models import is_prompt_file
 from promptreg_action.inputs.prompts.sources import sources_of
-from promptreg_action.inputs.rules import Complain, RuleReader, at, listed
 from promptreg_action.inputs.settings import NoiseSettings, SideSettings
 from promptreg_action.phrase import Phrase, count
-from promptreg_action.scoring.cases import NO_CHECK, CallsMatch, Case, Reading
+from promptreg_action.values import listed
 
 SOURCES = ("clean", "noisy", "real")
 
@@ -58,7 +62,7 @@ def load_golden(files: Files, patterns: Sequence[str], settings: SideSettings, o
     )
     defaults = _defaults(files, settings, origin, [*settings.slices, *["source"] * bool(has_sources)])
     read = [case for (path, sheet), each in rows.items() for case in _cases(each, path, sheet, defaults)]
-    cases = [case for case in read if case.expects != NO_CHECK]
+    cases = [case for case in read if case.checks]
     if not cases:
         raise UserError("no case has a check, so nothing could be measured", "Give them one.", read[0].place)
     _refuse_near_names(cases)
@@ -87,9 +91,9 @@ def _warnings(cases: Sequence[Case]) -> Iterator[Phrase]:
     )
     for name, number in lost.items():
         yield Phrase("{} is not checked: it has no counterpart here ({}).", name, count(number, "case"))
-    if idle := [case.name for case in cases if case.expects == NO_CHECK]:
+    if idle := [case.name for case in cases if not case.checks]:
         yield Phrase("Not run, for want of a check: {} ({}).", count(len(idle), "case"), phrase.listed(idle))
-    if drafts := sum(bool(case.written.get("draft")) and case.expects != NO_CHECK for case in cases):
+    if drafts := sum(bool(case.written.get("draft") and case.checks) for case in cases):
         yield Phrase("Still to be reviewed: the expectations of {} marked `draft`.", count(drafts, "case"))
 
 
@@ -106,17 +110,20 @@ def _defaults(files: Files, settings: SideSettings, origin: Origin, sliced_field
     def complain(key: str) -> Complain:
         return at(origin.place(key), "the suite")
 
-    reader = RuleReader(files, origin.folder)
-    reading = Reading(
+    reader = CheckReader(files, origin.folder)
+    try:
+        execute = settings.execute and reader.function(settings.execute)
+    except InvalidCheck as invalid:
+        raise complain("execute")(f"has an `execute` {invalid.problem}", invalid.remedy) from None
+    check_settings = CheckSettings(
         settings.intent_field,
         read_calls_match(settings.calls_match, CallsMatch(), complain("calls_match")),
         settings.clarify_tool,
-        settings.execute
-        and reader.function(settings.execute, at(origin.place("execute"), "there is an `execute`")),
+        execute,
     )
-    rules = reader.rules(settings.checks, complain("checks"))
+    checks = reader.entries(settings.checks, complain("checks"))
     query_name = settings.query_as or next(iter(settings.columns.get("query", ())), "query")
-    return Defaults(reader, rules, reading, sliced_fields, query_name)
+    return Defaults(reader, checks, check_settings, sliced_fields, query_name)
 
 
 def _sources(files: Files, patterns: Sequence[str], named_at: Place) -> list[tuple[str, str | None]]:

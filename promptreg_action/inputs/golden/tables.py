@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.documents import Mapping, parse_json, parse_yaml, plain_name
 from promptreg_action.inputs.documents.faults import paste_remedy
-from promptreg_action.inputs.documents.values import Doubtful
 from promptreg_action.inputs.golden.columns import Columns, guess_columns, mapping_hint
 from promptreg_action.inputs.limits import MOST_FILE_BYTES
+from promptreg_action.values import Doubtful
 
 ROWS_SEARCHED_FOR_A_HEADER = 20
 _LISTS = ("expected_patterns", "must_not_contain", "expected_schema_keys", "tags")
 _STRUCTURED = ("vars", "history", "checks", "expected_calls", "calls_match")
-_SWITCHES = ("expected_clarification", "draft", "disputed")
+_SWITCHES = ("expected_clarification", "expected_refusal", "draft", "disputed")
 _QUOTED_LIST = re.compile(r"""\[\s*["']""")  # as JSON or pandas writes one
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 

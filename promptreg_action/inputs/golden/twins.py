@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from promptreg_action.checks.cases import Case
 from promptreg_action.digest import digest
 from promptreg_action.inputs.passages import APOSTROPHES
-from promptreg_action.scoring.cases import Case
 
 NOISY = "source=noisy"
 _LETTER = rf"[^\W\d_{APOSTROPHES}]"
@@ -117,12 +117,7 @@ def _texts_in(value: Any) -> Iterator[str]:
 
 def twin_of(case: Case, kinds: Sequence[str], protect: Sequence[str]) -> Case | None:
     """None if no kind of noise would change the query."""
-    rules = [
-        (re.sub(r"\\[a-zA-Z]", " ", r.value) if r.kind == "regex" else r.value, r.options)
-        for r in case.expects.rules
-        if r.kind != "python"
-    ]
-    expected = [*vars(replace(case.expects, rules=())).values(), rules]
+    expected = [check.literals() for check in case.checks]
     query = _Query(case, [*protect, *_texts_in(expected)])
     forms = [(kind, text) for kind in KINDS if kind in kinds and (text := KINDS[kind](query)) != case.query]
     if not forms:

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from promptreg_action.errors import Place, UserError
-from promptreg_action.inputs.documents.values import Doubtful
 from promptreg_action.inputs.golden.tables import Row
 from promptreg_action.inputs.limits import MOST_CELLS, MOST_FILE_BYTES
+from promptreg_action.values import Doubtful
 
 _RETYPE = "Format the column as Text, and type the value again."
 _PLAIN_NUMBER = re.compile(r"(0+)(?:\.(0+))?(%?)")

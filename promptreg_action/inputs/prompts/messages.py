@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from promptreg_action.errors import Place, UserError, nearest, suggest
+from promptreg_action.errors import Place, UserError, at, nearest, suggest
 from promptreg_action.inputs.conversations import read_tools
 from promptreg_action.inputs.documents import Mapping, as_text
 from promptreg_action.inputs.passages import strings_in
 from promptreg_action.inputs.prompts.parts import Compiler, Part, Values
-from promptreg_action.inputs.rules import at
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 _SHAPES = "A YAML or JSON prompt holds `system` and/or `user`, or `messages`, or is a list of messages."

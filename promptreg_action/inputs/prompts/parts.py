@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from promptreg_action.checks.cases import Case
 from promptreg_action.errors import Place, UserError, nearest
 from promptreg_action.inputs.documents import plain_name
-from promptreg_action.inputs.documents.values import Doubtful
 from promptreg_action.inputs.passages import Passage
-from promptreg_action.scoring.cases import Case
+from promptreg_action.values import Doubtful
 
 Message = dict[str, Any]
 

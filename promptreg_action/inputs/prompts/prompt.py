@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from promptreg_action.checks.cases import Case
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.config import Origin
 from promptreg_action.inputs.files import Files
@@ -15,7 +16,6 @@ from promptreg_action.inputs.prompts.formats import load_part
 from promptreg_action.inputs.prompts.parts import Builders, Message, ModelHints, Values
 from promptreg_action.inputs.prompts.sources import Source
 from promptreg_action.inputs.settings import SideSettings
-from promptreg_action.scoring.cases import Case
 
 
 class Prompt:

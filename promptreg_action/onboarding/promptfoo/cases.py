@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from promptreg_action.errors import Place, UserError
+from promptreg_action.checks.cases import Case
+from promptreg_action.errors import Place, UserError, at
+from promptreg_action.inputs.checks import CheckReader
 from promptreg_action.inputs.documents import as_text, plain
 from promptreg_action.inputs.prompts.nunjucks import FILE, Nunjucks
 from promptreg_action.inputs.prompts.parts import Part, Values
-from promptreg_action.inputs.rules import RuleReader, at
 from promptreg_action.onboarding.promptfoo.assertions import Check, check_for, has_format
 from promptreg_action.onboarding.promptfoo.providers import API_KEY
 from promptreg_action.onboarding.promptfoo.source import NotConverted, Source, field, place_of, slug, unused
 from promptreg_action.onboarding.promptfoo.tests import Test, combinations
-from promptreg_action.scoring.cases import NO_CHECK, Case
 from promptreg_action.snapshots.paths import relative_to
 
 _HARMLESS = (
@@ -59,7 +59,7 @@ class CaseMaker:
         """`folder` is that of the config to be written."""
         self._source, self._folder = source, folder
         self._engine = Nunjucks(source.files, [folder, ""])
-        self._reader = RuleReader(source.files, folder)
+        self._reader = CheckReader(source.files, folder)
         self._ids: set[str] = set()
         self._supplied = {"env", "_conversation", *(str(test.setting("storeOutputAs")) for test in tests)}
         self.drafts = [draft for test in tests for draft in self._drafts(test)]
@@ -153,7 +153,7 @@ class CaseMaker:
 
         check: Check = plain(check_for(assertion, value_of))
         with _as_omission():
-            self._reader.rules(check, at(place, "it"))
+            self._reader.entries(check, at(place, "it"))
         if has_format([check.get("json_schema"), check.get("contains_json")]):
             if "not" in check:
                 raise NotConverted("its schema has a `format`, which is not enforced here")
@@ -164,7 +164,7 @@ class CaseMaker:
     @staticmethod
     def _values(draft: Draft) -> Values:
         name = draft.labels.get("id", draft.labels["imported_from"])
-        return Values(Case(name, name, "", "", NO_CHECK, draft.test.place, draft.vars))
+        return Values(Case(name, name, "", "", (), draft.test.place, draft.vars))
 
     def _refuse_supplied(self, values: Values) -> None:
         for name in values.unknown & self._supplied:

@@ -14,7 +14,6 @@ import yaml
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.prompts.nunjucks import Nunjucks, promptfoo_part
 from promptreg_action.inputs.prompts.parts import Part
-from promptreg_action.inputs.rules import listed
 from promptreg_action.onboarding.promptfoo.cases import CaseMaker
 from promptreg_action.onboarding.promptfoo.prompts import Prompt, read_prompts
 from promptreg_action.onboarding.promptfoo.providers import model_of, read_providers
@@ -29,6 +28,7 @@ from promptreg_action.onboarding.promptfoo.source import (
 )
 from promptreg_action.onboarding.promptfoo.tests import read_tests
 from promptreg_action.snapshots.paths import relative_to
+from promptreg_action.values import listed
 
 _CONVERTED = ("prompts", "providers", "targets", "tests", "defaultTest")
 _COSMETIC = ("description", "$schema", "tags", "metadata", "outputPath", "sharing", "writeLatestResults")

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.documents import as_text, parse_document
 from promptreg_action.inputs.prompts.nunjucks import FILE
-from promptreg_action.inputs.rules import listed
 from promptreg_action.onboarding.promptfoo.source import (
     CODE,
     DOCUMENTS,
@@ -25,6 +24,7 @@ from promptreg_action.onboarding.promptfoo.source import (
 )
 from promptreg_action.snapshots.paths import join_inside, relative_to
 from promptreg_action.text import readable_json
+from promptreg_action.values import listed
 
 _SUFFIXES = (".txt", ".md", ".j2", ".jsonl", *DOCUMENTS)
 _SEPARATOR = re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.documents import as_text
-from promptreg_action.inputs.rules import listed
 from promptreg_action.onboarding.promptfoo.source import (
     DOCUMENTS,
     Located,
@@ -17,6 +16,7 @@ from promptreg_action.onboarding.promptfoo.source import (
     field,
     place_of,
 )
+from promptreg_action.values import listed
 
 # The address of each service's OpenAI-compatible API, and the variable in which promptfoo looks for its key.
 _SERVICES = {

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from promptreg_action.errors import Place, UserError
 from promptreg_action.inputs.documents import parse_json_lines
 from promptreg_action.inputs.prompts.nunjucks import FILE
-from promptreg_action.inputs.rules import listed
 from promptreg_action.onboarding.promptfoo.source import (
     CODE,
     DOCUMENTS,
@@ -22,6 +21,7 @@ from promptreg_action.onboarding.promptfoo.source import (
     place_of,
 )
 from promptreg_action.onboarding.promptfoo.tables import table_tests
+from promptreg_action.values import listed
 
 MOST_COMBINATIONS = 10_000
 

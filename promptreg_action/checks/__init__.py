@@ -1,0 +1,1 @@
+"""Every check on an answer: its settings, its logic and its message."""

@@ -1,0 +1,67 @@
+"""Tool calls, whether the model made them natively or wrote them as a JSON plan."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from promptreg_action.checks.json_values import NOT_JSON, parse
+
+_PLAN_KEYS = ("tool_calls", "calls", "plan", "steps")
+_NAME_KEYS = ("name", "tool")
+ARGUMENT_KEYS = ("arguments", "args", "parameters", "input")
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: Any  # None in an expected call: any
+
+
+class CallsMatch(NamedTuple):
+    ordered: bool = True
+    extra_calls: bool = False
+    extra_arguments: bool = False
+
+
+def read_call(written: Any) -> Call | None:
+    if isinstance(written, dict) and isinstance(written.get("function"), dict):
+        written = written["function"]
+    name = (
+        next((written[key] for key in _NAME_KEYS if key in written), None)
+        if isinstance(written, dict)
+        else None
+    )
+    if not isinstance(name, str):
+        return None
+    arguments = next((written[key] for key in ARGUMENT_KEYS if key in written), None)
+    if isinstance(arguments, str) and (parsed := parse(arguments or "{}")) is not NOT_JSON:
+        arguments = parsed
+    return Call(name, arguments)
+
+
+def calls_in(native: Sequence[Any], value: Any) -> list[Call]:
+    steps = native or value
+    if isinstance(steps, dict):
+        listed = next((steps[key] for key in _PLAN_KEYS if isinstance(steps.get(key), list)), None)
+        # An object that merely has a name is an answer, not a call.
+        is_call = not steps.keys().isdisjoint(("tool", "function", *ARGUMENT_KEYS))
+        steps = [steps] * is_call if listed is None else listed
+    calls = list(map(read_call, steps)) if isinstance(steps, list) else []
+    if not any(calls):
+        return []
+    known = (call or Call("(not a call)", step) for call, step in zip(calls, steps, strict=True))
+    return [Call(call.name, {} if call.arguments is None else call.arguments) for call in known]
+
+
+def as_json(calls: Sequence[Call]) -> list[dict[str, Any]]:
+    return [{"name": call.name, "arguments": call.arguments or {}} for call in calls]
+
+
+def show_calls(calls: Sequence[Call]) -> str:
+    def arguments(given: Any) -> str:
+        if isinstance(given, dict):
+            return ", ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items())
+        return "..." if given is None else str(given)
+
+    return "; ".join(f"{call.name}({arguments(call.arguments)})" for call in calls) or "no call"

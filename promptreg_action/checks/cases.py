@@ -1,0 +1,56 @@
+"""A golden case."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from promptreg_action.checks.base import Check
+from promptreg_action.checks.expected import Expected
+from promptreg_action.checks.function import PythonFunction
+from promptreg_action.checks.replies import CheckSettings
+from promptreg_action.checks.tool_use import ExpectedCalls
+from promptreg_action.errors import Place
+
+_Kind = TypeVar("_Kind", bound=Check)
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    name: str  # the id, or FILE:ID where another file has the same id
+    query: str
+    category: str
+    checks: tuple[Check, ...]
+    place: Place
+    vars: Mapping[str, Any] = field(default_factory=dict)
+    failure_mode: str | None = None
+    history: tuple[dict[str, Any], ...] = ()
+    settings: CheckSettings = field(default_factory=CheckSettings)
+    disputed: str | None = None
+    slices: tuple[str, ...] = ()  # each FIELD=VALUE
+    twin_of: str | None = None  # the id of the case that this one is a perturbation of
+    query_name: str | None = "query"  # as templates call it; None if there are only vars, which `query` shows
+    written: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        return {"query": self.query, self.query_name or "query": self.query, **self.vars}
+
+    @property
+    def address(self) -> str:
+        return f"{self.place.path}:{self.id}"
+
+    def checks_of(self, kind: type[_Kind]) -> list[_Kind]:
+        return [check for check in self.checks if isinstance(check, kind)]
+
+    @property
+    def functions(self) -> set[str]:
+        """The user's own, which grading it may call."""
+        named = {check.value for check in self.checks_of(PythonFunction)}
+        if self.settings.execute and any(
+            isinstance(check, Expected | ExpectedCalls) for check in self.checks
+        ):
+            named.add(self.settings.execute)
+        return named

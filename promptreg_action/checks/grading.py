@@ -1,0 +1,82 @@
+"""Puts an answer through a case's checks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from promptreg_action.checks.base import Status
+from promptreg_action.checks.calls import calls_in
+from promptreg_action.checks.cases import Case
+from promptreg_action.checks.json_values import parse, unwrap
+from promptreg_action.checks.refusal import ExpectedRefusal
+from promptreg_action.checks.replies import CallFunction, Reply
+from promptreg_action.checks.text_rules import plain_typography
+from promptreg_action.phrase import Phrase
+from promptreg_action.records import Answer, NoAnswer
+
+
+class FailedCheck(NamedTuple):
+    name: str
+    reason: Phrase
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one answer, by all of its case's checks."""
+
+    status: Status
+    answer: Answer | None = None
+    failed: tuple[FailedCheck, ...] = ()
+    error: str | None = None
+
+
+def grade(
+    answer: Answer | NoAnswer,
+    case: Case,
+    functions: CallFunction,
+    *,
+    strict_json: bool = False,
+    tools: Sequence[Mapping[str, Any]] = (),
+) -> Outcome:
+    if isinstance(answer, NoAnswer):
+        return Outcome("error", error=answer.reason)
+    if answer.finish == "too_long":
+        return _failed(answer, "refused", "the request is too long for the model")
+    if answer.finish == "refused" and not case.checks_of(ExpectedRefusal):
+        return _failed(answer, "refused", "the model or its provider refused the request")
+    inputs = {"query": case.query, "vars": case.vars, "history": case.history}
+
+    def reply_with(text: str) -> Reply:
+        value = parse(text)
+        calls = calls_in(answer.tool_calls, value)
+        return Reply(answer, text, value, calls, case.settings, inputs, tools, functions)
+
+    whole, bare = answer.text.strip(), unwrap(answer.text)
+    reply = reply_with(whole if strict_json else bare)
+    outcome = _outcome(reply, case)
+    if outcome.failed and reply.text != bare and _outcome(reply_with(bare), case).status == "pass":
+        (name, reason), *others = outcome.failed
+        cause = Phrase("{} (a fence or reasoning block is the only problem, and strict_json is on)", reason)
+        return Outcome("fail", answer, (FailedCheck(name, cause), *others))
+    # Saying nothing breaks no ban and no length limit, so it would pass any case that has only those.
+    is_empty = not (answer.tool_calls or plain_typography(bare).strip())
+    if outcome.status == "pass" and is_empty and not any(check.accepts_empty(reply) for check in case.checks):
+        return _failed(answer, "empty", "the answer is empty")
+    return outcome
+
+
+def _outcome(reply: Reply, case: Case) -> Outcome:
+    failed = []
+    for check in case.checks:
+        status, reason = check.grade(reply)
+        if status == "error":
+            return Outcome("error", reply.answer, error=f"a check could not be made: {reason}")
+        if reason:
+            failed.append(FailedCheck(check.name, reason))
+    return Outcome("fail" if failed else "pass", reply.answer, tuple(failed))
+
+
+def _failed(answer: Answer, name: str, reason: str) -> Outcome:
+    return Outcome("fail", answer, (FailedCheck(name, Phrase(reason)),))

@@ -1,1 +1,0 @@
-"""Stage 4: checks, scores and the verdict. Pure: no git, network or terminal."""

@@ -1,0 +1,1 @@
+"""Scores, statistics and the decision. Pure functions: no git, network or terminal."""

@@ -1,0 +1,95 @@
+"""Each case's samples on the two sides: what a decision is made from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+from promptreg_action.checks.cases import Case
+from promptreg_action.checks.grading import Outcome
+
+Amount = int | Fraction  # of cases; whole unless samples were averaged
+
+
+class Range(NamedTuple):
+    """Its ends differ only where answers are missing."""
+
+    least: Amount
+    most: Amount
+
+
+def pass_rate(samples: Sequence[Outcome]) -> Range:
+    statuses = [outcome.status for outcome in samples]
+    passed, missing = statuses.count("pass"), statuses.count("error")
+    if len(statuses) > 1:
+        return Range(Fraction(passed, len(statuses)), Fraction(passed + missing, len(statuses)))
+    return Range(passed, passed + missing)
+
+
+@dataclass(frozen=True, eq=False)
+class CaseResult:
+    """In a new suite the baseline has no samples. Otherwise both sides have the same number."""
+
+    case: Case
+    baseline: tuple[Outcome, ...]
+    candidate: tuple[Outcome, ...]
+    first_samples: int = 1  # every case has this many; later ones are "fresh", and only some cases get them
+    # Both sides send one model the same request, or the baseline cannot take the case: it cannot be lost.
+    tied: bool = False
+    leaked: bool = False  # the change put its query into the prompt, so passing it is no gain
+
+    def with_samples(self, baseline: Sequence[Outcome], candidate: Sequence[Outcome]) -> CaseResult:
+        return replace(self, baseline=(*self.baseline, *baseline), candidate=(*self.candidate, *candidate))
+
+    @cached_property
+    def rate_before(self) -> Range:
+        return pass_rate(self.baseline[: self.first_samples])
+
+    @cached_property
+    def rate_after(self) -> Range:
+        rate = pass_rate(self.candidate[: self.first_samples])
+        return Range(*map(min, self.rate_before, rate)) if self.leaked and self.baseline else rate
+
+    @cached_property
+    def loss(self) -> Range:
+        """In the first samples."""
+        before, after = self.rate_before, self.rate_after
+        loss = Range(before.least - after.most, before.most - after.least)
+        return loss if self.baseline and (loss.least == loss.most or not self.tied) else Range(0, 0)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether a missing answer leaves its loss unknown."""
+        return self.loss.least != self.loss.most
+
+    @property
+    def disagrees(self) -> bool:
+        """Whether the two sides' first samples are known to differ."""
+        return bool(self.loss.least) and not self.is_open
+
+    @property
+    def before(self) -> str | None:
+        return self.baseline[0].status if self.baseline else None
+
+    @property
+    def after(self) -> str:
+        return self.candidate[0].status
+
+    @property
+    def compared(self) -> bool:
+        return "error" not in (self.before, self.after)
+
+    @property
+    def broke(self) -> bool:
+        return (self.before, self.after) == ("pass", "fail")
+
+    @property
+    def fixed(self) -> bool:
+        return (self.before, self.after) == ("fail", "pass") and not self.leaked
+
+    @property
+    def is_flaky(self) -> bool:
+        return any({"pass", "fail"} <= {o.status for o in side} for side in (self.baseline, self.candidate))

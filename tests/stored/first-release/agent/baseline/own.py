@@ -1,0 +1,2 @@
+def cites(answer):
+    return ":" in answer["output"]

@@ -1,0 +1,2 @@
+def ok(answer):
+    return 'intent' in answer['output']
