@@ -105,7 +105,7 @@ def _line(title: str, changes: int, seed: int) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--changes", type=int, default=5000, help="for each row")
-    parser.add_argument("--seed", type=int, default=2026)
+    parser.add_argument("--seed", type=int, default=1226)
     arguments = parser.parse_args()
     print(table_row(["Change", "Blocked", "Warning", "Calls", "First release", "Plain rule"]))
     print("|---" * 6 + "|")

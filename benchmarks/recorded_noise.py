@@ -138,7 +138,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA, help="the folder of recorded runs")
     parser.add_argument("--changes", type=int, default=2000, help="for each row")
-    parser.add_argument("--seed", type=int, default=2026)
+    parser.add_argument("--seed", type=int, default=1226)
     arguments = parser.parse_args()
     figures = ["Blocked", "Warning", "Calls"]
     print(table_row(["Change", "Cases", *figures, *(f"{name}, first release" for name in figures)]))

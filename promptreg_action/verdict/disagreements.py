@@ -28,6 +28,7 @@ from promptreg_action.verdict.results import Amount, CaseResult, pass_rate
 
 ROUNDS = (3, 5, 8, 13, 20)  # fresh samples of each case on each side, after each round
 ERROR_RATE = 0.01  # of confirming a drop where nothing changed; shared by all suspects and rounds
+NEARLY_ALWAYS = Fraction(4, 5)
 
 
 def could_block(results: Sequence[CaseResult], limits: Limits) -> bool:
@@ -70,7 +71,7 @@ def weigh_disagreements(
             finding = "incomplete" if might_have_blocked else "unsettled"
         else:
             continue
-        partly_lost = [each.loss for each in tallies.values() if 0 < each.loss < CLEAR_BREAK]
+        partly_lost = [each.loss for each in tallies.values() if 0 < each.loss < NEARLY_ALWAYS]
         scattered = len(partly_lost) > 2 and not _blocks(limits, loss, passes, -sum(partly_lost))
         return Evidence(finding, loss, passes, len(resampled), samples, p, p <= level, has_gaps, scattered)
     raise AssertionError("the last round always ends with a finding")

@@ -28,7 +28,7 @@ from promptreg_action.verdict.results import CaseResult
 
 ROUNDS = (1, 2, 4, 8, 16)  # fresh samples of each case on each side, after each round
 LARGE = 100  # a group with more cases gets as many samples as one of this size, on a random subset
-ERROR_RATE = 0.01  # of confirming a drop where nothing changed; shared by all suspects and rounds
+ERROR_RATE = 0.001  # of confirming a drop where nothing changed; shared by all suspects and rounds
 WORTH_A_LOOK = 0.1  # p-values: of the flaky cases, all samples so far
 LIKELY_REAL = 0.001
 ERRORS_TO_CONFIRM = 2.5  # standard errors between the estimate and the limit
