@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from scratch import commit_all, promptreg_json
 
-from promptreg_action.answers.providers import PROVIDERS
-from promptreg_action.answers.providers.base import Provider
+from promptreg_action.providers import PROVIDERS
+from promptreg_action.providers.base import Provider
 from promptreg_action.records import Answer, Request
 
 KINDS = ("single", "removed", "paired", "independent")

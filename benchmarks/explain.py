@@ -15,11 +15,11 @@ from typing import Any
 import yaml
 from scratch import EXAMPLES, commit_all, promptreg_json
 
-FAULTS = ("prompt", "model", "retrieval", "tools", "variance")
+CAUSES = ("prompt", "model", "retrieval", "tools", "variance")
 INSTRUCTIONS = {"policy": "quote the best article", "order": "give its status", "stock": "how many are left"}
 
 
-def plant(fault: str, case: Any, folder: Path, params: dict[str, Any], rng: random.Random) -> None:
+def plant(cause: str, case: Any, folder: Path, params: dict[str, Any], rng: random.Random) -> None:
     """Along with harmless changes in other places, each half of the time."""
     prompt, shop = (folder / "prompt.md").read_text(), json.loads((folder / "shop.json").read_text())
     if rng.random() < 0.5:
@@ -31,11 +31,11 @@ def plant(fault: str, case: Any, folder: Path, params: dict[str, Any], rng: rand
     if rng.random() < 0.5:
         params["max_words"] = 60
 
-    if fault == "prompt":
+    if cause == "prompt":
         prompt = prompt.replace(INSTRUCTIONS[case["category"]], "be brief")
-    elif fault == "model":
+    elif cause == "model":
         params["max_words"] = rng.randint(1, 3)
-    elif fault == "retrieval":
+    elif cause == "retrieval":
         (wanted,), articles = case["expected_patterns"], shop["articles"]
         name = next(name for name, text in articles.items() if wanted in text)
         edited = {**articles, name: articles[name].replace(wanted, "something else")}
@@ -43,7 +43,7 @@ def plant(fault: str, case: Any, folder: Path, params: dict[str, Any], rng: rand
         shop["articles"] = rng.choice(
             [edited, outranked, {key: articles[key] for key in articles.keys() - {name}}]
         )
-    elif fault == "tools":
+    elif cause == "tools":
         shop["orders"] = {number: {"status": "delayed"} for number in shop["orders"]}
         shop["stock"] = dict.fromkeys(shop["stock"], rng.randint(0, 3))
     (folder / "prompt.md").write_text(prompt)
@@ -52,24 +52,24 @@ def plant(fault: str, case: Any, folder: Path, params: dict[str, Any], rng: rand
 
 
 def trial(number: int, seed: int = 1) -> tuple[str, list[str]]:
-    fault, rng = FAULTS[number % len(FAULTS)], random.Random(f"{seed} {number}")
+    cause, rng = CAUSES[number % len(CAUSES)], random.Random(f"{seed} {number}")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(EXAMPLES / "support-agent", Path(scratch, "shop")))
         config, cases = (
             yaml.safe_load((folder / name).read_text()) for name in ("promptreg.yaml", "golden.yaml")
         )
-        reached = {"retrieval": ["policy"], "tools": ["order", "stock"]}.get(fault, list(INSTRUCTIONS))
+        reached = {"retrieval": ["policy"], "tools": ["order", "stock"]}.get(cause, list(INSTRUCTIONS))
         case = rng.choice([case for case in cases if case["category"] in reached])
         model = config["suites"]["support"]["model"]
         model["concurrency"] = 1
-        if fault == "variance":
+        if cause == "variance":
             model["params"]["temperature"] = rng.uniform(0.6, 1.2)
         (folder / "promptreg.yaml").write_text(yaml.safe_dump(config))
         commit_all(folder)
         promptreg_json(folder, "check", "--all")
-        plant(fault, case, folder, model["params"], rng)
+        plant(cause, case, folder, model["params"], rng)
         (folder / "promptreg.yaml").write_text(yaml.safe_dump(config))
-        return fault, promptreg_json(folder, "replay", case["id"], "--explain")["causes"]
+        return cause, promptreg_json(folder, "replay", case["id"], "--explain")["causes"]
 
 
 if __name__ == "__main__":
@@ -78,10 +78,10 @@ if __name__ == "__main__":
     with ProcessPoolExecutor() as pool:
         results = list(pool.map(trial, range(parser.parse_args().cases)))
     tally = Counter(
-        (fault, "right" if causes == [fault] else "wrong" if causes else "none") for fault, causes in results
+        (cause, "right" if causes == [cause] else "wrong" if causes else "none") for cause, causes in results
     )
-    print("| Planted fault | Named | Nothing named | Named wrongly |\n" + "|---" * 4 + "|")
-    for fault in FAULTS:
+    print("| Planted cause | Named | Nothing named | Named wrongly |\n" + "|---" * 4 + "|")
+    for cause in CAUSES:
         print(
-            f"| {fault} | {' | '.join(str(tally[fault, result]) for result in ('right', 'none', 'wrong'))} |"
+            f"| {cause} | {' | '.join(str(tally[cause, result]) for result in ('right', 'none', 'wrong'))} |"
         )

@@ -29,7 +29,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def clip_pair(first: str, second: str, limit: int) -> tuple[str, str]:
-    """Clips two answers so that the place where they part stays in view."""
+    """Clips two answers so that the place where they differ stays in view."""
     shared = next((i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), None)
     shared = min(len(first), len(second)) if shared is None else shared
     if max(len(first), len(second)) > limit and shared > limit // 2 and first != second:

@@ -36,7 +36,7 @@ class TypedNumber(float):
 class Doubtful(str):
     """A spreadsheet's cell that may not show what was typed. It is refused wherever it is used."""
 
-    fault: UserError
+    error: UserError
 
 
 def as_text(value: object) -> str | None:

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from promptreg_action.github import runner, statuses
-from promptreg_action.github.api import Api
-from promptreg_action.github.job import Job
+from promptreg_action.forges import runner, statuses
+from promptreg_action.forges.api import Api
+from promptreg_action.forges.job import Job
 
 SENTENCE = "No verdict: promptreg could not be installed, or was stopped. The job's log says why."
 

@@ -115,7 +115,7 @@ def main() -> int:
     print(f"\n== 1. A well-meant edit to {story.prompt} (the hook prints when it has finished) ==")
     if commit_version(scratch, story, story.edit, "Improve the prompt"):
         sys.exit("\nThe edit was committed, though it should have been refused.")
-    # git exits 1 whatever the hook did, so ask whether this was a verdict and not a fault.
+    # git exits 1 whatever the hook did, so ask whether this was a verdict and not an error.
     verdict = subprocess.run(
         [str(PROGRAMS / "promptreg"), "check", "--no-blame", *story.flags],
         cwd=scratch.folder,

@@ -6,7 +6,7 @@ import json
 import re
 from pathlib import Path
 
-from promptreg_action.inputs.settings import ConfigFile
+from promptreg_action.suite.settings import ConfigFile
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 TARGET = CHECKOUT / "promptreg_action" / "promptreg.schema.json"

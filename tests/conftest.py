@@ -7,8 +7,8 @@ from rigs.fake_github import FakeGitHub
 from rigs.fake_model import FakeModel
 from rigs.project import SCRIPTS, Project
 
-from promptreg_action.answers.providers import hosted
-from promptreg_action.snapshots import remote
+from promptreg_action.change import remote
+from promptreg_action.providers import hosted
 
 _INHERITED = (
     "GIT_",
@@ -74,7 +74,7 @@ def project(blank):
 def github():
     with FakeGitHub() as fake:
         yield fake
-    assert fake.faults == []
+    assert fake.errors == []
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from rigs import toy_model
 from rigs.fake_model import messages_of, query_of
 from rigs.toy_model import AWKWARD, BASELINE, FALSE_IMPROVEMENT, REGRESSION, cases
 
-from promptreg_action.blame import investigation
-from promptreg_action.blame.pieces import FileChange
+from promptreg_action.tools.blame import investigation
+from promptreg_action.tools.blame.pieces import FileChange
 
 GAIN = "card => cards\n"  # harmless after the rule for stolen cards
 

@@ -19,7 +19,7 @@ from rigs.http import RESET, Reply, free_port
 from rigs.project import result_of
 from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS
 
-from promptreg_action.answers.providers import hosted
+from promptreg_action.providers import hosted
 
 CACHE = ".git/promptreg/cache.sqlite"
 TOY = Path(toy_model.__file__).read_text()
@@ -142,14 +142,14 @@ def test_a_cache_that_cannot_be_written_is_a_warning(project, mount, cause):
 @pytest.mark.parametrize(("prompt", "clean"), [(HARMLESS, "pass"), (FALSE_IMPROVEMENT, "false_improvement")])
 def test_faults_in_30_percent_of_responses_never_change_the_verdict(project, server, prompt, clean, seed):
     replies = [Reply(429, "busy"), Reply(500, "oops"), RESET, "stall", Reply(200, '{"choices": [{"mess')]
-    tries, faults = Counter(), []
+    tries, errors = Counter(), []
 
     def intercept(call):
         tries[str(call.body)] += 1
         chance = random.Random(f"{seed} {call.body} {tries[str(call.body)]}")
         if chance.random() >= 0.3:
             return None
-        faults.append(reply := chance.choice(replies))
+        errors.append(reply := chance.choice(replies))
         return reply if reply != "stall" else server.stopping.wait(60) and RESET
 
     server.intercept = intercept
@@ -157,7 +157,7 @@ def test_faults_in_30_percent_of_responses_never_change_the_verdict(project, ser
     project.commit()
     project.write("prompt.md", prompt)
     assert project.check().verdict in (clean, "inconclusive")
-    assert len(faults) >= 3
+    assert len(errors) >= 3
 
 
 def test_a_server_that_is_down_is_tried_for_one_round_on_one_side(project, monkeypatch):

@@ -12,14 +12,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from rigs.project import Project
 
+from promptreg_action.change.repository import Repository
+from promptreg_action.change.snapshot import working_tree
+from promptreg_action.comparison.sides import Side
 from promptreg_action.digest import digest
 from promptreg_action.errors import UserError
-from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.config import load_suites
-from promptreg_action.inputs.documents import parse_json, parse_yaml
-from promptreg_action.inputs.golden.cases import KNOWN_KEYS
-from promptreg_action.snapshots.repository import Repository
-from promptreg_action.snapshots.snapshot import working_tree
+from promptreg_action.suite.config import load_suites
+from promptreg_action.suite.documents import parse_json, parse_yaml
+from promptreg_action.suite.golden.cases import KNOWN_KEYS
 
 EXAMPLES = int(os.environ.get("PROMPTREG_FUZZ", 0))
 fuzz = settings(

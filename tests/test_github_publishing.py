@@ -10,8 +10,8 @@ from rigs.fake_github import BOT, TOKEN, described_faults, description
 from rigs.http import HANG_UP, Reply
 from rigs.toy_model import AWKWARD, BASELINE, FALSE_IMPROVEMENT, HARMLESS, REPAIR, cases
 
-from promptreg_action.gate import check
-from promptreg_action.github import api
+from promptreg_action.comparison import check
+from promptreg_action.forges import api
 
 
 @pytest.fixture
@@ -179,7 +179,7 @@ def test_read_only_token_leaves_the_verdict_in_the_summary_and_the_exit_code(run
 
 
 @pytest.mark.parametrize(
-    ("fault", "wait"),
+    ("error", "wait"),
     [
         (Reply(429, "", {"retry-after": "7"}), 7),
         (Reply(403, {"message": "You have exceeded a secondary rate limit"}), 60),
@@ -189,19 +189,19 @@ def test_read_only_token_leaves_the_verdict_in_the_summary_and_the_exit_code(run
         (HANG_UP, 1),
     ],
 )
-def test_throttle_or_outage_is_waited_out(runner, github, waits, fault, wait):
-    github.intercept = lambda call: fault if len(github.calls) == 1 else None
+def test_throttle_or_outage_is_waited_out(runner, github, waits, error, wait):
+    github.intercept = lambda call: error if len(github.calls) == 1 else None
     runner.push(REPAIR)
     assert (runner.pull_request().code, waits, len(github.statuses)) == (0, [wait], 1)
 
 
 @pytest.mark.parametrize(
-    "fault",
+    "error",
     [Reply(500, TOKEN), Reply(429), Reply(429, "", {"retry-after": "3600"}), Reply(200, {"odd": 1}), HANG_UP],
 )
 @pytest.mark.parametrize(("prompt", "code"), [(REPAIR, 0), (FALSE_IMPROVEMENT, 1)])
-def test_lasting_outage_is_given_up_on_and_leaves_the_verdict(runner, github, waits, fault, prompt, code):
-    github.intercept = lambda call: fault
+def test_lasting_outage_is_given_up_on_and_leaves_the_verdict(runner, github, waits, error, prompt, code):
+    github.intercept = lambda call: error
     runner.push(prompt)
     result = runner.pull_request("--check-run")
     assert (result.code, sum(waits) <= 150, len(github.calls) <= 12) == (code, True, True)

@@ -11,8 +11,8 @@ from rigs.fake_model import FakeModel, completion, query_of
 from rigs.http import HANG_UP, Reply, free_port
 from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS
 
-from promptreg_action.answers.providers.faults import classify
-from promptreg_action.answers.providers.openai_chat import OpenAIProvider
+from promptreg_action.providers.http_errors import classify
+from promptreg_action.providers.openai_chat import OpenAIProvider
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -93,7 +93,7 @@ def test_calls_run_at_the_set_concurrency(hosted, server):
 
 
 @pytest.mark.parametrize(
-    "fault",
+    "reply",
     [
         error(429, headers={"retry-after-ms": "5"}),
         error(408),
@@ -112,8 +112,8 @@ def test_calls_run_at_the_set_concurrency(hosted, server):
         HANG_UP,
     ],
 )
-def test_passing_faults_are_retried(hosted, server, fault):
-    server.intercept = lambda call: fault if sum(c.body == call.body for c in server.calls) <= 2 else None
+def test_temporary_errors_are_retried(hosted, server, reply):
+    server.intercept = lambda call: reply if sum(c.body == call.body for c in server.calls) <= 2 else None
     edit(hosted, FALSE_IMPROVEMENT)
     result = hosted.check()
     assert (result.verdict, result.suite["overall"]["unanswered"]) == ("false_improvement", 0)
@@ -146,7 +146,7 @@ def test_does_not_retry_when_told_not_to_or_to_wait_a_day(hosted, server, header
 
 
 @pytest.mark.parametrize(
-    ("fault", "remedy"),
+    ("reply", "remedy"),
     [
         (error(401, "Incorrect API key"), "API key"),
         (error(404, "No such model"), "Check the model's `name`"),
@@ -159,8 +159,8 @@ def test_does_not_retry_when_told_not_to_or_to_wait_a_day(hosted, server, header
         (Reply(400, [{"error": {"message": "Unknown name seed"}}]), "HTTP 400: Unknown name seed"),
     ],
 )
-def test_refusal_that_no_retry_can_mend_exits_2_after_one_call(hosted, server, fault, remedy):
-    server.intercept = lambda call: fault
+def test_refusal_that_retrying_cannot_fix_exits_2_after_one_call(hosted, server, reply, remedy):
+    server.intercept = lambda call: reply
     edit(hosted, concurrency=1)
     result = hosted.check()
     assert (result.code, result.out, len(server.calls)) == (2, "", 1)

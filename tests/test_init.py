@@ -9,8 +9,8 @@ from rigs import toy_model
 from rigs.fake_model import query_of
 from rigs.http import Reply
 
-from promptreg_action.onboarding import automation
-from promptreg_action.onboarding.automation import Needs, Release
+from promptreg_action.tools.init import automation
+from promptreg_action.tools.init.automation import Needs, Release
 
 APP = '''\
 import openai
@@ -79,7 +79,7 @@ def test_a_constant_and_a_spreadsheet_need_init_one_edit_and_check(blank, server
     started = blank.run("promptreg", "init")
     assert started.code == 0
     assert "app/router.py:SYSTEM_PROMPT, with the cases in qa/Test cases.xlsx" in started.text
-    assert "1. Mend promptreg.yaml:" in started.text and "has no `name`" in started.text
+    assert "1. Fix promptreg.yaml:" in started.text and "has no `name`" in started.text
     blank.write("promptreg.yaml", blank.read("promptreg.yaml").replace("name: ''", "name: toy"))
     first = blank.run("promptreg", "check", "--format", "json")
     assert (first.verdict, first.table) == ("pass", {"fraud": (4, 4), "billing": (4, 4), "cards": (0, 0)})

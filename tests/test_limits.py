@@ -6,7 +6,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from promptreg_action.inputs.limits import MOST_FILE_BYTES, MOST_NESTING
+from promptreg_action.suite.limits import MOST_FILE_BYTES, MOST_NESTING
 
 DEEP = "[" * 100_000 + "]" * 100_000
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))

@@ -5,18 +5,18 @@ import time
 from rigs import toy_model
 from rigs.http import Reply
 
-from promptreg_action.answers.providers.pace import Pace
+from promptreg_action.providers.rate_limit import RateLimit
 
 
 def test_calls_at_once_halve_for_each_round_of_throttles_and_recover():
-    pace, never = Pace(32, None), threading.Event()
-    with pace.turn(never) as first, pace.turn(never) as second:
-        pace.throttled(first, 0)
-        pace.throttled(second, 0)
-    assert pace.at_once == 16
+    limit, never = RateLimit(32, None), threading.Event()
+    with limit.turn(never) as first, limit.turn(never) as second:
+        limit.throttled(first, 0)
+        limit.throttled(second, 0)
+    assert limit.at_once == 16
     for _ in range(1000):
-        pace.got_through()
-    assert pace.at_once == 32
+        limit.got_through()
+    assert limit.at_once == 32
 
 
 def test_a_server_that_takes_two_at_once_is_backed_off_from_and_then_used_fully(project, server):

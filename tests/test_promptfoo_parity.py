@@ -5,7 +5,7 @@ import json
 import promptfoo_parity as parity
 import pytest
 
-from promptreg_action.onboarding.promptfoo.assertions import CONVERTERS
+from promptreg_action.tools.promptfoo.assertions import CONVERTERS
 
 
 def test_every_outcome_and_request_is_as_in_the_recording(tmp_path, server):

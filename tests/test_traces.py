@@ -68,7 +68,7 @@ def test_trace_has_the_documented_shape(shop):
 def test_hosted_answer_has_a_trace_and_a_broken_case_says_where_it_parts(project):
     project.write("prompt.md", FALSE_IMPROVEMENT)
     text = project.promptreg("check", "--no-blame").text
-    assert 'parts prompt fragment (prompt.md): "...he message.\\nstolen => fr..." ->' in text
+    assert 'differs prompt fragment (prompt.md): "...he message.\\nstolen => fr..." ->' in text
     assert '-> "...he message.\\ncard => cards' in text
     assert as_json(project, "trace", "show", "fraud-1")["model"]["version"] == "toy-1"
     assert as_json(project, "replay", "fraud-1", "--explain")["causes"] == ["prompt"]
@@ -101,7 +101,7 @@ def test_harmful_edit_still_blocks_under_drift_and_is_blamed(shop):
     ]
     assert result.suite["divergence"] == {"prompt": 12, "step 3": 6}
     shop.commit()
-    assert "part: prompt 100%, step 3 50%." in shop.promptreg("history").text
+    assert "diverge: prompt 100%, step 3 50%." in shop.promptreg("history").text
 
 
 @pytest.mark.parametrize(
@@ -186,8 +186,8 @@ def test_thawing_frees_one_input_alone(shop):
 
 @pytest.mark.parametrize("number", range(10))
 def test_explain_names_the_planted_fault(number):
-    fault, causes = explain.trial(number)
-    assert causes == [fault]
+    error, causes = explain.trial(number)
+    assert causes == [error]
 
 
 def test_diff_reads_files_and_refuses_one_that_is_newer(shop):
@@ -196,7 +196,7 @@ def test_diff_reads_files_and_refuses_one_that_is_newer(shop):
     trace["steps"][1]["args"]["number"] = "9"
     shop.write("run.json", json.dumps(trace))
     assert (
-        "They part at step 2's arguments (get_order)"
+        "They diverge at step 2's arguments (get_order)"
         in shop.promptreg("trace", "diff", "order-1", "run.json").out
     )
     trace = as_json(shop, "trace", "show", "policy-1")

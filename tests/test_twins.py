@@ -10,14 +10,14 @@ from rigs.fake_model import query_of
 from rigs.results import expecting
 from rigs.toy_model import HARMLESS, cases
 
-from promptreg_action.inputs.golden.twins import APOSTROPHES, KINDS, twin_of
+from promptreg_action.suite.golden.perturbation import APOSTROPHES, KINDS, perturb
 
 seeded = settings(derandomize=True, max_examples=600, deadline=None, database=None)
 
 
-def twin(query, kind=None, expects=None, protect=(), **written):
+def perturbed(query, kind=None, expects=None, protect=(), **written):
     case = replace(expecting(**(expects or {})), query=query, written=written)
-    made = twin_of(case, [kind] if kind else list(KINDS), protect)
+    made = perturb(case, [kind] if kind else list(KINDS), protect)
     return made and made.query
 
 
@@ -37,12 +37,12 @@ def twin(query, kind=None, expects=None, protect=(), **written):
     ],
 )
 def test_kinds(query, kind, written, expected):
-    assert twin(query, kind, **written) == expected
+    assert perturbed(query, kind, **written) == expected
 
 
 @pytest.mark.parametrize("apostrophe", APOSTROPHES)
 def test_every_apostrophe_is_dropped(apostrophe):
-    assert twin(f"don{apostrophe}t", "apostrophes") == "dont"
+    assert perturbed(f"don{apostrophe}t", "apostrophes") == "dont"
 
 
 WORDS = st.text("abcdeIİıiğşчёЖяoʻ'’", min_size=1, max_size=8).filter(lambda word: word.strip(APOSTROPHES))
@@ -67,7 +67,7 @@ PLACES = [
 def test_protected_words_and_numbers_survive(before, value, after, place, kind):
     value = " ".join(value)
     query = " ".join([*before, f"({value}),", *after, "X-17b"])
-    noisy = twin(query, kind, **place(value)) or query
+    noisy = perturbed(query, kind, **place(value)) or query
     assert f"({value})," in noisy
     assert noisy.endswith("X-17b")
 
@@ -78,17 +78,17 @@ def test_protected_words_and_numbers_survive(before, value, after, place, kind):
 )
 def test_inflected_value_survives(value, inflected):
     for kind in KINDS:
-        assert inflected in twin(f"Isn't there {inflected}", kind, protect=[value])
+        assert inflected in perturbed(f"Isn't there {inflected}", kind, protect=[value])
 
 
 def test_twin_does_not_depend_on_the_other_cases_or_the_id(project):
-    def twins():
+    def perturbed_cases():
         return {row["query"] for row in map(json.loads, project.promptreg("noise").out.splitlines())}
 
-    all_twins = twins()
+    all_twins = perturbed_cases()
     project.write_cases([{**case, "id": n} for n, case in enumerate(cases()[::-3])])
-    assert len(twins()) == 5
-    assert twins() < all_twins
+    assert len(perturbed_cases()) == 5
+    assert perturbed_cases() < all_twins
 
 
 def break_twins(server):

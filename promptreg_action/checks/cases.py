@@ -30,7 +30,7 @@ class Case:
     settings: CheckSettings = field(default_factory=CheckSettings)
     disputed: str | None = None
     slices: tuple[str, ...] = ()  # each FIELD=VALUE
-    twin_of: str | None = None  # the id of the case that this one is a perturbation of
+    perturbed_from: str | None = None  # the id of the case that this one is a perturbation of
     query_name: str | None = "query"  # as templates call it; None if there are only vars, which `query` shows
     written: Mapping[str, Any] = field(default_factory=dict, compare=False)
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from promptreg_action.checks.calls import Call, CallsMatch
 from promptreg_action.checks.json_values import NOT_JSON, parse
+from promptreg_action.engine.traces.format import steps_of
 from promptreg_action.records import Answer
-from promptreg_action.traces.format import steps_of
 
 # Takes a function's name and its argument. Raises FunctionRaised or Unchecked.
 CallFunction = Callable[[str, dict[str, Any]], Any]

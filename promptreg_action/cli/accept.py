@@ -8,15 +8,15 @@ import secrets
 import shlex
 from pathlib import Path
 
+from promptreg_action.change.change import since_merge_base, uncommitted
+from promptreg_action.change.repository import Repository
 from promptreg_action.cli import setup
+from promptreg_action.comparison.check import check
+from promptreg_action.comparison.planning import Planner
 from promptreg_action.errors import UserError
-from promptreg_action.gate.check import check
-from promptreg_action.gate.planning import Planner
-from promptreg_action.inputs import acceptances
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.model import SuiteReport
-from promptreg_action.snapshots.change import since_merge_base, uncommitted
-from promptreg_action.snapshots.repository import Repository
+from promptreg_action.suite import acceptances
 from promptreg_action.text import visible
 from promptreg_action.verdict.acceptance import Acceptance, CaseName, at_stake
 from promptreg_action.verdict.verdicts import Verdict, worst
@@ -64,7 +64,7 @@ def _write(record: Acceptance, file: Path) -> str:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(acceptances.to_text(record), encoding="utf-8", newline="\n")
     except OSError as error:
-        raise UserError(f"cannot write {file}: {error.strerror}", "Mend that, and run again.") from error
+        raise UserError(f"cannot write {file}: {error.strerror}", "Fix that, and run again.") from error
     print(Phrase("Accepted for {}.", record.suite).render(visible))
     for what, names in (("lost", record.lost), ("with no answer", record.unanswered)):
         if names:

@@ -11,17 +11,17 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from promptreg_action.change.repository import Repository
 from promptreg_action.checks.cases import Case
 from promptreg_action.cli import setup
 from promptreg_action.cli.writing import replacing
+from promptreg_action.comparison.sides import Side
 from promptreg_action.errors import UserError, suggest
-from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.documents import parse_json, plain
-from promptreg_action.inputs.golden.appending import with_case, with_row
-from promptreg_action.inputs.golden.columns import Columns
-from promptreg_action.inputs.golden.rows import TABLES
-from promptreg_action.inputs.prompts.github_models import is_prompt_file
-from promptreg_action.snapshots.repository import Repository
+from promptreg_action.suite.documents import parse_json, plain
+from promptreg_action.suite.golden.appending import with_case, with_row
+from promptreg_action.suite.golden.columns import Columns
+from promptreg_action.suite.golden.rows import TABLES
+from promptreg_action.suite.prompts.github_models import is_prompt_file
 from promptreg_action.text import visible
 
 _FLAGS = (
@@ -102,7 +102,7 @@ def _file(repo: Repository, side: Side, named: str | None, category: object) -> 
         fitting = (
             paths
             if len(paths) == 1
-            else sorted({c.place.path for c in cases if c.category == category and not c.twin_of})
+            else sorted({c.place.path for c in cases if c.category == category and not c.perturbed_from})
         )
     if len(fitting) != 1:
         raise UserError(
@@ -112,11 +112,11 @@ def _file(repo: Repository, side: Side, named: str | None, category: object) -> 
 
 
 def _free_id(cases: Sequence[Case], path: str, category: object) -> int | str:
-    own = [case.id for case in cases if case.place.path == path and not case.twin_of]
+    own = [case.id for case in cases if case.place.path == path and not case.perturbed_from]
     if all(name.isdecimal() for name in own):
         return max(map(int, own), default=0) + 1
     taken = {case.id for case in cases}
-    start = 1 + sum(case.category == category and not case.twin_of for case in cases)
+    start = 1 + sum(case.category == category and not case.perturbed_from for case in cases)
     return next(name for number in count(start) if (name := f"{category}-{number}") not in taken)
 
 
@@ -131,11 +131,11 @@ def _verified(before: Sequence[Case], after: Sequence[Case], case: dict[str, Any
     new = (
         each
         for each in reversed(after)
-        if not each.twin_of and each.query.strip() == str(case.get("query", each.query)).strip()
+        if not each.perturbed_from and each.query.strip() == str(case.get("query", each.query)).strip()
     )
     added = next((each for each in new if each.written == case or each.place not in known), None)
     kept = (
-        [each.written for each in group if each is not added and not each.twin_of]
+        [each.written for each in group if each is not added and not each.perturbed_from]
         for group in (before, after)
     )
     if added is None or next(kept) != next(kept):

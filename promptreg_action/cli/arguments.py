@@ -8,7 +8,7 @@ from collections.abc import Callable
 FORMATS = ("terminal", "markdown", "json", "junit")
 _EXIT_CODES = """exit codes:
   0  passed, or nothing to judge      3  inconclusive
-  1  blocked                          4  a fault in promptreg itself
+  1  blocked                          4  a bug in promptreg itself
   2  bad config, input or usage"""
 
 
@@ -181,13 +181,13 @@ def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None
 
 
 def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
-    lint = command("lint", "find faults in the golden sets, with no model call", "", "--format json")
+    lint = command("lint", "find problems in the golden sets, with no model call", "", "--format json")
     lint.add_argument("--staged", action="store_true", help="the index, and only suites that it changes")
     lint.add_argument(
         "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
     )
 
-    command("noise", "print a noisy twin of each case, as JSON Lines", "> twins.jsonl")
+    command("noise", "print a perturbed copy of each case, as JSON Lines", "> perturbed.jsonl")
 
     add = command(
         "add", "append a case to a golden set", '--category fraud --query "Not my payment" --expected fraud'
@@ -215,7 +215,7 @@ def _add_trace_commands(command: Callable[..., argparse.ArgumentParser]) -> None
     modes.add_argument("--explain", action="store_true", help="thaw each in turn, and name the cause")
 
     trace = command(
-        "trace", "show a run's trace, or where two part", "show refund-1", "diff refund-1@HEAD refund-1"
+        "trace", "show a run's trace, or where two diverge", "show refund-1", "diff refund-1@HEAD refund-1"
     )
     trace.add_argument("action", choices=("show", "diff"))
     trace.add_argument("runs", metavar="RUN", nargs="+", help="CASE, CASE@REV, a run id, or a .json file")

@@ -7,13 +7,13 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from promptreg_action.answers.store import Store, cache_path
+from promptreg_action.change.repository import Repository
+from promptreg_action.change.snapshot import working_tree
 from promptreg_action.cli import output, setup
+from promptreg_action.engine.store import Store, cache_path
 from promptreg_action.errors import UserError
-from promptreg_action.inputs.config import load_config
 from promptreg_action.phrase import Phrase, count
-from promptreg_action.snapshots.repository import Repository
-from promptreg_action.snapshots.snapshot import working_tree
+from promptreg_action.suite.config import load_config
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -7,13 +7,13 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from promptreg_action.answers.store import Store
+from promptreg_action.change.change import Change, for_hook, since_merge_base, uncommitted
+from promptreg_action.change.repository import Repository
 from promptreg_action.cli import output, setup
-from promptreg_action.gate.footprints import untouched_suites
+from promptreg_action.engine.dependencies import untouched_suites
+from promptreg_action.engine.store import Store
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.model import Invocation, Report, Revision, SuiteReport
-from promptreg_action.snapshots.change import Change, for_hook, since_merge_base, uncommitted
-from promptreg_action.snapshots.repository import Repository
 from promptreg_action.verdict.verdicts import Verdict
 
 
@@ -51,7 +51,7 @@ def _invocation(change: Change, arguments: argparse.Namespace) -> Invocation:
 
 
 def _unstaged_acceptances(change: Change, config_path: str) -> list[Phrase]:
-    from promptreg_action.inputs.acceptances import folder_for
+    from promptreg_action.suite.acceptances import folder_for
 
     folder = folder_for(config_path)
     paths = (f"{folder}/{file.name}" for file in sorted((change.candidate.repo.root / folder).glob("*.yaml")))
@@ -73,9 +73,9 @@ def _suites(
 ) -> tuple[list[SuiteReport], list[Phrase]]:
     if not (arguments.all or arguments.suite) and (names := untouched_suites(store, config_path, change)):
         return [SuiteReport(name, Verdict.SKIPPED) for name in names], []
-    from promptreg_action.blame.investigation import Investigator
-    from promptreg_action.gate.check import check
-    from promptreg_action.gate.planning import Planner
+    from promptreg_action.comparison.check import check
+    from promptreg_action.comparison.planning import Planner
+    from promptreg_action.tools.blame.investigation import Investigator
 
     collector = setup.collector(store, offline=arguments.offline)
     if arguments.command == "blame":
@@ -95,9 +95,9 @@ def _suites(
 
 def _without_a_verdict(arguments: argparse.Namespace) -> int:
     from promptreg_action.cli.shards import run_shard
-    from promptreg_action.gate.check import plans_to_run
-    from promptreg_action.gate.forecast import forecasts
-    from promptreg_action.gate.planning import Planner
+    from promptreg_action.comparison.check import plans_to_run
+    from promptreg_action.comparison.forecast import forecasts
+    from promptreg_action.comparison.planning import Planner
 
     repo, change, config_path = _subject(arguments)
     with setup.open_store(repo, arguments) as store:

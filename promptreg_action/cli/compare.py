@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from promptreg_action.answers.collect import Collector
+from promptreg_action.change.repository import Repository
 from promptreg_action.cli import output, setup
-from promptreg_action.gate.compare import Comparison, compare_prompts, compare_revisions
-from promptreg_action.gate.forecast import forecasts
+from promptreg_action.comparison.compare import Comparison, compare_prompts, compare_revisions
+from promptreg_action.comparison.forecast import forecasts
+from promptreg_action.engine.collect import Collector
 from promptreg_action.report.model import Report
-from promptreg_action.snapshots.repository import Repository
 from promptreg_action.verdict.verdicts import worst
 
 

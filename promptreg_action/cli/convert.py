@@ -7,18 +7,18 @@ import os
 import shlex
 from pathlib import Path
 
+from promptreg_action.change.repository import Repository
+from promptreg_action.change.snapshot import Snapshot, working_tree
 from promptreg_action.cli.setup import CONFIG_NAME, config_path
 from promptreg_action.cli.writing import create_all
+from promptreg_action.comparison.sides import Side
 from promptreg_action.errors import Place, UserError
-from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.config import load_suites
-from promptreg_action.inputs.files import Files
-from promptreg_action.onboarding.promptfoo.conversion import Conversion, convert
-from promptreg_action.onboarding.promptfoo.source import Source
 from promptreg_action.phrase import count
-from promptreg_action.snapshots.repository import Repository
-from promptreg_action.snapshots.snapshot import Snapshot, working_tree
+from promptreg_action.suite.config import load_suites
+from promptreg_action.suite.files import Files
 from promptreg_action.text import visible
+from promptreg_action.tools.promptfoo.conversion import Conversion, convert
+from promptreg_action.tools.promptfoo.source import Source
 
 SOURCE_NAME = "promptfooconfig.yaml"
 

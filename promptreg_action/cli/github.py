@@ -8,23 +8,23 @@ import sys
 import traceback
 from pathlib import Path
 
-from promptreg_action.blame.investigation import Investigator
+from promptreg_action.change.change import Change
+from promptreg_action.change.repository import Repository
+from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.cli import output, setup
 from promptreg_action.cli.main import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED, complain
 from promptreg_action.cli.shards import run_shard
+from promptreg_action.comparison.check import check
+from promptreg_action.comparison.planning import Planner
 from promptreg_action.errors import UserError
-from promptreg_action.gate.check import check
-from promptreg_action.gate.planning import Planner
-from promptreg_action.github.job import Job
-from promptreg_action.github.publish import Channels, publish
-from promptreg_action.github.results import Failed, Judged, Result
-from promptreg_action.github.revisions import revisions_for
-from promptreg_action.github.runner import commands_stopped, set_outputs
+from promptreg_action.forges.job import Job
+from promptreg_action.forges.publish import Channels, publish
+from promptreg_action.forges.results import Failed, Judged, Result
+from promptreg_action.forges.revisions import revisions_for
+from promptreg_action.forges.runner import commands_stopped, set_outputs
 from promptreg_action.records import Refusal
 from promptreg_action.report.model import Invocation, Report, Revision
-from promptreg_action.snapshots.change import Change
-from promptreg_action.snapshots.repository import Repository
-from promptreg_action.snapshots.snapshot import Snapshot
+from promptreg_action.tools.blame.investigation import Investigator
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         if isinstance(result, Judged):
             output.write(result.report, "terminal")
         else:
-            complain(result.fault)
+            complain(result.error)
     publish(job, result, Channels(arguments.comment, arguments.status, arguments.check_run))
     if arguments.answers:
         set_outputs(job, {"cache": "changed"})
@@ -59,8 +59,8 @@ def _gather(job: Job, arguments: argparse.Namespace) -> int:
 def _result(job: Job, arguments: argparse.Namespace) -> Result:
     try:
         return _judge(job, arguments)
-    except UserError as fault:
-        return Failed(fault, EXIT_BAD_INPUT)
+    except UserError as error:
+        return Failed(error, EXIT_BAD_INPUT)
     except KeyboardInterrupt:
         return Failed(UserError("the job was cancelled or timed out", "Run it again."), EXIT_INTERRUPTED)
     except Exception:
@@ -90,8 +90,8 @@ def _judge(job: Job, arguments: argparse.Namespace) -> Result:
             suites = check(
                 planner, collector, only=arguments.suite, keys_optional=True, investigate=investigator
             )
-        except UserError as fault:
-            return Failed(fault, EXIT_BAD_INPUT, _is_caused_by(change, fault))
+        except UserError as error:
+            return Failed(error, EXIT_BAD_INPUT, _is_caused_by(change, error))
     branch = job.get("pull_request", "base", "ref")
     base = arguments.base or (f"origin/{branch}" if branch else change.baseline.commit)
     invocation = Invocation(
@@ -105,8 +105,8 @@ def _judge(job: Job, arguments: argparse.Namespace) -> Result:
     return Judged(report, arguments.allow_missing_key)
 
 
-def _is_caused_by(change: Change, fault: UserError) -> bool:
-    path = fault.place.path if fault.place else None
-    if isinstance(fault, Refusal):  # only a suite that was touched gets that far
+def _is_caused_by(change: Change, error: UserError) -> bool:
+    path = error.place.path if error.place else None
+    if isinstance(error, Refusal):  # only a suite that was touched gets that far
         return True
     return path is not None and not change.keeps(path)

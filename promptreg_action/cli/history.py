@@ -5,14 +5,14 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from promptreg_action.change.repository import Repository
+from promptreg_action.change.snapshot import working_tree
 from promptreg_action.cli import output, setup
-from promptreg_action.gate.forecast import forecasts
-from promptreg_action.gate.history import history, plan_for, versions_of
-from promptreg_action.gate.plans import plan_candidate
-from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.config import choose_suites, load_suites
-from promptreg_action.snapshots.repository import Repository
-from promptreg_action.snapshots.snapshot import working_tree
+from promptreg_action.comparison.forecast import forecasts
+from promptreg_action.comparison.history import history, plan_for, versions_of
+from promptreg_action.comparison.plans import plan_candidate
+from promptreg_action.comparison.sides import Side
+from promptreg_action.suite.config import choose_suites, load_suites
 
 
 def run(arguments: argparse.Namespace) -> int:

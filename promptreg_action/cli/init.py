@@ -9,22 +9,22 @@ from pathlib import Path
 
 import yaml
 
+from promptreg_action.change.paths import glob_regex, relative_to
+from promptreg_action.change.repository import Repository
+from promptreg_action.change.snapshot import Snapshot, working_tree
 from promptreg_action.cli import setup
 from promptreg_action.cli.writing import create_all, replacing
+from promptreg_action.comparison.plans import Plan, plan_candidate
+from promptreg_action.comparison.sides import Side
 from promptreg_action.errors import Place, UserError
-from promptreg_action.gate.plans import Plan, plan_candidate
-from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.config import Suite, choose_suites, load_suites
-from promptreg_action.inputs.files import Files, decode
-from promptreg_action.inputs.settings import HOSTED
-from promptreg_action.onboarding import automation, drafts
-from promptreg_action.onboarding.first_config import Choices, FirstConfig, first_config
 from promptreg_action.phrase import Phrase, count
 from promptreg_action.report.model import Invocation
-from promptreg_action.snapshots.paths import glob_regex, relative_to
-from promptreg_action.snapshots.repository import Repository
-from promptreg_action.snapshots.snapshot import Snapshot, working_tree
+from promptreg_action.suite.config import Suite, choose_suites, load_suites
+from promptreg_action.suite.files import Files, decode
+from promptreg_action.suite.settings import HOSTED
 from promptreg_action.text import visible
+from promptreg_action.tools.init import automation, drafts
+from promptreg_action.tools.init.first_config import Choices, FirstConfig, first_config
 
 HOOKS = ".pre-commit-config.yaml"
 WORKFLOW = ".github/workflows/promptreg.yml"
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     snapshot = snapshot.with_overlay({name: text.encode() for name, text in made.files.items()})
     suites = choose_suites(load_suites(snapshot, path), arguments.suite)
     steps = (
-        _draft(snapshot, suites, made, arguments) if arguments.queries else list(_faults(snapshot, suites))
+        _draft(snapshot, suites, made, arguments) if arguments.queries else list(_errors(snapshot, suites))
     )
     steps += [
         Phrase("Put your own cases in {}.", name) for name in made.files if name.endswith("/starter.yaml")
@@ -85,13 +85,13 @@ def _plan(snapshot: Snapshot, suite: Suite) -> Plan:
     return plan_candidate(suite, Side(snapshot, suite.origin, suite.settings))
 
 
-def _faults(snapshot: Snapshot, suites: list[Suite]) -> Iterator[Phrase]:
+def _errors(snapshot: Snapshot, suites: list[Suite]) -> Iterator[Phrase]:
     """What `check` would stop at."""
     for suite in suites:
         try:
             _plan(snapshot, suite).close()
-        except UserError as fault:
-            yield Phrase("Mend {}. {}", str(fault), fault.remedy)
+        except UserError as error:
+            yield Phrase("Fix {}. {}", str(error), error.remedy)
 
 
 def _draft(

@@ -5,17 +5,17 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from promptreg_action.change.change import Change, uncommitted
+from promptreg_action.change.repository import Repository
 from promptreg_action.cli import setup
-from promptreg_action.gate.footprints import Footprint
-from promptreg_action.gate.plans import Plan, plan_candidate
-from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.config import choose_suites, load_suites
-from promptreg_action.lint.suites import Finding, lint
+from promptreg_action.comparison.plans import Plan, plan_candidate
+from promptreg_action.comparison.sides import Side
+from promptreg_action.engine.dependencies import Dependencies
 from promptreg_action.phrase import count
 from promptreg_action.report import json_report
-from promptreg_action.snapshots.change import Change, uncommitted
-from promptreg_action.snapshots.repository import Repository
+from promptreg_action.suite.config import choose_suites, load_suites
 from promptreg_action.text import clip, visible
+from promptreg_action.tools.lint.suites import Finding, lint
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -46,8 +46,8 @@ def _is_touched(plan: Plan, change: Change) -> bool:
     side = plan.candidate
     training = [side.origin.path(pattern, "training") for pattern in plan.suite.settings.training]
     paths = frozenset([*side.prompt_files(), *side.case_files.opened, side.origin.config_path])
-    footprint = Footprint(paths, frozenset([*side.golden_files, *training]))
-    return footprint.state(change.baseline) != footprint.state(change.candidate)
+    dependencies = Dependencies(paths, frozenset([*side.golden_files, *training]))
+    return dependencies.state(change.baseline) != dependencies.state(change.candidate)
 
 
 def _as_json(suite: str, finding: Finding) -> dict[str, object]:

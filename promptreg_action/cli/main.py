@@ -70,7 +70,7 @@ def complain(error: UserError) -> None:
 def _log_guard(arguments: argparse.Namespace) -> AbstractContextManager[None]:
     """The other formats escape what a runner would obey, and `github` issues commands of its own."""
     if os.environ.get("GITHUB_ACTIONS") == "true" and getattr(arguments, "format", None) == "terminal":
-        from promptreg_action.github.runner import commands_stopped
+        from promptreg_action.forges.runner import commands_stopped
 
         return commands_stopped()
     return nullcontext()

@@ -6,19 +6,19 @@ import argparse
 import os
 from pathlib import Path
 
-from promptreg_action.answers.recordings import read_recording, recording_path, to_text
-from promptreg_action.blame.investigation import Investigator
+from promptreg_action.change.change import since_merge_base, uncommitted
+from promptreg_action.change.repository import Repository
 from promptreg_action.cli import setup
 from promptreg_action.cli.writing import replacing
+from promptreg_action.comparison.check import check
+from promptreg_action.comparison.planning import Planner
+from promptreg_action.engine.recordings import read_recording, recording_path, to_text
 from promptreg_action.errors import UserError
-from promptreg_action.gate.check import check
-from promptreg_action.gate.planning import Planner
-from promptreg_action.inputs.config import choose_suites
 from promptreg_action.phrase import count
 from promptreg_action.report.details import remarks
-from promptreg_action.snapshots.change import since_merge_base, uncommitted
-from promptreg_action.snapshots.repository import Repository
+from promptreg_action.suite.config import choose_suites
 from promptreg_action.text import visible
+from promptreg_action.tools.blame.investigation import Investigator
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import argparse
 
-from promptreg_action.answers.cache import Cache
-from promptreg_action.answers.recordings import read_recording, recording_path
-from promptreg_action.answers.store import Store
+from promptreg_action.change.change import Change
+from promptreg_action.change.repository import Repository
+from promptreg_action.change.snapshot import at_commit, empty, working_tree
 from promptreg_action.cli import setup
-from promptreg_action.gate.lookup import find_case
-from promptreg_action.gate.planning import Planner
-from promptreg_action.gate.plans import Plan
-from promptreg_action.snapshots.change import Change
-from promptreg_action.snapshots.repository import Repository
-from promptreg_action.snapshots.snapshot import at_commit, empty, working_tree
+from promptreg_action.comparison.lookup import find_case
+from promptreg_action.comparison.planning import Planner
+from promptreg_action.comparison.plans import Plan
+from promptreg_action.engine.cache import Cache
+from promptreg_action.engine.recordings import read_recording, recording_path
+from promptreg_action.engine.store import Store
 
 
 class Recorded:

@@ -7,13 +7,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+from promptreg_action.change.repository import Repository
+from promptreg_action.change.snapshot import working_tree
 from promptreg_action.cli import setup
-from promptreg_action.gate.lookup import locate_case
-from promptreg_action.gate.sides import Side
-from promptreg_action.inputs.config import choose_suites, load_suites
+from promptreg_action.comparison.lookup import locate_case
+from promptreg_action.comparison.sides import Side
 from promptreg_action.report import json_report
-from promptreg_action.snapshots.repository import Repository
-from promptreg_action.snapshots.snapshot import working_tree
+from promptreg_action.suite.config import choose_suites, load_suites
 from promptreg_action.text import visible
 
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from promptreg_action.change.repository import Repository
 from promptreg_action.cli import output, setup
 from promptreg_action.cli.recorded import Recorded
-from promptreg_action.gate.lookup import recorded_answer
-from promptreg_action.gate.replay import Explanation, Replay, Run
+from promptreg_action.comparison.lookup import recorded_answer
+from promptreg_action.comparison.replay import Explanation, Replay, Run
+from promptreg_action.engine.traces.divergence import divergences
+from promptreg_action.engine.traces.format import steps_of
 from promptreg_action.phrase import Phrase, count, listed
-from promptreg_action.report.traces import parting
-from promptreg_action.snapshots.repository import Repository
-from promptreg_action.traces.divergence import divergences
-from promptreg_action.traces.format import steps_of
+from promptreg_action.report.traces import describe_divergence
 
 _CAUSES = {
     "prompt": "the prompt",
@@ -75,7 +75,7 @@ def _replayed(replay: Replay, again: Run, thawed: list[str]) -> Iterator[Phrase]
         listed(live or thawed or [Phrase("none")]),
     )
     parts = divergences(replay.recorded.answer.trace, again.answer.trace)
-    yield from (Phrase("They part at {}", parting(part)) for part in parts)
+    yield from (Phrase("They diverge at {}", describe_divergence(part)) for part in parts)
     if not parts:
         yield Phrase("The two runs are identical.")
 
@@ -96,5 +96,5 @@ def _explained(replay: Replay, explanation: Explanation) -> Iterator[Phrase]:
     for trial in (trial for trial in explanation.trials if trial.factor in explanation.causes):
         yield Phrase(f"Cause: {_CAUSES[trial.factor]}.")
         for part in divergences(replay.recorded.answer.trace, trial.example.answer.trace)[:1]:
-            yield Phrase("  {}", parting(part))
+            yield Phrase("  {}", describe_divergence(part))
         yield _described("  Now", trial.example)

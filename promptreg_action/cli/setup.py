@@ -8,16 +8,16 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from promptreg_action.answers.store import Store, cache_path
+from promptreg_action.change.repository import Repository
+from promptreg_action.change.snapshot import Snapshot, working_tree
+from promptreg_action.engine.store import Store, cache_path
 from promptreg_action.errors import UserError
-from promptreg_action.snapshots.repository import Repository
-from promptreg_action.snapshots.snapshot import Snapshot, working_tree
 
 if TYPE_CHECKING:
-    from promptreg_action.answers.collect import Collector
-    from promptreg_action.gate.sides import Side
+    from promptreg_action.change.change import Change
+    from promptreg_action.comparison.sides import Side
+    from promptreg_action.engine.collect import Collector
     from promptreg_action.phrase import Phrase
-    from promptreg_action.snapshots.change import Change
 
 CONFIG_NAME = "promptreg.yaml"
 
@@ -49,9 +49,9 @@ def open_store(repo: Repository, arguments: argparse.Namespace) -> AbstractConte
 
 
 def collector(store: Store, *, offline: bool = False) -> Collector:
-    from promptreg_action.answers.cache import Cache
-    from promptreg_action.answers.collect import Collector
     from promptreg_action.cli.progress import progress
+    from promptreg_action.engine.cache import Cache
+    from promptreg_action.engine.collect import Collector
 
     return Collector(Cache(store), progress, offline=offline)
 
@@ -66,8 +66,8 @@ def take_in_answers(collector: Collector, change: Change, arguments: argparse.Na
 
 def only_side(repo: Repository, arguments: argparse.Namespace) -> Side:
     """For a command that works on one suite, as the working tree has it."""
-    from promptreg_action.gate.sides import Side
-    from promptreg_action.inputs.config import choose_suites, load_suites
+    from promptreg_action.comparison.sides import Side
+    from promptreg_action.suite.config import choose_suites, load_suites
 
     snapshot = working_tree(repo)
     suite, *others = choose_suites(

@@ -5,17 +5,17 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from promptreg_action.answers.cache import Cache
-from promptreg_action.answers.collect import Collector
-from promptreg_action.answers.recordings import read_recording, to_text
+from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.cli.writing import replacing
+from promptreg_action.comparison.check import plans_to_run
+from promptreg_action.comparison.planning import Planner
+from promptreg_action.comparison.shards import gather
 from promptreg_action.digest import digest
+from promptreg_action.engine.cache import Cache
+from promptreg_action.engine.collect import Collector
+from promptreg_action.engine.recordings import read_recording, to_text
 from promptreg_action.errors import UserError
-from promptreg_action.gate.check import plans_to_run
-from promptreg_action.gate.planning import Planner
-from promptreg_action.gate.shards import gather
 from promptreg_action.phrase import Phrase, count
-from promptreg_action.snapshots.snapshot import Snapshot
 from promptreg_action.text import visible
 
 
@@ -46,6 +46,6 @@ def take_in(folder: str, cache: Cache, snapshot: Snapshot) -> list[Phrase]:
         try:
             entries = read_recording(snapshot.with_overlay({file.name: file.read_bytes()}), file.name)
             cache.take_in(entries, keep=True)
-        except (UserError, OSError) as fault:
-            notes.append(Phrase("A shard's answers were passed over ({}).", str(fault)))
+        except (UserError, OSError) as error:
+            notes.append(Phrase("A shard's answers were passed over ({}).", str(error)))
     return notes if files else [Phrase("No shard left answers in {}.", folder)]

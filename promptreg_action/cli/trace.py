@@ -7,19 +7,19 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from promptreg_action.change.repository import Repository
 from promptreg_action.checks.json_values import show
 from promptreg_action.cli import output, setup
 from promptreg_action.cli.recorded import Recorded
+from promptreg_action.comparison.lookup import recorded_answer
+from promptreg_action.engine.traces.divergence import divergences
+from promptreg_action.engine.traces.format import Trace, shape_problem
 from promptreg_action.errors import Place, UserError
-from promptreg_action.gate.lookup import recorded_answer
-from promptreg_action.inputs.documents import parse_json, plain
-from promptreg_action.inputs.files import decode
 from promptreg_action.phrase import Phrase
-from promptreg_action.report.traces import parting
-from promptreg_action.snapshots.repository import Repository
+from promptreg_action.report.traces import describe_divergence
+from promptreg_action.suite.documents import parse_json, plain
+from promptreg_action.suite.files import decode
 from promptreg_action.text import clip
-from promptreg_action.traces.divergence import divergences
-from promptreg_action.traces.format import Trace, shape_fault
 
 LINE_LENGTH = 300
 
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
         output.write_lines(list(_shown(traces[0])), traces[0], arguments.format, schema=False)
         return 0
     parts = divergences(*traces)
-    lines = [Phrase("They part at {}", parting(part)) for part in parts] or [
+    lines = [Phrase("They diverge at {}", describe_divergence(part)) for part in parts] or [
         Phrase("The two runs are identical.")
     ]
     output.write_lines(lines, {"divergences": [part._asdict() for part in parts]}, arguments.format)
@@ -59,8 +59,8 @@ def _from_file(path: str) -> Trace:
         trace = plain(parse_json(decode(Path(path).read_bytes(), path), path))
     except OSError as error:
         raise UserError(f"cannot read '{path}': {error.strerror}", "Check the path.") from error
-    if fault := shape_fault(trace):
-        raise UserError(fault, "Write one with `promptreg trace show CASE --format json`.", Place(path))
+    if problem := shape_problem(trace):
+        raise UserError(problem, "Write one with `promptreg trace show CASE --format json`.", Place(path))
     return dict(trace)
 
 

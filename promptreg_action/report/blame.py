@@ -28,7 +28,7 @@ def accusation(culprit: Culprit) -> Phrase:
         f"{{}}: {{}}, {{}} of {{}} pass{'es' if culprit.tried == 1 else ''} again.",
         culprit.category,
         listed(list(map(_undoing, culprit.words))),
-        culprit.mended,
+        culprit.fixed,
         count(culprit.tried, "broken case"),
     )
     if culprit.partners:

@@ -14,7 +14,7 @@ from promptreg_action.checks.tool_use import ExpectedCalls
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.evidence import sampling_remarks, size_remarks
 from promptreg_action.report.model import Report, SuiteReport
-from promptreg_action.report.traces import divergences_of, parting, trace_remarks
+from promptreg_action.report.traces import describe_divergence, divergences_of, trace_remarks
 from promptreg_action.text import clip, clip_pair
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.results import CaseResult
@@ -71,7 +71,9 @@ def case_lines(result: CaseResult, limit: int) -> list[tuple[str, Phrase]]:
     parts = divergences_of(result)
     # After a first point, the output is no news: it stands just above.
     lines += [
-        ("then" if n else "parts", parting(p)) for n, p in enumerate(parts) if not (n and p.at == "output")
+        ("then" if n else "differs", describe_divergence(p))
+        for n, p in enumerate(parts)
+        if not (n and p.at == "output")
     ]
     if result.case.failure_mode:
         lines.append(("likely", Phrase("{}", clip(result.case.failure_mode, limit))))
@@ -114,13 +116,13 @@ def remarks(suite: SuiteReport) -> list[Phrase]:
         *found,
         *sampling_remarks(suite.decision),
         *trace_remarks(suite.decision),
-        *_mended_known_failures(suite.decision),
+        *_fixed_known_failures(suite.decision),
         *suite.notes,
         *size_remarks(suite.decision),
     ]
 
 
-def _mended_known_failures(decision: Decision) -> list[Phrase]:
+def _fixed_known_failures(decision: Decision) -> list[Phrase]:
     """A category of known failures may always have held a few passes; those are no news."""
     names = []
     for score in decision.categories:
@@ -173,7 +175,7 @@ def next_steps(report: Report) -> list[Step]:
         steps.append(Step(Phrase("Apply the repair:"), f"{blame} --format patch | git apply"))
     elif suite.verdict is not Verdict.INCONCLUSIVE:
         steps.append(
-            Step(Phrase("Mend {} and try again; unchanged requests cost nothing.", suite.prompt_path))
+            Step(Phrase("Fix {} and try again; unchanged requests cost nothing.", suite.prompt_path))
         )
     elif invocation.offline:
         base = invocation.selection if "--base" in invocation.selection else ()
@@ -185,12 +187,12 @@ def next_steps(report: Report) -> list[Step]:
         ]
     elif suite.cap_reached is not None:
         return [Step(Phrase("Raise max_calls, or try again: the answers so far are cached."))]
-    elif suite.baseline_fault:
+    elif suite.baseline_error:
         advice = "Fix the cause above and try again. If this change is the fix, go by the candidate's scores."
         steps.append(Step(Phrase(advice)))
     elif not suite.decision.nothing_passes or suite.decision.overall.unanswered:
         steps.append(
-            Step(Phrase("Mend the cause above and try again; only the missing answers are asked for."))
+            Step(Phrase("Fix the cause above and try again; only the missing answers are asked for."))
         )
     else:
         steps.append(Step(Phrase("Check that the expectations fit the form of the model's answers.")))

@@ -112,18 +112,18 @@ def size_remarks(decision: Decision) -> list[Phrase]:
 
 class NoiseGap(NamedTuple):
     pairs: int
-    passed: dict[str, tuple[int, int]]  # for each side, of the cases and of their twins
+    passed: dict[str, tuple[int, int]]  # for each side, of the cases and of their perturbed versions
 
 
 def noise_gap(decision: Decision) -> NoiseGap | None:
     originals = {name: t for t in decision.overall.results for name in (t.case.id, t.case.address)}
     pairs = [
-        (clean, twin)
-        for twin in decision.results
-        if (source := twin.case.twin_of)
-        and (clean := originals.get(f"{twin.case.place.path}:{source}") or originals.get(source))
+        (clean, perturbed)
+        for perturbed in decision.results
+        if (source := perturbed.case.perturbed_from)
+        and (clean := originals.get(f"{perturbed.case.place.path}:{source}") or originals.get(source))
         and clean.compared
-        and twin.compared
+        and perturbed.compared
     ]
     sides = (
         {"baseline": "before", "candidate": "after"}
@@ -157,9 +157,7 @@ def sampling_remarks(decision: Decision) -> list[Phrase]:
     if gap := noise_gap(decision):
         sides = [Phrase(f"{side} {{}} -> {{}}", clean, noisy) for side, (clean, noisy) in gap.passed.items()]
         remarks.append(
-            Phrase(
-                "Clean -> noisy, of {} with a twin: {}.", count(gap.pairs, "case"), Phrase.join(", ", sides)
-            )
+            Phrase("Original -> perturbed, of {}: {}.", count(gap.pairs, "case"), Phrase.join(", ", sides))
         )
     if leaked := [result.case.name for result in decision.overall.results if result.leaked]:
         template = "This change puts golden queries into the prompt, so passing them is no gain: {}."

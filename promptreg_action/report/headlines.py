@@ -132,8 +132,8 @@ def falls(scores: list[Score]) -> Phrase:
 
 
 def _fall(score: Score) -> Phrase:
-    by_floor = score.too_low != "no" and not (score.regressed == "yes" and score.critical)
-    is_critical_category = score.critical and not by_floor and score.name != OVERALL
+    by_min_score = score.too_low != "no" and not (score.regressed == "yes" and score.critical)
+    is_critical_category = score.critical and not by_min_score and score.name != OVERALL
     kind = "slice" if score.name in score.policy.slices else "category"
     name = Phrase(f"critical {kind} {{}}" if is_critical_category else "{}", score.name)
     if score.baseline is None:
@@ -149,14 +149,14 @@ def _fall(score: Score) -> Phrase:
         fall = Phrase(
             "{} fell from {}/{} to {}/{}", name, score.baseline, score.total, score.candidate, score.total
         )
-    if by_floor and score.min_score:
+    if by_min_score and score.min_score:
         fall = Phrase("{}, below its minimum score of {}", fall, share(score.min_score))
     return Phrase("{} (on too little evidence to be sure)", fall) if score.status == "unconfirmed" else fall
 
 
 def _why_inconclusive(suite: SuiteReport, decision: Decision) -> Phrase:
     overall = decision.overall
-    if overall.unanswered and suite.baseline_fault:
+    if overall.unanswered and suite.baseline_error:
         template = "The baseline does not run, so {} of {} could not be compared; the candidate passes {}."
         return Phrase(template, overall.unanswered, count(overall.total, "case"), overall.candidate)
     gaps = sum(any(outcome.error for outcome in (*t.baseline, *t.candidate)) for t in decision.results)

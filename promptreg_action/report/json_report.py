@@ -69,7 +69,7 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         "categories": list(map(_group, decision.categories)) if decision else [],
         "slices": list(map(_group, decision.slices)) if decision else [],
         "divergence": divergence_counts(decision) if decision else {},
-        "twins": _twins(decision) if decision else None,
+        "twins": _perturbed_cases(decision) if decision else None,
         "cases": [_case(result, decision.policy) for result in decision.results] if decision else [],
         "blame": [entry for culprit in blame.culprits for entry in _blamed(culprit)] if blame else [],
         "repair": _repair(blame.repair) if blame and blame.repair else None,
@@ -92,7 +92,7 @@ def _group(score: Score) -> dict[str, Any]:
     return {"name": score.name, "critical": score.critical, **_counts(score)}
 
 
-def _twins(decision: Decision) -> dict[str, Any] | None:
+def _perturbed_cases(decision: Decision) -> dict[str, Any] | None:
     gap = noise_gap(decision)
     if gap is None:
         return None
@@ -110,7 +110,7 @@ def _blamed(culprit: Culprit) -> list[dict[str, Any]]:
             "removed": words.old,
             "category": culprit.category,
             "partner": is_partner,
-            "mended": None if is_partner else culprit.mended,
+            "mended": None if is_partner else culprit.fixed,
             "tried": None if is_partner else culprit.tried,
         }
         for is_partner, group in ((False, culprit.words), (True, culprit.partners))
@@ -158,7 +158,7 @@ def _case(result: CaseResult, policy: Policy) -> dict[str, Any]:
         "query": case.query,
         "known_failure": policy.is_known_failure(case),
         "disputed": case.disputed,
-        "twin_of": case.twin_of,
+        "twin_of": case.perturbed_from,
         "divergences": [part._asdict() for part in divergences_of(result)] if result.broke else [],
         "leaked": result.leaked,
         "flaky": result.is_flaky,

@@ -47,9 +47,9 @@ def render_within(report: Report, most_bytes: int, where_the_rest_is: str) -> st
     return next(fitting, None) or f"### {title(report.judged[0])}\n\nThe report is too long.\n{ending}"
 
 
-def render_fault(fault: UserError) -> str:
+def render_error(error: UserError) -> str:
     icon = _ICONS[Verdict.INCONCLUSIVE]
-    return f"### {icon} promptreg gave no verdict\n\n{code(str(fault))}\n\n{code(fault.remedy)}\n"
+    return f"### {icon} promptreg gave no verdict\n\n{code(str(error))}\n\n{code(error.remedy)}\n"
 
 
 def render(report: Report, most_cases: int | None = None) -> str:

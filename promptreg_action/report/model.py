@@ -13,10 +13,10 @@ from promptreg_action.records import MissingKey
 from promptreg_action.verdict.verdicts import Verdict, worst
 
 if TYPE_CHECKING:
+    from promptreg_action.change.snapshot import Snapshot
     from promptreg_action.checks.cases import Case
     from promptreg_action.checks.grading import Outcome
-    from promptreg_action.inputs.settings import Prices
-    from promptreg_action.snapshots.snapshot import Snapshot
+    from promptreg_action.suite.settings import Prices
     from promptreg_action.verdict.decision import Decision
     from promptreg_action.verdict.results import CaseResult
 
@@ -50,7 +50,7 @@ class Words(NamedTuple):
 class Culprit(NamedTuple):
     category: str
     words: Sequence[Words]
-    mended: int  # of the broken cases that were tried without the words
+    fixed: int  # of the broken cases that were tried without the words
     tried: int
     partners: Sequence[Words] = ()  # without which the words do no harm
 
@@ -88,7 +88,7 @@ class SuiteReport:
     live_calls: int = 0
     cached_calls: int = 0
     notes: Sequence[Phrase] = ()
-    baseline_fault: str | None = None
+    baseline_error: str | None = None
     not_evaluated: UserError | None = None
     cap_reached: int | None = None
     loosenings: Sequence[Phrase] = ()

@@ -1,14 +1,14 @@
-"""Where runs part, and what was frozen, in sentences."""
+"""Where traces diverge, and what was frozen, in sentences."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
 
+from promptreg_action.engine.traces.divergence import Divergence, divergences
+from promptreg_action.engine.traces.format import INPUTS, steps_of
+from promptreg_action.engine.traces.volatility import volatile_text
 from promptreg_action.phrase import Phrase, Quoted, count, listed
-from promptreg_action.traces.divergence import Divergence, divergences
-from promptreg_action.traces.format import INPUTS, steps_of
-from promptreg_action.traces.volatility import volatile_text
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.results import CaseResult
 
@@ -18,7 +18,7 @@ def divergences_of(result: CaseResult) -> list[Divergence]:
     return divergences(old.trace, new.trace) if old and new and old.trace and new.trace else []
 
 
-def parting(divergence: Divergence) -> Phrase:
+def describe_divergence(divergence: Divergence) -> Phrase:
     place = (
         Phrase(f"{divergence.what} ({{}})", divergence.name) if divergence.name else Phrase(divergence.what)
     )
@@ -26,7 +26,7 @@ def parting(divergence: Divergence) -> Phrase:
 
 
 def divergence_counts(decision: Decision) -> dict[str, int]:
-    """How many cases part at each point, in the order of a run."""
+    """How many cases diverge at each point, in the order of a run."""
     points = Counter(
         (
             {"prompt": -2, "model": -1}.get(each.at, each.step or float("inf")),
@@ -47,7 +47,7 @@ def rates_line(decision: Decision) -> Phrase | None:
         Phrase(f"{name} {number / compared:.0%}") for name, number in divergence_counts(decision).items()
     ]
     return (
-        Phrase("Where the runs of {} part: {}.", count(compared, "case"), Phrase.join(", ", rates))
+        Phrase("Where the traces of {} diverge: {}.", count(compared, "case"), Phrase.join(", ", rates))
         if rates
         else None
     )

@@ -5,10 +5,10 @@ from __future__ import annotations
 from statistics import median
 from typing import NamedTuple
 
-from promptreg_action.inputs.settings import Prices
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import Answer
 from promptreg_action.report.model import SuiteReport
+from promptreg_action.suite.settings import Prices
 
 NOTABLE_FACTOR = 1.2
 

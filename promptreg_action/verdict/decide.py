@@ -37,7 +37,7 @@ def decide(
     baseline_is_retired: bool = False,
 ) -> Decision | MoreSamples:
     """Without `optional_samples`, it requests only those that it cannot give a verdict without."""
-    originals = [result for result in results if not result.case.twin_of]
+    originals = [result for result in results if not result.case.perturbed_from]
     by_category, by_slice = defaultdict(list), defaultdict(list)
     for result in originals:
         by_category[result.case.category].append(result)

@@ -15,7 +15,6 @@ from fractions import Fraction
 from math import sqrt
 
 from promptreg_action.verdict.evidence import (
-    CLEAR_BREAK,
     Evidence,
     Finding,
     MoreSamples,

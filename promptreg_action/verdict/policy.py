@@ -64,7 +64,9 @@ class Policy:
         return self.thresholds.get(category, self.threshold)
 
     def is_known_failure(self, case: Case) -> bool:
-        original = (case.twin_of, f"{case.place.path}:{case.twin_of}") if case.twin_of else ()
+        original = (
+            (case.perturbed_from, f"{case.place.path}:{case.perturbed_from}") if case.perturbed_from else ()
+        )
         return not self.known_failures.isdisjoint((case.category, case.id, case.address, *original))
 
     def counts(self, case: Case) -> bool:

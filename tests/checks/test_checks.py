@@ -6,8 +6,8 @@ from rigs.results import expecting
 from promptreg_action.checks import regular_expression
 from promptreg_action.checks.grading import grade
 from promptreg_action.errors import UserError
-from promptreg_action.lint.contradictions import contradictions
 from promptreg_action.records import Answer, NoAnswer
+from promptreg_action.tools.lint.contradictions import contradictions
 
 BILLING = '{"intent": "billing"}'
 

@@ -37,13 +37,13 @@ def described_faults(method, path, query, body):
         spec["components"]["parameters"][p["$ref"].split("/")[-1]] if "$ref" in p else p
         for p in operation.get("parameters", [])
     )
-    faults = [f"unknown parameter {name}" for name in query.keys() - {p["name"] for p in parameters}]
+    errors = [f"unknown parameter {name}" for name in query.keys() - {p["name"] for p in parameters}]
     if body is not None:
         schema = operation["requestBody"]["content"]["application/json"]["schema"]
         validator = Draft4Validator({**schema, "components": spec["components"]})
-        faults += [error.message[-200:] for error in validator.iter_errors(body)]
-        faults += [f"unknown field {name}" for name in body.keys() - schema["properties"].keys()]
-    return faults
+        errors += [error.message[-200:] for error in validator.iter_errors(body)]
+        errors += [f"unknown field {name}" for name in body.keys() - schema["properties"].keys()]
+    return errors
 
 
 def undescribed_faults(body):
@@ -55,13 +55,13 @@ def undescribed_faults(body):
         "the summary is too long": len(body.get("output", {}).get("summary", "").encode()) > 65535,
         "a completed run needs a conclusion": body.get("status") == "completed" and "conclusion" not in body,
     }
-    return [fault for fault, is_broken in rules.items() if is_broken]
+    return [error for error, is_broken in rules.items() if is_broken]
 
 
 class FakeGitHub(LoopbackServer):
     def __init__(self):
         super().__init__()
-        self.comments, self.statuses, self.check_runs, self.faults = [], [], [], []
+        self.comments, self.statuses, self.check_runs, self.errors = [], [], [], []
         self.head = None
         self.login = BOT
 
@@ -82,10 +82,10 @@ class FakeGitHub(LoopbackServer):
             return Reply(401, {"message": "Bad credentials"})
         if path == "/api/graphql":
             return Reply(200, {"data": {"viewer": {"login": self.login.removesuffix("[bot]")}}})
-        faults = undescribed_faults(call.body or {})
-        faults += described_faults(call.method, path, query, call.body) if description() else []
-        if faults:
-            self.faults += faults
+        errors = undescribed_faults(call.body or {})
+        errors += described_faults(call.method, path, query, call.body) if description() else []
+        if errors:
+            self.errors += errors
             return Reply(422, {"message": "Validation Failed"})
         return self._route(call.method, path.removeprefix("/repos/acme/shop/").split("/"), query, call.body)
 
@@ -113,6 +113,6 @@ class FakeGitHub(LoopbackServer):
             case "POST", ["check-runs"]:
                 self.check_runs.append(body)
             case _:
-                self.faults.append(f"unexpected {method} {path}")
+                self.errors.append(f"unexpected {method} {path}")
                 return Reply(404, {"message": "Not Found"})
         return Reply(200, {})

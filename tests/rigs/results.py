@@ -5,8 +5,8 @@ from dataclasses import replace
 from promptreg_action.checks.cases import Case
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.errors import Place, at
-from promptreg_action.inputs.checks import CheckReader
-from promptreg_action.inputs.documents import parse_yaml
+from promptreg_action.suite.checks import CheckReader
+from promptreg_action.suite.documents import parse_yaml
 from promptreg_action.verdict.results import CaseResult
 
 OUTCOMES = {"P": Outcome("pass"), "F": Outcome("fail"), "E": Outcome("error", error="down")}

@@ -1,0 +1,186 @@
+"""A read-only view of the files at a commit, in the index or in the working tree."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from promptreg_action.change.paths import glob_regex, join_inside
+from promptreg_action.change.repository import Repository
+from promptreg_action.digest import digest
+from promptreg_action.errors import Place, UserError
+
+FILE, SYMLINK, SUBMODULE, CONFLICT = "100644", "120000", "160000", "conflict"
+MAX_LINKS = 40
+_EMPTY_BLOBS = ("e69de29bb2d1d6434b8b29ae775ad8c2", "473a0f4c3be8a93681a267e3b1e9a7dc")  # SHA-1, SHA-256
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str | None  # None: git does not hold this content; it is on disk or in an overlay
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    repo: Repository
+    kind: Literal["commit", "index", "worktree", "empty"]
+    label: str
+    entries: Mapping[str, Entry]
+    commit: str | None = None
+    overlay: Mapping[str, bytes] = field(default_factory=dict)
+    is_untrusted: bool = False  # then its code must not build a prompt
+    _disk_contents: dict[tuple[str, str], bytes] = field(default_factory=dict)
+    _disk_blobs: dict[str, str] = field(default_factory=dict)
+
+    def with_overlay(self, files: Mapping[str, bytes]) -> Snapshot:
+        added = {path: Entry(FILE, None) for path in files}
+        return replace(self, entries={**self.entries, **added}, overlay={**self.overlay, **files})
+
+    def with_additions_of(self, other: Snapshot) -> Snapshot:
+        """These files, and those that only `other` has."""
+        return replace(self, entries={**other.entries, **self.entries})
+
+    def read(self, path: str, most_bytes: int | None = None) -> bytes | None:
+        """The file as a checkout would hold it, through symlinks; None if there is none."""
+        real = self.resolve(path)
+        if real is None:
+            raise UserError(
+                "a symlink here leaves the repository or never ends",
+                "Point it at a file in the repository: only those have a committed version.",
+                Place(path),
+            )
+        if real in self.overlay:
+            return self.overlay[real]
+        entry = self.entries.get(real)
+        if entry is None or entry.mode == SUBMODULE:
+            return None
+        if entry.mode == CONFLICT:
+            raise UserError("the file has merge conflicts", "Resolve them and `git add` it.", Place(real))
+        held = self.repo.blobs if entry.blob else self._disk_contents
+        name = real, entry.blob or ""
+        if name not in held:
+            if most_bytes and self._size(real, entry) > most_bytes:
+                problem = f"the file is larger than the limit of {most_bytes // 10**6} MB"
+                raise UserError(problem, "Split it into several.", Place(path))
+            held[name] = (
+                # --filters gives the real content of files under Git LFS or git-crypt.
+                self.repo.run("cat-file", "--filters", f"--path={real}", entry.blob)
+                if entry.blob
+                else (self.repo.root / real).read_bytes()
+            )
+        return held[name]
+
+    def _size(self, path: str, entry: Entry) -> int:
+        if entry.blob:
+            return int(self.repo.text("cat-file", "-s", entry.blob))
+        return (self.repo.root / path).stat().st_size
+
+    def exists(self, path: str) -> bool:
+        real = self.resolve(path)
+        return real is None or real in self.entries
+
+    def fingerprint(self, path: str) -> str | None:
+        """Changes when the content does. A path that ends in a slash stands for a folder's listing."""
+        real = self.resolve(path.rstrip("/"))
+        if real is None:
+            return "outside"
+        if path.endswith("/"):
+            prefix = "" if real == "." else f"{real}/"
+            names = {name[len(prefix) :].split("/")[0] for name in self.entries if name.startswith(prefix)}
+            return digest(sorted(names))
+        if real in self.overlay:
+            return digest(self.overlay[real].hex())
+        entry = self.entries.get(real)
+        if entry is None:
+            submodule = self.submodule_of(real)
+            return self.entries[submodule].blob if submodule else None
+        if entry.blob:
+            return entry.blob
+        if real not in self._disk_blobs:
+            # git hashes it, so that line endings and filters count as they would in a commit.
+            self._disk_blobs[real] = self.repo.text("hash-object", "--", real)
+        return self._disk_blobs[real]
+
+    def match(self, pattern: str) -> list[str]:
+        regex = glob_regex(pattern)
+        return sorted(filter(regex.fullmatch, self.entries)) or self._match_through_link(pattern)
+
+    def _match_through_link(self, pattern: str) -> list[str]:
+        real = self.resolve(pattern)
+        return self.match(real) if real and real != pattern else []
+
+    def submodule_of(self, path: str) -> str | None:
+        while path := posixpath.dirname(path):
+            if path in self.entries and self.entries[path].mode == SUBMODULE:
+                return path
+        return None
+
+    def resolve(self, path: str) -> str | None:
+        """`path` with every symlink followed, or None if one leads outside or round in a circle."""
+        for _ in range(MAX_LINKS):
+            parts = path.split("/")
+            prefixes = ("/".join(parts[:length]) for length in range(1, len(parts) + 1))
+            link = next((p for p in prefixes if p in self.entries and self.entries[p].mode == SYMLINK), None)
+            if link is None:
+                return path
+            followed = join_inside(posixpath.dirname(link), self._link_target(link) + path[len(link) :])
+            if followed is None:
+                return None
+            path = followed
+        return None
+
+    def _link_target(self, link: str) -> str:
+        blob = self.entries[link].blob
+        if blob is None:
+            return os.readlink(self.repo.root / link)
+        if (link, blob) not in self.repo.blobs:
+            self.repo.blobs[link, blob] = self.repo.run("cat-file", "blob", blob)
+        return os.fsdecode(self.repo.blobs[link, blob])
+
+
+def empty(repo: Repository) -> Snapshot:
+    return Snapshot(repo, "empty", "no commit", {})
+
+
+def at_commit(repo: Repository, commit: str, label: str | None = None) -> Snapshot:
+    entries = {}
+    for record in repo.records("ls-tree", "-r", "-z", "--full-tree", commit):
+        details, path = record.split("\t", 1)
+        mode, _, blob = details.split()
+        entries[path] = Entry(mode, blob)
+    return Snapshot(repo, "commit", label or commit[:7], entries, commit)
+
+
+def staged(repo: Repository) -> Snapshot:
+    entries = _index_entries(repo)
+    if any(entry.blob and entry.blob.startswith(_EMPTY_BLOBS) for entry in entries.values()):
+        # `git add -N` leaves an empty entry that will not be committed.
+        for path in repo.records("diff-files", "-z", "--name-only", "--diff-filter=A"):
+            del entries[path]
+    return Snapshot(repo, "index", "staged", entries)
+
+
+def working_tree(repo: Repository) -> Snapshot:
+    entries = _index_entries(repo)
+    # Unlike `git diff` and `git status`, ls-files never rewrites the index.
+    for path in repo.records("ls-files", "-z", "--modified", "--others", "--exclude-standard"):
+        on_disk = repo.root / path
+        if on_disk.is_symlink():
+            entries[path] = Entry(SYMLINK, None)
+        elif on_disk.is_file():
+            entries[path] = Entry(FILE, None)
+        elif path in entries and entries[path].mode != SUBMODULE:
+            del entries[path]
+    return Snapshot(repo, "worktree", "working tree", entries)
+
+
+def _index_entries(repo: Repository) -> dict[str, Entry]:
+    entries = {}
+    for record in repo.records("ls-files", "-z", "--stage"):
+        details, path = record.split("\t", 1)
+        mode, blob, stage = details.split()
+        entries[path] = Entry(mode if stage == "0" else CONFLICT, blob)
+    return entries

@@ -1,0 +1,102 @@
+"""Puts back the cases, categories and checks that a change took out of a golden set."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from promptreg_action.checks.base import Check
+from promptreg_action.checks.cases import Case
+from promptreg_action.comparison.case_matching import Renames, match_cases
+from promptreg_action.phrase import Phrase, count, listed
+
+_ALL_MUST_HOLD = ("expected_schema_keys", "expected_patterns", "must_not_contain")
+
+
+class StricterCases(NamedTuple):
+    pairs: list[tuple[Case, Case | None]]  # each case and its earlier form; the deleted ones come last
+    old_names: dict[str, str]  # of each earlier category
+    loosenings: list[Phrase]
+
+
+def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCases:
+    matches = match_cases(cases, earlier)
+    kept = [(new, old) for new, old in zip(cases, matches, strict=True) if old]
+    names = {old.category: old.category for old in earlier} | _renamed_categories(kept, cases, earlier)
+    # Run backwards, it carries the change's renames over to an earlier case.
+    forwards = Renames([(old, new) for new, old in kept], cases)
+
+    pairs: list[tuple[Case, Case | None]] = []
+    moved, weakened, disputed, unsliced = [], [], [], []
+    for case, old in zip(cases, matches, strict=True):
+        if old and case.category != names[old.category]:
+            moved.append(case.name)
+            case = replace(case, category=names[old.category])
+        if old and old is not case and (removed := _removed_checks(case.checks, forwards.undo(old).checks)):
+            weakened.append(case.name)
+            case = replace(case, checks=(*case.checks, *removed))
+        if old and case.disputed and not old.disputed:
+            disputed.append(case.name)
+            case = replace(case, disputed=None)
+        if old and (left := [label for label in old.slices if label not in case.slices]):
+            unsliced.append(case.name)
+            case = replace(case, slices=(*case.slices, *left))
+        pairs.append((case, old))
+    claimed = set(map(id, matches))
+    deleted = [old for old in earlier if id(old) not in claimed]
+    pairs += [(replace(forwards.undo(old), category=names[old.category]), old) for old in deleted]
+
+    loosenings = [
+        Phrase(f"{{}} {what}: {{}}.", count(len(which), "case"), listed(which))
+        for what, which in (
+            ("removed from the golden set", [old.name for old in deleted]),
+            ("moved to another category", moved),
+            ("lost a check", weakened),
+            ("newly disputed", disputed),
+            ("taken out of a slice", unsliced),
+        )
+        if which
+    ]
+    slices = {label: label for old in earlier for label in old.slices}
+    return StricterCases(pairs, {new: old for old, new in names.items()} | slices, loosenings)
+
+
+def _renamed_categories(
+    kept: Sequence[tuple[Case, Case]], cases: Sequence[Case], earlier: Sequence[Case]
+) -> dict[str, str]:
+    """Those whose cases all went to one new name, and alone."""
+    targets, sources = defaultdict(set), defaultdict(set)
+    for new, old in kept:
+        targets[old.category].add(new.category)
+        sources[new.category].add(old.category)
+    before, now = ({case.category for case in group} for group in (earlier, cases))
+    return {
+        old: new
+        for old, (new, *others) in targets.items()
+        if not others and old not in now and new not in before and len(sources[new]) == 1
+    }
+
+
+def _removed_checks(new: Sequence[Check], old: Sequence[Check]) -> list[Check]:
+    """A check that was replaced, in its values or by another kind, is an edit and stays replaced."""
+    added, gone = [check for check in new if check not in old], [check for check in old if check not in new]
+    if {check.key for check in added} - {check.key for check in old}:
+        return []
+    removed = []
+    for check in gone:
+        successors = [each for each in added if each.key == check.key]
+        if not successors:
+            removed.append(check)
+        elif dropped := _dropped_texts(successors, check):
+            removed.append(check.model_copy(update={"value": dropped}))
+    return removed
+
+
+def _dropped_texts(successors: Sequence[Check], old: Check) -> tuple[str, ...]:
+    """Where every text of a list counts, and the list only got shorter."""
+    if old.key not in _ALL_MUST_HOLD and old.key != ("any_of" if old.forbids else "all_of"):
+        return ()
+    kept = {text for check in successors for text in check.value}
+    return tuple(text for text in old.value if text not in kept) if kept < set(old.value) else ()

@@ -1,0 +1,128 @@
+"""Builds a trace, in the format that docs/traces.md describes."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from promptreg_action.digest import digest
+from promptreg_action.engine.traces.redaction import Redactor
+from promptreg_action.records import Answer, Request
+
+FORMAT_VERSION = 1
+KINDS = ("retrieval", "tool", "clock", "model")
+INPUTS = KINDS[:3]  # what a check freezes; the model is what is being tested
+Trace = dict[str, Any]
+Step = dict[str, Any]
+
+
+def short_hash(value: object) -> str:
+    return digest(value)[:16]
+
+
+def build_trace(
+    request: Request, answer: Answer, model: str, params: Mapping[str, Any], redactor: Redactor
+) -> Trace:
+    """`answer.trace` holds the steps as a worker reported them, if it did."""
+    reported = [step for step in answer.trace or () if isinstance(step, dict)]
+    steps = [_step(index, step, request, answer.created, redactor) for index, step in enumerate(reported, 1)]
+    fragments = request.fragments()
+    return {
+        "format": FORMAT_VERSION,
+        "run_id": secrets.token_hex(8),
+        "model": redactor.value({"name": model, "version": answer.model_version, "params": dict(params)}),
+        "prompt": {
+            "template_hash": short_hash(fragments),
+            "assembled": redactor.value(request.messages),
+            "tools": request.tools,
+            "fragments": fragments,
+        },
+        "retrieval": [
+            document for step in steps if step["kind"] == "retrieval" for document in _documents(step)
+        ],
+        "steps": steps,
+        "output": redactor.value({"text": answer.text, "tool_calls": answer.tool_calls}),
+    }
+
+
+def _step(index: int, reported: Step, request: Request, now: float, redactor: Redactor) -> Step:
+    kind = reported["kind"] if reported.get("kind") in KINDS else "tool"
+    call = {"kind": kind, "tool": str(reported.get("tool", kind)), "args": reported.get("args", {})}
+    raw = {**call, "response": reported.get("response")}
+    clean = redactor.value(raw)
+    replayed = (
+        step for step in request.frozen if reported.get("frozen") and all(step[k] == raw[k] for k in raw)
+    )
+    source = next(replayed, None)
+    return {
+        "index": index,
+        **clean,
+        "response_hash": short_hash(clean["response"]),
+        "error": redactor.text(str(reported["error"])) if reported.get("error") else None,
+        "frozen": source is not None,
+        "redacted": clean != raw,
+        "created": source["created"] if source else round(now, 3),  # a replayed response keeps its age
+    }
+
+
+def _documents(step: Step) -> Iterable[dict[str, Any]]:
+    for rank, found in enumerate(step["response"] if isinstance(step["response"], list) else (), 1):
+        fields = found if isinstance(found, dict) else {"text": found}
+        content = next((fields[key] for key in ("text", "content", "page_content") if key in fields), None)
+        content_hash = short_hash(
+            {k: v for k, v in fields.items() if k != "score"} if content is None else content
+        )
+        yield {
+            "step": step["index"],
+            "doc_id": fields.get("doc_id", fields.get("id", content_hash)),
+            "content_hash": content_hash,
+            "score": fields.get("score"),
+            "rank": rank,
+        }
+
+
+def steps_of(answer: Answer | None) -> list[Step]:
+    return list(answer.trace["steps"]) if answer and isinstance(answer.trace, dict) else []
+
+
+def replayable(steps: Sequence[Step], kinds: Sequence[str]) -> tuple[Step, ...]:
+    """A redacted response is not the whole one, and an exception cannot be raised again as it was."""
+    return tuple(step for step in steps if step["kind"] in kinds and not (step["redacted"] or step["error"]))
+
+
+def shape_problem(trace: Any) -> str | None:
+    """Why a trace from a file cannot be read."""
+    if not isinstance(trace, dict) or "format" not in trace:
+        return "it is not a trace"
+    if trace["format"] != FORMAT_VERSION:
+        return f"it has format {trace['format']}, and this promptreg reads {FORMAT_VERSION}"
+    return None if _fits(trace, _SHAPE) else "a field is missing or of the wrong type"
+
+
+_SHAPE = {
+    "run_id": str,
+    "model": {"name": str, "version": object, "params": dict},
+    "prompt": {
+        "template_hash": str,
+        "assembled": [{"role": str}],
+        "tools": list,
+        "fragments": [{"path": str, "hash": object}],
+    },
+    "retrieval": [{"step": int, "doc_id": object, "content_hash": str, "score": object, "rank": int}],
+    "steps": [
+        {"index": int, "kind": str, "tool": str, "frozen": bool, "redacted": bool, "created": int | float}
+        | dict.fromkeys(("args", "response", "response_hash", "error"), object)
+    ],
+    "output": {"text": str, "tool_calls": list},
+}
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    if isinstance(shape, dict):
+        return isinstance(value, dict) and all(
+            key in value and _fits(value[key], shape[key]) for key in shape
+        )
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
+    return isinstance(value, shape)

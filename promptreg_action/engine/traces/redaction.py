@@ -1,0 +1,66 @@
+"""Takes secrets out of whatever is about to be stored or shown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from promptreg_action.api_keys import SHORTEST_KEY
+
+MARK = "[redacted]"
+_CREDENTIALS = (
+    r"\b(?:sk|rk|gsk|xai)[-_](?=[\w-]*\d)[\w-]{20,}",
+    r"\b(?:gh[pousr]_|github_pat_|glpat-|hf_|xox[abprs]-|AIza)[\w-]{20,}",
+    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    r"\beyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]{8,}",
+    r"(?<=Bearer )[\w.~+/=-]{16,}",
+    r"(?<=://)[^\s/:@]{1,100}:[^\s/@]{1,200}(?=@)",
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+)
+_FIELDS = (
+    "api_key",
+    "authorization",
+    "password",
+    "secret",
+    "access_token",
+    "refresh_token",
+    "private_key",
+    "cookie",
+)
+
+
+class Redactor:
+    def __init__(
+        self, keys: Iterable[str] = (), patterns: Iterable[str] = (), fields: Iterable[str] = ()
+    ) -> None:
+        patterns, fields = sorted(set(patterns)), sorted(set(fields))
+        self.rules = [patterns, fields]  # part of the cache key, so that a new rule meets no old answer
+        known = sorted((key for key in keys if len(key) >= SHORTEST_KEY), key=len, reverse=True)
+        self._patterns = list(map(re.compile, ["|".join([*map(re.escape, known), *_CREDENTIALS]), *patterns]))
+        names = "|".join(re.sub(r"\\?[-_]", "[-_]?", re.escape(name)) for name in (*_FIELDS, *fields))
+        self._field = re.compile(rf"(?:.*[-_])?(?:{names})", re.IGNORECASE)
+        self._field_in_json = re.compile(
+            rf'("(?:[\w-]{{0,40}}[-_])?(?:{names})"\s*:\s*)(?:"(?:[^"\\]|\\.)+"|\d+)', re.IGNORECASE
+        )
+        self._done: dict[str, str] = {}  # every case repeats the system prompt
+
+    def text(self, text: str) -> str:
+        if text not in self._done:
+            clean = self._field_in_json.sub(rf'\1"{MARK}"', text)
+            for pattern in self._patterns:
+                clean = pattern.sub(lambda match: match[0] and MARK, clean)
+            self._done[text] = clean
+        return self._done[text]
+
+    def value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {
+                self.text(key): MARK
+                if item not in (None, "") and self._field.fullmatch(key)
+                else self.value(item)
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return list(map(self.value, value))
+        return self.text(value) if isinstance(value, str) else value

@@ -1,0 +1,35 @@
+"""Finds what provider code puts into a model's prompt that will differ on every run."""
+
+from __future__ import annotations
+
+import json
+import re
+from datetime import date
+
+from promptreg_action.engine.traces.format import Trace
+
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(?::\d\d)?|(?<![\d.])(1\d{9})(?:\d{3})?(?!\d)")
+_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
+SAME_MOMENT_SECONDS = 3600
+
+
+def volatile_text(trace: Trace) -> str | None:
+    """The time of the run or a random id, unless it came from the request or a step that can be replayed."""
+    known = json.dumps(trace["prompt"]["assembled"]) if trace["steps"] else ""
+    clock_was_read = False
+    for step in trace["steps"]:
+        if step["kind"] == "model":
+            asked, today = json.dumps(step["args"]), date.fromtimestamp(step["created"])
+            days = {date.fromordinal(today.toordinal() + shift).isoformat() for shift in (-1, 0, 1)}
+            times = (
+                match[0]
+                for match in _TIME.finditer(asked)
+                if match[1] in days
+                or (match[2] and abs(int(match[2]) - step["created"]) < SAME_MOMENT_SECONDS)
+            )
+            suspects = [*(() if clock_was_read else times), *_UUID.findall(asked)]
+            if fresh := next((text for text in suspects if text not in known), None):
+                return str(fresh)
+        clock_was_read |= step["kind"] == "clock"
+        known += json.dumps(step["response"])
+    return None

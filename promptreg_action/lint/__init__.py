@@ -1,1 +1,0 @@
-"""Finds faults in a golden set, with no model call."""

@@ -1,0 +1,88 @@
+"""Reads checks: a case's short keys, such as `expected`, and the entries of `checks`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ValidationError
+
+from promptreg_action.change.paths import join_inside
+from promptreg_action.checks.base import SEE_DOCS, Check, InvalidCheck
+from promptreg_action.checks.registry import CHECKS, SHORT_KEYS
+from promptreg_action.checks.tool_use import ExpectedCalls
+from promptreg_action.errors import Complain, suggest
+from promptreg_action.suite.documents import parse_yaml
+from promptreg_action.suite.files import Files
+from promptreg_action.values import listed
+
+
+class CheckReader:
+    def __init__(self, files: Files, folder: str) -> None:
+        """Paths are relative to `folder`, the config's."""
+        self._files, self._folder = files, folder
+
+    def short_keys(self, case: dict[str, Any], complain_at: Callable[[str], Complain]) -> list[Check]:
+        return [
+            self._check(kind, {kind.key: case[kind.key]}, complain_at(kind.key))
+            for kind in SHORT_KEYS
+            if not _is_left_out(kind, case.get(kind.key))
+        ]
+
+    def entries(self, written: Any, complain: Complain) -> list[Check]:
+        return [self._check(_kind_of(entry, complain), entry, complain) for entry in listed(written)]
+
+    def _check(self, kind: type[Check], entry: dict[str, Any], complain: Complain) -> Check:
+        try:
+            fields = {"value" if key == kind.key else key: value for key, value in entry.items()}
+            return kind.model_validate(fields, context=self)
+        except InvalidCheck as invalid:
+            article = "an" if kind.key[0] in "aeiou" else "a"
+            raise complain(f"has {article} `{kind.key}` check {invalid.problem}", invalid.remedy) from None
+        except ValidationError as error:  # the other fields have validators of their own
+            raise complain(
+                f"has a `{error.errors()[0]['loc'][0]}` that is not true or false", SEE_DOCS
+            ) from None
+
+    def document(self, written: str) -> Any:
+        return parse_yaml(self._files.text(path := self._existing(written)), path)
+
+    def function(self, name: str) -> str:
+        written, _, function = name.rpartition(":")
+        if not (written.endswith(".py") and function.isidentifier() and join_inside(self._folder, written)):
+            remedy = "Write path/to/file.py:function, inside the repository."
+            raise InvalidCheck(f"that names no function: '{name}'", remedy)
+        self._existing(written)
+        return name
+
+    def _existing(self, written: str) -> str:
+        if (path := join_inside(self._folder, written)) is None:
+            raise InvalidCheck("whose file is outside the repository")
+        if not self._files.snapshot.exists(path):
+            missing = self._files.missing(path, None)
+            raise InvalidCheck(f"whose file {missing.problem}", missing.remedy)
+        return path
+
+
+def _is_left_out(kind: type[Check], value: Any) -> bool:
+    """Like an empty cell. But `expected_calls: []` asks for no call, and `expected: false` is an answer."""
+    if kind.key in ("expected_clarification", "expected_refusal"):
+        return not value
+    return value is None or (value == [] and kind is not ExpectedCalls)
+
+
+def _kind_of(entry: Any, complain: Complain) -> type[Check]:
+    keys = list(entry) if isinstance(entry, dict) else [str(entry)]
+    kinds = [key for key in keys if key in CHECKS and isinstance(entry, dict)]
+    if len(kinds) > 1:
+        raise complain(f"has `{kinds[0]}` and `{kinds[1]}` in one check", "Start each with its own dash.")
+    if not kinds:
+        word = next((key for key in keys if key != "not"), "not")
+        raise complain(f"has the unknown check '{word}'", f"{suggest(word, CHECKS)} {SEE_DOCS}")
+    kind = CHECKS[kinds[0]]
+    options = [field.alias or name for name, field in kind.model_fields.items() if name != "value"]
+    for key in keys:
+        if key not in (kind.key, *options):
+            remedy = suggest(key, options) if options else "It takes none."
+            raise complain(f"has the unknown option '{key}' in a `{kind.key}` check", remedy)
+    return kind

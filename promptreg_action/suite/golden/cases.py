@@ -1,0 +1,187 @@
+"""Reads one case of a golden set."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from promptreg_action.checks.base import Check
+from promptreg_action.checks.calls import CallsMatch
+from promptreg_action.checks.cases import Case
+from promptreg_action.checks.json_values import show
+from promptreg_action.checks.refusal import ExpectedRefusal
+from promptreg_action.checks.registry import SHORT_KEYS
+from promptreg_action.checks.replies import CheckSettings
+from promptreg_action.errors import Complain, Place, at, suggest
+from promptreg_action.suite.checks import CheckReader
+from promptreg_action.suite.conversations import read_history
+from promptreg_action.suite.documents import Mapping, as_text, plain
+from promptreg_action.values import Doubtful, listed
+
+CHECK_KEYS = (*sorted(kind.key for kind in SHORT_KEYS), "checks")
+KNOWN_KEYS = (
+    *("id", "query", "category", "vars", "tags", "failure_mode"),
+    *("history", "disputed", "calls_match", "twin_of", "draft", "not_converted", *CHECK_KEYS),
+)
+
+
+class Defaults(NamedTuple):
+    """What the suite gives every case."""
+
+    reader: CheckReader
+    checks: Sequence[Check]
+    settings: CheckSettings
+    sliced_fields: Sequence[str]
+    query_name: str
+
+
+def read_calls_match(written: Any, default: CallsMatch, complain: Complain) -> CallsMatch:
+    if written is None:
+        return default
+    if not (isinstance(written, dict) and all(isinstance(value, bool) for value in written.values())):
+        raise complain("has a `calls_match` that is not a set of switches", "Write it as {ordered: false}.")
+    for key in written.keys() - CallsMatch._fields:
+        raise complain(f"has the unknown key '{key}' in `calls_match`", suggest(key, CallsMatch._fields))
+    return default._replace(**written)
+
+
+@cache
+def _misspelt(key: str) -> str | None:
+    """The known key that is at most one slip away, apart from letter case and separators."""
+    typed = re.sub(r"[\s_-]", "", key).casefold()
+    for known in KNOWN_KEYS:
+        wanted = known.replace("_", "")
+        shared = sum(
+            block.size for block in difflib.SequenceMatcher(None, typed, wanted).get_matching_blocks()
+        )
+        # One other letter turns a short key into a word of its own: `task` is not `tags`, nor `args` `vars`.
+        another_word = len(typed) == len(wanted) <= 4 and sorted(typed) != sorted(wanted)
+        one_slip = shared >= max(len(typed), len(wanted)) - 1 and not another_word
+        if typed == wanted or (known != "id" and one_slip):
+            return known
+    return None
+
+
+class CaseReader:
+    def __init__(self, row: Mapping, path: str, defaults: Defaults, category: str | None) -> None:
+        self.category = category
+        self.row = row
+        self.path = path
+        self.defaults = defaults
+
+    def case(self) -> Case:
+        row, settings = self.row, self.defaults.settings
+        for key in row:
+            if key not in KNOWN_KEYS and (known := _misspelt(key)) and known not in row:
+                raise self._at(key)(f"has the unknown key '{key}'", f"Did you mean '{known}'?")
+        case_id = "" if row.get("id") is None else self._label("id")
+        query, query_name, variables = self._inputs()
+        calls_match = read_calls_match(row.get("calls_match"), settings.calls_match, self._at("calls_match"))
+        return Case(
+            id=case_id,
+            name=case_id,
+            query=query,
+            query_name=query_name,
+            category=self.category or self._label("category"),
+            checks=self._checks(),
+            place=Place(self.path, row.line),
+            vars=variables,
+            failure_mode=self._text("failure_mode", required=False) or None,
+            history=read_history(row["history"], self._at("history")) if "history" in row else (),
+            settings=settings._replace(calls_match=calls_match),
+            disputed=self._disputed(),
+            slices=self._slices(),
+            perturbed_from=self._text("twin_of", required=False) or None,
+            written=row,
+        )
+
+    def _inputs(self) -> tuple[str, str | None, dict[str, Any]]:
+        """The query, the name that templates know it by, and the other variables."""
+        variables, name = self._vars(), self.defaults.query_name
+        if "query" in self.row or not variables:
+            if "query" in variables:
+                raise self._at("vars")(
+                    "sets `query` in `vars`", "Rename it: `query` is the case's own query."
+                )
+            return self._text("query"), name, variables
+        name = next(iter(variables)) if len(variables) == 1 else name
+        if isinstance(query := variables.get(name), Doubtful):
+            raise query.error
+        if isinstance(query, str):
+            return variables.pop(name), name, variables
+        return "; ".join(f"{name}: {show(value)}" for name, value in variables.items()), None, variables
+
+    def _checks(self) -> tuple[Check, ...]:
+        reader, of_the_suite = self.defaults.reader, self.defaults.checks
+        short, entries = (
+            reader.short_keys(self.row, self._at),
+            reader.entries(self.row.get("checks"), self._at("checks")),
+        )
+        if any(isinstance(check, ExpectedRefusal) for check in (*short, *entries)):
+            # A refusal cannot have the form that the suite requires of answers. Its bans still hold.
+            of_the_suite = [check for check in of_the_suite if check.forbids]
+        checks = (*short, *of_the_suite, *entries)
+        if not (checks or self.row.get("draft") or self.row.get("not_converted")):
+            remedy = (
+                f"Add one of: {', '.join(CHECK_KEYS)}. Or map a name of yours: `columns: {{expected: NAME}}`."
+            )
+            raise self._at("id")("has no check, so it could never fail", remedy)
+        return checks
+
+    def _disputed(self) -> str | None:
+        if self.row.get("disputed") is True:
+            raise self._at("disputed")("is disputed with no reason", "Write why, in place of `true`.")
+        return (
+            None
+            if self.row.get("disputed") is False
+            else self._text("disputed", required=False).strip() or None
+        )
+
+    def _slices(self) -> tuple[str, ...]:
+        if self.row.get("twin_of") is not None:
+            return ("source=noisy",)
+        fields = {
+            "source": "clean",
+            **self._vars(),
+            **{k: v for k, v in self.row.items() if v not in (None, "")},
+        }
+        labels = (
+            f"{name}={unicodedata.normalize('NFC', text.strip())}"
+            for name in self.defaults.sliced_fields
+            for value in listed(fields.get(name))
+            if (text := as_text(value))
+        )
+        return tuple(dict.fromkeys(labels))
+
+    def _vars(self) -> dict[str, Any]:
+        values = self.row.get("vars") or {}
+        if not isinstance(values, dict):
+            raise self._at("vars")("has `vars` that are not named", "Write them as `name: value` pairs.")
+        return {name: plain(value) for name, value in values.items()}
+
+    def _text(self, key: str, *, required: bool = True) -> str:
+        value = self.row.get(key)
+        if value is None and required:
+            raise self._at(key)(
+                f"has no `{key}`", "Every case needs a `query`, and a `category` if others have one."
+            )
+        if (text := "" if value is None else as_text(value)) is None:
+            raise self._at(key)(
+                f"has a `{key}` that is not text", "Write one string; quote it if it holds ': '."
+            )
+        return text
+
+    def _label(self, key: str) -> str:
+        if label := unicodedata.normalize("NFC", self._text(key).strip()):
+            return label
+        raise self._at(key)(
+            f"has an empty `{key}`", "Fill it in. In a spreadsheet, merged cells count as empty."
+        )
+
+    def _at(self, key: str) -> Complain:
+        case_id = as_text(self.row.get("id"))
+        return at(Place(self.path, self.row.line_of(key)), f"case '{case_id}'" if case_id else "this case")

@@ -1,0 +1,102 @@
+"""Maps the names that a golden file uses onto ours."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from promptreg_action.errors import Place, UserError, suggest
+from promptreg_action.suite.documents import Mapping, plain_name
+from promptreg_action.suite.golden.cases import KNOWN_KEYS
+
+_OURS = (*KNOWN_KEYS, "source")
+_KNOWN = {plain_name(key): key for key in _OURS}
+# What other tools and people call them, the likeliest first.
+_USUAL_NAMES = {
+    "query": "question input prompt utterance message usermessage userinput userquery text request",
+    "expected": "expectedoutput expectedanswer expectedresponse expectedlabel expectedresult correctanswer "
+    "groundtruth truth ideal reference target label answer output intent",
+    "category": "topic group type kind class section intent label",
+    "id": "caseid testid no number #",
+}
+_LONGER_NAMES = {
+    "query": r"(?!expect|correct|answer|output|reply|resp).+(question|message|query|text|input|utterance)",
+    "expected": r"(expected|correct|desired|should).+|(right|true|gold|golden|ideal)(answer|label|output)",
+    "category": r".+category",
+}
+
+
+def guess_columns(names: Iterable[str]) -> dict[str, str]:
+    """For `init` and for error messages. Loading itself never guesses."""
+    by_plain = {plain_name(name): name for name in names}
+    has_check = any(re.match("expect|mustnot|checks", name) for name in by_plain.keys() & _KNOWN.keys())
+    guessed: dict[str, str] = {}
+    for ours, usual in _USUAL_NAMES.items():
+        if ours in by_plain or (ours == "expected" and has_check):
+            continue
+        words = (word for name in usual.split() for word in by_plain if word == name)
+        pattern = _LONGER_NAMES.get(ours)
+        longer = (word for word in by_plain if pattern and word not in _KNOWN and re.fullmatch(pattern, word))
+        if found := next(words, None) or next(longer, None):
+            guessed[ours] = by_plain[found]
+    return guessed
+
+
+class Columns:
+    def __init__(self, written: dict[str, list[str]], place: Place) -> None:
+        self.place = place
+        self.variables = written.get("vars")
+        self.theirs = {ours: names[0] for ours, names in written.items() if ours != "vars" and names}
+        for ours, names in written.items():
+            if ours not in _OURS:
+                is_reversed = names and names[0] in _OURS
+                remedy = f"Ours come first: `{names[0]}: {ours}`." if is_reversed else suggest(ours, _OURS)
+                raise UserError(f"`columns` has the unknown key '{ours}'", remedy, place)
+            if ours != "vars" and len(names) != 1:
+                raise UserError(f"`columns` must give one name for '{ours}'", "Correct it.", place)
+        self._targets: dict[str, list[str]] = {}
+        for ours, theirs in self.theirs.items():
+            self._targets.setdefault(plain_name(theirs), []).append(ours)
+        for name, targets in self._targets.items():
+            # Under `category: expected` or `expected: category`, the column keeps its own job too.
+            own = _KNOWN.get(name)
+            if own and own not in self.theirs and (own == "category" or targets == ["category"]):
+                targets.append(own)
+
+    def keys_for(self, heading: str, others: Iterable[str]) -> list[str]:
+        """Our keys that a table's column fills; one column may be both the category and the answer."""
+        name = plain_name(heading)
+        if name in self._targets:
+            return self._targets[name]
+        is_replaced = plain_name(self.theirs.get(_KNOWN.get(name, ""), "")) in set(
+            map(plain_name, others)
+        ) - {""}
+        return [_KNOWN[name]] if name in _KNOWN and not is_replaced else []
+
+    def is_variable(self, name: str) -> bool:
+        return plain_name(name) in map(plain_name, self.variables or ())
+
+    def applied(self, row: Mapping) -> Mapping:
+        """For a case that is an object."""
+        if not (self._targets or self.variables):
+            return row
+        mapped = Mapping(row)
+        mapped.line, mapped.key_lines = row.line, dict(row.key_lines or {})
+        for name in [name for name in row if plain_name(name) in self._targets]:
+            del mapped[name]
+        for name, value in row.items():
+            for ours in self._targets.get(plain_name(name), ()):
+                mapped[ours], mapped.key_lines[ours] = value, row.line_of(name) or 1
+        lifted: dict[str, Any] = {name: value for name, value in row.items() if self.is_variable(name)}
+        if lifted and isinstance(own := mapped.get("vars") or {}, dict):
+            mapped["vars"] = {**lifted, **own}
+        return mapped
+
+
+def mapping_hint(names: Iterable[str]) -> str:
+    names = list(names)
+    pairs = ", ".join(
+        f"{ours}: {theirs}" for ours, theirs in {"query": "NAME", **guess_columns(names)}.items()
+    )
+    return f"It has {', '.join(names[:12])}. Map them in the suite: `columns: {{{pairs}}}`."

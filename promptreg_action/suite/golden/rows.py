@@ -1,0 +1,83 @@
+"""Reads a golden file, whatever its format, into one mapping for each case."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from promptreg_action.errors import Place, UserError, suggest
+from promptreg_action.suite import documents
+from promptreg_action.suite.documents import Mapping
+from promptreg_action.suite.files import Files
+from promptreg_action.suite.golden import tables
+from promptreg_action.suite.golden.columns import Columns
+from promptreg_action.suite.golden.evaluators import cases_of_prompt_file
+from promptreg_action.suite.golden.workbooks import sheets_in
+from promptreg_action.suite.prompts.github_models import is_prompt_file
+
+FORMAT_VERSION = 1
+TABLES = (".csv", ".tsv", ".xlsx")
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", *TABLES)
+
+
+def split_sheet(written: str) -> tuple[str, str | None]:
+    match = re.fullmatch(r"(?i)(.+\.xlsx):(.+)", written)
+    return (match[1], match[2]) if match else (written, None)
+
+
+def read_rows(files: Files, path: str, sheet: str | None, columns: Columns, named_at: Place) -> list[Mapping]:
+    name = path.lower()
+    if not name.endswith(SUFFIXES):
+        remedy = "Use a .json, .jsonl, .yaml, .csv, .tsv or .xlsx file."
+        raise UserError("unknown kind of golden set", remedy, Place(path))
+    if name.endswith(".xlsx"):
+        rows = _sheet(sheets_in(files.content(path, named_at), path), sheet, columns, path)
+        return list(tables.table_cases(rows, path, columns))
+    text = files.text(path, named_at)
+    if name.endswith(TABLES):
+        rows = list(tables.delimited_rows(text, path, tables.delimiter_of(text, path, columns)))
+        return list(tables.table_cases(rows, path, columns))
+    if is_prompt_file(path, text):
+        return list(cases_of_prompt_file(text, path, columns))
+    return [columns.applied(row) for row in objects_in(text, path)]
+
+
+def _sheet(
+    sheets: dict[str, list[tables.Row]], name: str | None, columns: Columns, path: str
+) -> list[tables.Row]:
+    if name is not None:
+        if name not in sheets:
+            raise UserError(f"there is no visible sheet called '{name}'", suggest(name, sheets), Place(path))
+        return sheets[name]
+    fitting = [title for title, rows in sheets.items() if tables.find_header(rows, columns)]
+    if len(fitting) > 1:
+        problem = f"several sheets hold cases: {', '.join(fitting)}"
+        raise UserError(problem, f"List the ones to use, each as {path}:{fitting[0]}", Place(path))
+    return sheets[fitting[0]] if fitting else max(sheets.values(), key=len, default=[])
+
+
+def objects_in(text: str, path: str) -> Iterator[Mapping]:
+    for number, (line, row) in enumerate(_entries(text, path), 1):
+        if not isinstance(row, Mapping):
+            raise UserError(
+                f"entry {number} is {'a list, ' if isinstance(row, list) else ''}not a case",
+                "Write each case as an object with `query` and a check"
+                + (", one on each line." if line else "."),
+                Place(path, line),
+            )
+        yield row
+
+
+def _entries(text: str, path: str) -> list[tuple[int | None, Any]]:
+    if path.lower().endswith((".jsonl", ".ndjson")):
+        return list(documents.parse_json_lines(text, path))
+    document = documents.parse_document(text, path)
+    if isinstance(document, Mapping) and "cases" in document:
+        documents.require_version(document, path, FORMAT_VERSION)
+        document = document["cases"]
+    if not isinstance(document, list | None):
+        raise UserError(
+            "a golden set must be a list of cases", "Write a list, or put it under `cases`.", Place(path, 1)
+        )
+    return [(None, row) for row in document or []]

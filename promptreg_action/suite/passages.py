@@ -1,0 +1,57 @@
+"""The texts in a prompt or a training file, as words, each with its place."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from promptreg_action.errors import Place
+from promptreg_action.suite import documents
+
+APOSTROPHES = "'\u2019\u2018\u02bb\u02bc\u02b9\u02bd\u2032\uff07`\u00b4"
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts with no spaces: each letter counts as a word
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_IGNORED = {**dict.fromkeys(map(ord, APOSTROPHES + "\u0307")), ord("ı"): "i"}
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text.casefold().translate(_IGNORED)))
+
+
+class Passage(NamedTuple):
+    start: Place
+    text: str
+    keeps_its_lines: bool = False
+
+    def place_of(self, word: int) -> Place:
+        for offset, line in enumerate(self.text.split("\n") if self.keeps_its_lines else ()):
+            if (word := word - len(words_of(line))) < 0:
+                return Place(self.start.path, (self.start.line or 1) + offset)
+        return self.start
+
+
+def passages_in(text: str, path: str) -> list[Passage]:
+    suffix = path.rpartition(".")[2].lower()
+    if suffix in ("jsonl", "ndjson"):
+        return [
+            each
+            for line, row in documents.parse_json_lines(text, path)
+            for each in strings_in(row, Place(path, line))
+        ]
+    if suffix in ("json", "yaml", "yml"):
+        return list(strings_in(documents.parse_document(text, path), Place(path, 1)))
+    return [Passage(Place(path, 1), text, keeps_its_lines=True)]
+
+
+def strings_in(value: Any, place: Place, is_block: bool = False) -> Iterator[Passage]:
+    if isinstance(value, str):
+        yield Passage(place, value, is_block)
+    elif isinstance(value, documents.Mapping):
+        for key, item in value.items():
+            block_line = (value.block_lines or {}).get(key)
+            yield from strings_in(item, Place(place.path, block_line or value.line_of(key)), bool(block_line))
+    elif isinstance(value, list):
+        for item in value:
+            yield from strings_in(item, place)

@@ -1,0 +1,97 @@
+"""Chooses the reader for a prompt's source."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import Any
+
+from promptreg_action.errors import Place, UserError, suggest
+from promptreg_action.suite.config import Origin
+from promptreg_action.suite.documents import Mapping, parse_document
+from promptreg_action.suite.files import Files
+from promptreg_action.suite.prompts import built, front_matter, github_models
+from promptreg_action.suite.prompts.messages import messages_part
+from promptreg_action.suite.prompts.parts import Builders, Compiler, Part, text_part
+from promptreg_action.suite.prompts.sources import Source
+from promptreg_action.suite.prompts.templates import compiler
+
+_DOCUMENTS = (".json", ".yaml", ".yml", ".toml")
+
+
+def load_part(files: Files, source: Source, syntax: str, origin: Origin, code: Builders) -> Part:
+    if source.command:
+        return built.command_part(code.command(source.command), origin.place("prompt"))
+    path, key = source.path, source.key
+    text = files.text(path, origin.place("prompt"))
+    real_folder = posixpath.dirname(files.snapshot.resolve(path) or path)
+    folders = [posixpath.dirname(path), real_folder, origin.folder, ""]
+    suffix = posixpath.splitext(path)[1].lower()
+    # Each of these imports a template engine, which most runs do not need.
+    if suffix == ".prompty":
+        from promptreg_action.suite.prompts.prompty import prompty_part
+
+        return prompty_part(files, text, path, folders)
+    if suffix == ".prompt" and syntax == "jinja":
+        from promptreg_action.suite.prompts.dotprompt import dotprompt_part
+
+        return dotprompt_part(files, text, path)
+    if github_models.is_prompt_file(path, text) and key is None:
+        return github_models.prompt_part(text, path)
+    compile_text = compiler(syntax, files, folders)
+    if suffix == ".py":
+        from promptreg_action.suite.prompts.constants import Module
+
+        module = Module(files, path)
+        if function := module.function(key):
+            return built.function_part(code.function(path, function.name), function, path)
+        return _value_part(compile_text, *module.constant(key))
+    if syntax == "nunjucks" and key is None:
+        from promptreg_action.suite.prompts.nunjucks import promptfoo_part
+
+        return promptfoo_part(compile_text, text, path)
+    if suffix in _DOCUMENTS:
+        document = _document(text, path)
+        if key is None:
+            return messages_part(compile_text, document, Place(path, 1))
+        return _value_part(compile_text, *_at_key(document, key, text, path))
+    if suffix in (".md", ".mdx", ".markdown") and (found := front_matter.split(text, path)):
+        part = text_part(compile_text, found.body.removesuffix("\n"), found.start)
+        return part._replace(hints=front_matter.markdown_hints(found.header))
+    return text_part(compile_text, text.removesuffix("\n"), Place(path, 1))
+
+
+def _value_part(compile_text: Compiler, value: Any, place: Place) -> Part:
+    if isinstance(value, str):
+        return text_part(compile_text, value, place)
+    if not isinstance(value, dict | list):
+        remedy = "Point `prompt` at a string, or at messages."
+        raise UserError(f"the prompt is {'empty' if value is None else 'not text'}", remedy, place)
+    return messages_part(compile_text, value, place)
+
+
+def _document(text: str, path: str) -> Any:
+    try:
+        return parse_document(text, path)
+    except UserError as error:
+        if path.lower().endswith(".json") and ("{%" in text or "| dump" in text):
+            remedy = "If it becomes JSON only once it is rendered, as in promptfoo, set `template: nunjucks`."
+            raise UserError(error.problem, remedy, error.place) from error
+        raise
+
+
+def _at_key(value: Any, key: str, text: str, path: str) -> tuple[Any, Place]:
+    steps, line = key.split("."), None
+    while steps:
+        # A key may have dots of its own.
+        names = [".".join(steps[:length]) for length in range(len(steps), 0, -1)]
+        if isinstance(value, list) and steps[0].isdecimal() and int(steps[0]) < len(value):
+            name, value = steps[0], value[int(steps[0])]
+        elif isinstance(value, Mapping) and (name := next((n for n in names if n in value), "")):
+            line, value = (value.block_lines or {}).get(name) or value.line_of(name), value[name]
+        else:
+            remedy = suggest(steps[0], value) if value and isinstance(value, dict) else "Correct the key."
+            raise UserError(f"there is no '{steps[0]}' for the key '{key}'", remedy, Place(path, line))
+        steps = steps[name.count(".") + 1 :]
+    if line is None and isinstance(value, str):  # TOML's parser keeps no lines
+        line = text.count("\n", 0, max(0, text.find(value.partition("\n")[0]))) + 1
+    return value, Place(path, line or 1)

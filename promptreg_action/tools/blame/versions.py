@@ -1,0 +1,129 @@
+"""Builds the sides that lie between a baseline and a candidate."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+from collections.abc import Set
+from contextlib import suppress
+
+from promptreg_action.change.paths import relative_to
+from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.comparison.sides import Side
+from promptreg_action.engine.cache import Cache
+from promptreg_action.errors import UserError
+from promptreg_action.suite.config import side_settings, suite_origins
+from promptreg_action.tools.blame.pieces import FileChange, Piece
+
+_DATA_SUFFIXES = (
+    ".txt",
+    ".md",
+    ".j2",
+    ".jinja",
+    ".jinja2",
+    ".json",
+    ".jsonl",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".csv",
+)
+
+
+class Versions:
+    def __init__(self, baseline: Side, candidate: Side, cache: Cache) -> None:
+        self.baseline, self.candidate = baseline, candidate
+        self._code = set()
+        if candidate.provider.runs_repository_code and candidate.host is None:
+            watched = (side.snapshot.match(p) for side in (baseline, candidate) for p in side.responder.watch)
+            self._code = baseline.code_files(cache).union(candidate.code_files(cache), *watched)
+        self._code |= baseline.builders.files() | candidate.builders.files()
+        self.changes = [change for change in self._changes() if change.pieces]
+        self.pieces = [piece for change in self.changes for piece in change.pieces]
+
+    def _changes(self) -> list[FileChange]:
+        baseline, candidate = self.baseline, self.candidate
+        paths = (baseline.files.opened | candidate.files.opened | self._code) - {baseline.prompt_path}
+        earlier = {path: self._earlier(path) for path in paths if not path.endswith("/")}
+        earlier[candidate.prompt_path] = baseline.prompt_path
+        if _shaping(baseline) != _shaping(candidate):
+            earlier[candidate.origin.config_path] = baseline.origin.config_path
+        changes = {}
+        for path, was in sorted(earlier.items()):
+            if baseline.snapshot.fingerprint(was) != candidate.snapshot.fingerprint(path):
+                with suppress(UserError):  # a link that leaves the repository has no versions
+                    real = candidate.snapshot.resolve(path) or path
+                    old, new = baseline.snapshot.read(was) or b"", candidate.snapshot.read(path)
+                    is_template = path in baseline.files.opened | candidate.files.opened
+                    is_template &= path not in baseline.builders.files() | candidate.builders.files()
+                    may_split = is_template or path not in self._code or _is_only_text(path, old, new or b"")
+                    changes[real] = FileChange(real, old, new, may_split=may_split)
+        return list(changes.values())
+
+    def _earlier(self, path: str) -> str:
+        """Follows a move of the whole project."""
+        if self.baseline.snapshot.exists(path):
+            return path
+        within = relative_to(self.candidate.origin.folder, path)
+        return posixpath.normpath(posixpath.join(self.baseline.origin.folder, within))
+
+    def files(self, undone: Set[Piece]) -> dict[str, bytes]:
+        return {c.path: c.without(undone) for c in self.changes if not undone.isdisjoint(c.pieces)}
+
+    def side(self, undone: Set[Piece]) -> Side:
+        """Raises UserError if that version does not load."""
+        candidate, files = self.candidate, self.files(undone)
+        programs = (c for c in self.changes if c.path in files.keys() & self._code and c.path.endswith(".py"))
+        # An undone piece may have held a quotation mark.
+        if any(files[c.path] != c.old and not _is_only_text(c.path, c.old, files[c.path]) for c in programs):
+            raise UserError("the code is neither side's", "")
+        snapshot = candidate.snapshot.with_overlay(files)
+        if candidate.origin.config_path in files:
+            side = self._with_other_settings(snapshot)
+        else:
+            side = Side(snapshot, candidate.origin, candidate.settings, candidate.prompt_path)
+        side.watch_instead(list(candidate.responder.watch))
+        side.functions = candidate.functions
+        # That spares starting the same workers again, and keeps a stranger's change confined.
+        if candidate.host or (side.model == candidate.model and self._code.isdisjoint(files)):
+            side.answer_through(candidate)
+        return side
+
+    def _with_other_settings(self, snapshot: Snapshot) -> Side:
+        origins = suite_origins(snapshot, self.candidate.origin.config_path)
+        origin = origins.get(self.candidate.origin.name) or origins.get(self.baseline.origin.name)
+        side = None
+        if origin:
+            settings = side_settings(origin).with_limits_of(self.candidate.settings)
+            side = Side(snapshot, origin, settings, self.candidate.prompt_path)
+        # A mixture could send one server's key to the other, or run a command that nobody wrote.
+        if side is None or _destination(side) not in map(_destination, (self.baseline, self.candidate)):
+            raise UserError("the settings are neither side's", "")
+        return side
+
+
+def _shaping(side: Side) -> tuple[object, ...]:
+    return side.settings.model, side.settings.template, side.settings.vars
+
+
+def _destination(side: Side) -> tuple[str | None, ...]:
+    model = side.settings.model
+    return model.provider, model.name, model.base_url, model.api_key_env, repr(side.settings.prompt)
+
+
+def _is_only_text(path: str, old: bytes, new: bytes) -> bool:
+    """Half an edit to a program is a program that nobody wrote, and is never run."""
+    if not path.endswith(".py"):
+        return path.lower().endswith(_DATA_SUFFIXES)
+    try:
+        return _without_strings(old) == _without_strings(new)
+    except (SyntaxError, ValueError):
+        return False
+
+
+def _without_strings(source: bytes) -> str:
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            node.value = ""
+    return ast.dump(tree)

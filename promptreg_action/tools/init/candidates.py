@@ -1,0 +1,38 @@
+"""The files of a repository that are worth a look."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from promptreg_action.change.snapshot import Snapshot
+
+# Other people's code, and prompts that are for a coding assistant.
+_NOT_THEIRS = re.compile(
+    r"(?i)(^|/)(\.[^/]+|node_modules|vendor|third_party|site-packages|venv|dist|build)/|(^|/)(readme|~\$)"
+)
+_COMMON_WORD = re.compile(
+    "(prompt|system|user|template|instruction|golden|case|test|eval|data|dataset|example|message)s?"
+    "|src|app|main|sheet|ya?ml|jsonl?|txt|[ct]sv|xlsx|toml|jinja|prompty"
+)
+
+
+def own_files(snapshot: Snapshot, suffixes: tuple[str, ...]) -> Iterator[str]:
+    for path in sorted(snapshot.entries, key=lambda path: (path.count("/"), path)):
+        if path.lower().endswith(suffixes) and not _NOT_THEIRS.search(path):
+            yield path
+
+
+def files_mentioning(snapshot: Snapshot, pattern: str, *globs: str) -> list[str]:
+    """git reads 20,000 files faster than we could."""
+    options = ("-z", "-l", "-I", "-i", "-E", "--untracked")
+    listed = snapshot.repo.run("grep", *options, "-e", pattern, "--", *globs, success=(0, 1))
+    found = set(listed.decode(errors="surrogateescape").split("\0"))
+    return [path for path in own_files(snapshot, ("",)) if path in found]
+
+
+def telling_words(name: str) -> list[str]:
+    """Those of a path or a key that say what it is for, the most particular first."""
+    parts = reversed(re.split("[/:]", name.casefold()))
+    words = (word for part in parts for word in re.findall(r"[^\W\d_]{3,}", part))
+    return [word for word in words if not _COMMON_WORD.fullmatch(word)]

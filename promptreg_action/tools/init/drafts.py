@@ -1,0 +1,76 @@
+"""Cases that a person has yet to review: a starter set, or queries with today's answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from promptreg_action.checks.json_values import parse, unwrap
+from promptreg_action.comparison.plans import Plan
+from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.engine.collect import Collector
+from promptreg_action.errors import UserError
+from promptreg_action.records import Answer
+from promptreg_action.tools.init.datasets import are_labels
+
+LONGEST_LABEL = 40
+STARTER_QUERIES = ("Hello, what can you help me with?", "I don't want that, I want the other one")
+_HEADER = """\
+# Drafts. Make each expectation say what is right, and then delete its `draft` line.
+# Checks: expected, expected_intent, expected_patterns, must_not_contain, expected_schema_keys, checks.
+"""
+
+
+def as_yaml(cases: Sequence[dict[str, Any]]) -> str:
+    return _HEADER + yaml.safe_dump(list(cases), sort_keys=False, allow_unicode=True, width=100)
+
+
+def unreviewed(queries: Sequence[str], variables: Sequence[str]) -> list[dict[str, Any]]:
+    """Each asks only that there be an answer."""
+    return [
+        {
+            "query": query,
+            **({"vars": dict.fromkeys(variables, "")} if variables else {}),
+            "checks": [{"length": {"min": 1}}],
+            "draft": True,
+        }
+        for query in queries
+    ]
+
+
+def from_answers(plan: Plan, collector: Collector) -> list[dict[str, Any]]:
+    """`plan` has no baseline, and holds the cases that `unreviewed` made."""
+    indexes = [index for index, case in enumerate(plan.cases) if not case.perturbed_from]
+    try:
+        outcomes = [after for _, after in Sampler(plan, collector).outcomes([(n, 0) for n in indexes])]
+    finally:
+        plan.close()
+    answers = [outcome.answer for outcome in outcomes if outcome.answer]
+    if len(answers) < len(outcomes):
+        reason = next(outcome.error for outcome in outcomes if not outcome.answer)
+        raise UserError(f"not every query was answered: {reason}", "Run it again: answers so far are kept.")
+    expectations = [_expectation(answer, plan.suite.settings.intent_field) for answer in answers]
+    labels = [str(each.get("expected") or each.get("expected_intent") or "other") for each in expectations]
+    return [
+        {
+            **({"category": label} if are_labels(labels) else {}),
+            **{key: plan.cases[n].written[key] for key in ("query", "vars") if key in plan.cases[n].written},
+            **expectation,
+            "draft": True,
+        }
+        for n, expectation, label in zip(indexes, expectations, labels, strict=True)
+    ]
+
+
+def _expectation(answer: Answer, intent_field: str) -> dict[str, Any]:
+    """Only what a rewording would leave alone. Free text gets no check, and is shown for a person to read."""
+    text = unwrap(answer.text)
+    if answer.tool_calls:
+        return {"expected_calls": [call["name"] for call in answer.tool_calls]}
+    if isinstance(value := parse(text), dict) and value:
+        intent = value.get(intent_field)
+        return {**({"expected_intent": intent} if intent else {}), "expected_schema_keys": list(value)}
+    is_label = answer.finish == "stop" and 0 < len(text) <= LONGEST_LABEL and len(text.split()) <= 3
+    return {"expected": text} if is_label else {"todays_answer": text}

@@ -1,0 +1,94 @@
+"""Pairs prompts with their cases, and words each pair as a suite."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from promptreg_action.change.paths import relative_to
+from promptreg_action.suite.documents import plain_name
+from promptreg_action.suite.golden.columns import guess_columns
+from promptreg_action.tools.init.candidates import telling_words
+from promptreg_action.tools.init.datasets import Dataset, are_labels
+from promptreg_action.tools.init.prompts import FoundPrompt
+
+_QUERY_WORDS = re.compile("(?i)query|question|input|message|text|ticket|request")
+
+
+class Pair(NamedTuple):
+    prompt: FoundPrompt
+    dataset: Dataset | None
+
+    @property
+    def brings_cases(self) -> bool:
+        return self.prompt.has_own_format and bool(re.search("(?m)^testData:", self.prompt.text))
+
+    @property
+    def name(self) -> str:
+        names = [self.prompt.address, self.dataset.address if self.dataset else ""]
+        return next((word for name in names for word in telling_words(name)), "main")
+
+    @property
+    def affinity(self) -> float:
+        """Above 1 if they are named alike, or most of the answers stand in the prompt."""
+        assert self.dataset
+        ours, theirs = telling_words(self.prompt.address), telling_words(self.dataset.address)
+        answers, text = {answer.casefold() for answer in self.dataset.answers}, self.prompt.text.casefold()
+        by_name = 2 if ours and ours[:1] == theirs[:1] else 0.5 * bool({*ours} & {*theirs})
+        return by_name + 2 * sum(answer in text for answer in answers) / (len(answers) or 1)
+
+    @property
+    def query_variable(self) -> str | None:
+        """The template's name for the query, where that is not `query` or a column's."""
+        known = set(map(plain_name, self.dataset.names if self.dataset else ()))
+        asked = plain_name((self.dataset and self.dataset.name_for("query")) or "query")
+        if {"query", asked} & set(map(plain_name, self.prompt.variables)):
+            return None
+        unknown = [name for name in self.prompt.variables if plain_name(name) not in known]
+        return unknown[0] if len(unknown) == 1 else next(filter(_QUERY_WORDS.search, reversed(unknown)), None)
+
+
+def pairs_of(prompts: Sequence[FoundPrompt], datasets: Sequence[Dataset]) -> list[Pair]:
+    """The best pair, and then only those that clearly belong together."""
+    pairs = [pair for prompt in prompts if (pair := Pair(prompt, None)).brings_cases]
+    for pair in sorted((Pair(p, d) for p in prompts for d in datasets), key=lambda pair: -pair.affinity):
+        is_free = not any(pair.prompt is other.prompt or pair.dataset is other.dataset for other in pairs)
+        if is_free and (not pairs or pair.affinity > 1):
+            pairs.append(pair)
+    return pairs or [Pair(prompts[0], None)]
+
+
+def suite_for(pair: Pair, model: dict[str, Any], folder: str, starter: str) -> dict[str, Any]:
+    """`folder` is the config's; `starter` holds the cases of a prompt that has none."""
+    prompt, dataset = pair
+    address = relative_to(folder, prompt.address)
+    both = prompt.user_address and [{"system": address}, {"user": relative_to(folder, prompt.user_address)}]
+    suite = {
+        "prompt": both or address,
+        "template": prompt.syntax != "jinja" and prompt.syntax,
+        "query_as": not pair.brings_cases and pair.query_variable,
+        "golden": not pair.brings_cases and relative_to(folder, dataset.address if dataset else starter),
+        **(_reading(dataset, prompt) if dataset else {}),
+        "model": model,
+    }
+    return {key: value for key, value in suite.items() if value}
+
+
+def _reading(dataset: Dataset, prompt: FoundPrompt) -> dict[str, Any]:
+    columns, answer = guess_columns(dataset.names), dataset.name_for("expected")
+    if not (answer and are_labels(dataset.answers)):
+        if columns.get("category") == answer:
+            columns.pop("category", None)
+        return {"columns": columns}
+    if dataset.name_for("category") in (None, answer):
+        columns |= {"expected": answer, "category": answer}
+    # Where the prompt asks for JSON, a label is one field of the answer.
+    keys = re.findall(r'"(\w+)"\s*:', prompt.text)
+    field = next(
+        (k for k in keys if plain_name(k) in (plain_name(answer), "intent", "category", "label")), None
+    )
+    if field and columns.get("expected"):
+        columns["expected_intent"] = columns.pop("expected")
+        return {"columns": columns, "intent_field": field != "intent" and field}
+    return {"columns": columns}

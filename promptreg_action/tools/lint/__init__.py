@@ -1,0 +1,1 @@
+"""Finds problems in a golden set, with no model call."""

@@ -1,0 +1,188 @@
+"""Puts a suite through every lint check."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from math import ceil
+from typing import Any, Literal, NamedTuple
+
+from promptreg_action.checks.base import Check
+from promptreg_action.checks.cases import Case
+from promptreg_action.checks.contains import AllOf, AnyOf, ExpectedPatterns, MustNotContain
+from promptreg_action.checks.expected import Expected, ExpectedIntent
+from promptreg_action.checks.json_schema import schema_error
+from promptreg_action.checks.label import Label
+from promptreg_action.checks.number import Number
+from promptreg_action.checks.replies import Unchecked
+from promptreg_action.checks.text_rules import fold_case
+from promptreg_action.checks.tool_use import ExpectedCalls, ExpectedClarification
+from promptreg_action.comparison.plans import Plan
+from promptreg_action.errors import Place, at
+from promptreg_action.phrase import Phrase, count, share
+from promptreg_action.suite.conversations import read_tools
+from promptreg_action.suite.files import Files
+from promptreg_action.suite.golden.leaks import find_leaks
+from promptreg_action.suite.passages import Passage, passages_in, words_of
+from promptreg_action.tools.lint.contradictions import against_tools, contradictions
+
+_BARE_NUMBER = re.compile(r"[-$\u20ac\u00a3]?\d+(?:[.,]\d+)*%?")
+
+
+class Finding(NamedTuple):
+    place: Place
+    level: Literal["error", "warning"]
+    rule: str
+    message: Phrase
+    case: str | None = None
+
+
+def lint(plan: Plan) -> list[Finding]:
+    cases = [case for case in plan.cases if not case.perturbed_from]
+    findings = [
+        *_impossible(plan, cases),
+        *_duplicates(cases),
+        *_leaks(plan, cases),
+        *_small_groups(plan),
+        *_bare_numbers(cases),
+    ]
+    return sorted(findings, key=lambda finding: (finding.place.path, finding.place.line or 0))
+
+
+def _about(case: Case, level: Literal["error", "warning"], rule: str, message: Phrase) -> Finding:
+    # Someone has already said that a disputed case may be wrong.
+    return Finding(
+        case.place,
+        "warning" if case.disputed else level,
+        rule,
+        Phrase("case {} {}", case.name, message),
+        case.id,
+    )
+
+
+def _impossible(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
+    side, params = plan.candidate, plan.candidate.model.params
+    complain = at(side.origin.place("model", "params"), "the suite")
+    tools = side.prompt.tools or (read_tools(params["tools"], complain) if "tools" in params else [])
+    output_schema = _dig(params, "response_format", "json_schema", "schema") or _dig(
+        params, "output_config", "format", "schema"
+    )
+    for schema in filter(None, [output_schema, *(tool["parameters"] for tool in tools)]):
+        if problem := schema_error(schema):
+            raise complain(f"has a tool or output schema that is invalid: {problem}", "Correct it.")
+    for case in cases:
+        try:
+            yield from (
+                _about(case, "error", "contradiction", line) for line in contradictions(case, output_schema)
+            )
+            yield from (
+                _about(case, "error", "tools", line) for line in (against_tools(case, tools) if tools else ())
+            )
+        except Unchecked as reason:
+            yield _about(case, "error", "contradiction", Phrase("cannot be checked: {}", str(reason)))
+
+
+def _dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _duplicates(cases: Sequence[Case]) -> Iterator[Finding]:
+    first_with: dict[tuple[str, str], Case] = {}
+    for case in cases:
+        first = first_with.setdefault(
+            (" ".join(fold_case(case.query).split()), repr([case.vars, case.history])), case
+        )
+        if first is case:
+            continue
+        same = Phrase("has the query of {} ({})", first.name, str(first.place))
+        if _disagree(first, case):
+            yield _about(case, "error", "duplicate", Phrase("{}, and expects something else", same))
+        elif first.query == case.query:  # another spelling may be there on purpose
+            yield _about(case, "warning", "duplicate", Phrase("{}, so one answer counts twice", same))
+
+
+def _disagree(first: Case, second: Case) -> bool:
+    def values(case: Case, kind: type[Check]) -> set[str]:
+        own = (check.value for check in case.checks_of(kind) if not getattr(check, "negated", False))
+        return {
+            fold_case(repr(value)) for each in own for value in (each if isinstance(each, tuple) else [each])
+        }
+
+    kinds = (Expected, ExpectedIntent, ExpectedCalls, Label, Number)
+    choices = ((values(first, kind), values(second, kind)) for kind in kinds)
+    return any(a and b and a != b for a, b in choices) or any(
+        values(a, ExpectedPatterns) & values(b, MustNotContain)
+        or (a.checks_of(ExpectedClarification) and any(any(c.value) for c in b.checks_of(ExpectedCalls)))
+        for a, b in ((first, second), (second, first))
+    )
+
+
+def _bare_numbers(cases: Sequence[Case]) -> Iterator[Finding]:
+    for case in cases:
+        searches = (
+            c for c in case.checks if isinstance(c, ExpectedPatterns | AllOf | AnyOf) and not c.forbids
+        )
+        for check, text in (
+            (c, text) for c in searches for text in c.value if _BARE_NUMBER.fullmatch(text.strip())
+        ):
+            longer = re.sub(r"\d", r"2\g<0>", text, count=1)
+            template = "has the bare number {} in {}, which also matches {}; use the number check"
+            yield _about(case, "warning", "number", Phrase(template, text, check.key, longer))
+
+
+def _leaks(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
+    passages = [*plan.candidate.prompt.passages, *_training_passages(plan)]
+    for case, place, is_exact in find_leaks(cases, passages):
+        message = Phrase(f"has its query{'' if is_exact else ', or nearly,'} in {{}}", str(place))
+        yield _about(case, "error" if is_exact else "warning", "leak", message)
+    held_out = plan.suite.settings.held_out
+    texts = [f" {' '.join(words_of(passage.text))} " for passage in passages] if held_out else []
+    for name in held_out:
+        needle, seen = f" {' '.join(words_of(name))} ", set()
+        for passage, text in zip(passages, texts, strict=True):
+            if needle.strip() and needle in text and passage.start.path not in seen:
+                seen.add(passage.start.path)
+                place = passage.place_of(text.count(" ", 0, text.index(needle)))
+                yield Finding(place, "error", "held-out", Phrase("{} is held out, and appears here", name))
+
+
+def _training_passages(plan: Plan) -> Iterator[Passage]:
+    origin, snapshot = plan.suite.origin, plan.candidate.snapshot
+    golden = {case.place.path for case in plan.cases}
+    for written in plan.suite.settings.training:
+        pattern = origin.path(written, "training")
+        on_disk = snapshot.repo.root / pattern
+        if (
+            not snapshot.match(pattern)
+            and on_disk.is_file()
+            and on_disk.resolve().is_relative_to(snapshot.repo.root)
+        ):
+            snapshot = snapshot.with_overlay(
+                {pattern: on_disk.read_bytes()}
+            )  # training data is often ignored
+        for path in snapshot.match(pattern) or [pattern]:
+            if path not in golden:
+                yield from passages_in(Files(snapshot).text(path, origin.place("training")), path)
+
+
+def _small_groups(plan: Plan) -> Iterator[Finding]:
+    members: dict[str, list[Case]] = {}
+    for case in filter(plan.policy.counts, plan.cases):
+        for name in [
+            *[case.category] * (not case.perturbed_from),
+            *filter(plan.policy.is_critical, case.slices),
+        ]:
+            members.setdefault(name, []).append(case)
+    for name, group in members.items():
+        size, threshold, min_broken = len(group), plan.policy.threshold_of(name), plan.policy.min_broken
+        if size < min_broken:
+            template = "{} has {}, fewer than min_broken ({}), so it can never block"
+            yield Finding(
+                group[0].place, "warning", "small", Phrase(template, name, count(size, "case"), min_broken)
+            )
+        elif 0 < threshold * size < 1 and min_broken == 1:
+            template = "{} has {}, so losing one exceeds its {} threshold; it would take {}, or min_broken: 2"
+            message = Phrase(template, name, count(size, "case"), share(threshold), ceil(1 / threshold))
+            yield Finding(group[0].place, "warning", "small", message)

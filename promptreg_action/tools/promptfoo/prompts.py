@@ -1,0 +1,114 @@
+"""Finds a config's prompts. One that is a whole file stays where it is; any other gets a file."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from promptreg_action.change.paths import join_inside, relative_to
+from promptreg_action.errors import Place, UserError
+from promptreg_action.suite.documents import as_text, parse_document
+from promptreg_action.suite.prompts.nunjucks import FILE
+from promptreg_action.text import readable_json
+from promptreg_action.tools.promptfoo.source import (
+    CODE,
+    DOCUMENTS,
+    Located,
+    NotConverted,
+    Source,
+    field,
+    place_of,
+    slug,
+    unused,
+)
+from promptreg_action.values import listed
+
+_SUFFIXES = (".txt", ".md", ".j2", ".jsonl", *DOCUMENTS)
+_SEPARATOR = re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE)
+
+
+class Prompt(NamedTuple):
+    name: str
+    path: str
+    text: str
+    is_new: bool
+    origin: str | None  # the file that it was read from
+    place: Place
+    labels: list[str]  # by which tests and providers choose it
+    config: dict[str, Any]
+
+
+def read_prompts(source: Source, config: Located, folder: str) -> list[Prompt]:
+    near, written = place_of(config, Place(source.path), "prompts"), config.get("prompts") or "{{prompt}}"
+    if isinstance(written, dict):
+        written = [{"raw": raw, "label": label} for raw, label in written.items()]
+    prompts: list[Prompt] = []
+    names: set[str] = set()
+    for number, entry in enumerate(listed(written), 1):
+        place = place_of(entry, near)
+        entry = entry if isinstance(entry, dict) else {"raw": entry}
+        raw, label = entry.get("raw") or entry.get("id"), as_text(entry.get("label")) or ""
+        if not (isinstance(raw, str) and raw.strip()):
+            remedy = "Write its text in quotes, or file://PATH. A list of messages belongs in a file."
+            raise UserError(f"prompt {number} is neither text nor a file", remedy, place)
+        with source.part(place, f"prompt {number}"):
+            for origin, text, is_new in _texts(source, raw, place, folder):
+                stem = posixpath.basename(origin or "prompt").split(".")[0]
+                name = unused(slug(label) or slug(stem) or "prompt", names)
+                # A .txt file is trimmed when it is read, so it can end as text files do.
+                suffix, end = (".txt", "\n") if text == text.strip() else (".j2", "")
+                path = f"{folder}/{name}{suffix}" if is_new or not origin else origin
+                labels = [
+                    label,
+                    as_text(entry.get("id")) or "",
+                    raw,
+                    relative_to(source.folder, origin or ""),
+                ]
+                settings = field(entry, "config", dict, place)
+                text += end * is_new
+                prompts.append(Prompt(name, path, text, is_new, origin, place, labels, settings))
+    return prompts
+
+
+def _texts(source: Source, raw: str, place: Place, folder: str) -> Iterator[tuple[str | None, str, bool]]:
+    """The file that each comes from, its text, and whether that needs a file of its own."""
+    is_named = raw.startswith(FILE) or not re.search(r"\s", raw)
+    if raw.startswith("exec:") or (is_named and CODE.search(raw)):
+        raise NotConverted("code builds it; docs/prompts.md shows how to name a function or a command")
+    if re.match("(portkey|langfuse|helicone)://", raw):
+        raise NotConverted("it is kept in a service, and not in git")
+    is_there = "\n" not in raw and source.files.exists(join_inside(source.folder, raw) or "")
+    if not (raw.startswith(FILE) or is_there or (is_named and raw.endswith((*_SUFFIXES, "/*")))):
+        yield None, raw, True
+        return
+    for path in source.paths(raw, place):
+        if not path.endswith(_SUFFIXES):
+            source.omit(place, f"prompt {path}", f"only {', '.join(_SUFFIXES)} files are converted")
+            continue
+        text = source.files.text(path, place)
+        if path.endswith(".jsonl") or (path.endswith(".txt") and _SEPARATOR.search(text)):
+            pieces = text.split("\n") if path.endswith(".jsonl") else _SEPARATOR.split(text)
+            yield from ((path, piece.strip(), True) for piece in pieces if piece.strip())
+            continue
+        document = None
+        with suppress(UserError):  # it may become a document only once it is rendered
+            document = parse_document(text, path) if path.endswith(DOCUMENTS) else None
+        including = _with_includes(source, document, Place(path), folder)
+        yield (path, text, False) if including == document else (path, readable_json(including, "  "), True)
+
+
+def _with_includes(source: Source, value: Any, place: Place, folder: str) -> Any:
+    """A message whose text is in a file includes it, so that the file's edits are judged."""
+    if isinstance(value, dict):
+        return {key: _with_includes(source, item, place, folder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_includes(source, item, place, folder) for item in value]
+    if not (isinstance(value, str) and value.startswith(FILE)):
+        return value
+    if not isinstance(text := source.content(value, place), str):
+        return text
+    path = readable_json(relative_to(folder, source.paths(value, place)[0]))
+    return f"{{% include {path} %}}" + "\n" * text.endswith("\n")
