@@ -6,12 +6,14 @@ import io
 import json
 import os
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, TypeVar
 
-from promptreg_action.cli import check as check_command
-from promptreg_action.cli import compare as compare_command
-from promptreg_action.cli.arguments import parse
+from promptreg_action.app import check as checking
+from promptreg_action.app.compare import versions
+from promptreg_action.app.workspace import Workspace
 from promptreg_action.errors import UserError
 from promptreg_action.report import json_report, markdown, model, terminal
 
@@ -109,9 +111,11 @@ def check(
     """As `promptreg check`, run in `folder`. Raises UserError where that exits with 2."""
     if (staged and base is not None) or (head is not None and base is None):
         raise UserError("`head` needs `base`, and `staged` goes with neither", "Correct the call.")
-    chosen = {"staged": staged, "base": base, "head": head, "all": all, "offline": offline}
-    arguments = _arguments(["check"], folder, config, suites, cache, no_blame=not blame, **chosen)
-    return Report(check_command.judge(arguments))
+    effort = model.BlameEffort(has_time_limit=staged) if blame else None
+    with closing(_workspace(folder, config, suites, cache, offline)) as work:
+        return Report(
+            checking.check(work, checking.Revisions(staged, base, head), everything=all, blame=effort)
+        )
 
 
 def compare(
@@ -128,25 +132,17 @@ def compare(
         raise UserError(
             "there is nothing to compare", "Give two or more revisions, or two or more `prompts`."
         )
-    versions = {"revisions": revisions, "prompts": files}
-    arguments = _arguments(["compare", "first", "second"], folder, config, suites, cache, **versions)
-    return list(map(Report, compare_command.judge(arguments)))
+    with closing(_workspace(folder, config, suites, cache)) as work:
+        return list(map(Report, versions(work, revisions, files).reports(work)))
 
 
-def _arguments(
-    command: list[str], folder: _Path, config: _Path | None, suites: Sequence[str], cache: bool, **more: Any
-) -> Any:
+def _workspace(
+    folder: _Path, config: _Path | None, suites: Sequence[str], cache: bool, offline: bool = False
+) -> Workspace:
     if not os.path.isdir(folder):
         raise UserError(f"'{folder}' is not a folder", "Name one in the repository; `config` takes a file.")
-    arguments = parse(command)
-    vars(arguments).update(
-        folder=folder,
-        config=config and os.fspath(config),
-        suite=[suites] if isinstance(suites, str) else list(suites),
-        no_cache=not cache,
-        **more,
-    )
-    return arguments
+    only = [suites] if isinstance(suites, str) else list(suites)
+    return Workspace(Path(folder), os.fspath(config) if config else None, only, cache, offline)
 
 
 def _record(kind: type[_Record], written: dict[str, Any], **inner: Any) -> _Record:

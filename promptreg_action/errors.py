@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+EXIT_BAD_INPUT = 2
+EXIT_CRASH = 4
+EXIT_INTERRUPTED = 130
+
 
 class Place(NamedTuple):
     path: str

@@ -33,16 +33,34 @@ class Answer:
     output_tokens: int | None = None
     model_version: str | None = None
     seconds: float | None = None
-    trace: Any = None
-    # Only if redaction altered the answer: the raw one's outcome, under the hash of each set of checks.
+    steps: list[Any] = field(default_factory=list)  # what the application did on the way, if it recorded that
+    # The engine adds the rest.
+    created: float = 0
+    run_id: str | None = None
+    trace: Callable[[], dict[str, Any]] = field(default=dict, compare=False)
+    # Only if redaction altered the answer: the raw one, for this run, and its outcome by each set of checks.
+    raw: Answer | None = field(default=None, repr=False)
     outcomes: dict[str, Any] = field(default_factory=dict)
-    created: float = 0  # when it arrived
+
+    def __post_init__(self) -> None:
+        # Servers put all sorts of things in these fields, and no verdict depends on them.
+        for name in ("input_tokens", "output_tokens"):
+            object.__setattr__(self, name, token_count(getattr(self, name)))
+        if not isinstance(self.model_version, str):
+            object.__setattr__(self, "model_version", None)
+
+
+def token_count(value: object) -> int | None:
+    digits = str(value).removesuffix(".0")
+    return int(digits) if digits.isdecimal() and len(digits) < 16 else None
 
 
 @dataclass(frozen=True)
 class NoAnswer:
     reason: str
-    outage: bool = False  # the provider is at fault, not this one request
+    outage: bool = False  # the provider is down, as opposed to failing on this one request
+    raised: bool = False  # the user's function raised an exception
+    refusal: UserError | None = None  # the provider will answer no request
 
 
 class Refusal(UserError):

@@ -9,13 +9,13 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from promptreg_action.forges import runner, statuses
 from promptreg_action.forges.api import Api
-from promptreg_action.forges.job import Job
+from promptreg_action.forges.job import ActionsJob
 
 SENTENCE = "No verdict: promptreg could not be installed, or was stopped. The job's log says why."
 
 
 def main(config: str, status: str, check_run: str) -> None:
-    job = Job.read(os.environ, config)
+    job = ActionsJob.read(os.environ, config)
     runner.add_summary(job, f"{SENTENCE}\n")
     api = Api(job)
     if status.strip().lower() != "false":

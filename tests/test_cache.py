@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 from rigs.http import Reply
-from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS, REPAIR, cases
+from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS, cases
 
 CACHE = ".git/promptreg/cache.sqlite"
 
@@ -13,7 +13,7 @@ def test_running_again_is_free_and_todays_candidate_is_tomorrows_baseline(projec
     assert project.check().suite["calls"] == {"live": 28, "cached": 0}
     assert project.check().suite["calls"] == {"live": 0, "cached": 28}
     project.commit()
-    project.write("prompt.md", REPAIR)
+    project.write("prompt.md", HARMLESS + "Thank you.")
     assert project.check().suite["calls"] == {"live": 14, "cached": 14}
 
 

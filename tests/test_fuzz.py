@@ -14,8 +14,8 @@ from rigs.project import Project
 
 from promptreg_action.change.repository import Repository
 from promptreg_action.change.snapshot import working_tree
-from promptreg_action.comparison.sides import Side
 from promptreg_action.digest import digest
+from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.suite.config import load_suites
 from promptreg_action.suite.documents import parse_json, parse_yaml
@@ -116,8 +116,8 @@ def read(tmp_path_factory):
 
     def requests(name, text):
         files = {name.partition(":")[0]: text.encode()}
-        side = Side(snapshot.with_overlay(files), loaded[name].origin, loaded[name].settings)
-        bodies = [side.provider.body(side.question(case).request) for case in side.golden.cases]
+        side = Variant(snapshot.with_overlay(files), loaded[name].origin, loaded[name].settings)
+        bodies = [side.provider.body(side.request(case)) for case in side.golden.cases]
         return (
             digest(bodies),
             side.prompt.passages,

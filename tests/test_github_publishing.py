@@ -10,7 +10,7 @@ from rigs.fake_github import BOT, TOKEN, described_faults, description
 from rigs.http import HANG_UP, Reply
 from rigs.toy_model import AWKWARD, BASELINE, FALSE_IMPROVEMENT, HARMLESS, REPAIR, cases
 
-from promptreg_action.comparison import check
+from promptreg_action.app import suites
 from promptreg_action.forges import api
 
 
@@ -234,6 +234,6 @@ def test_crash_or_cancellation_fails_the_status(runner, github, monkeypatch, end
     def end(*_, **__):
         raise ending
 
-    monkeypatch.setattr(check, "evaluate", end)
+    monkeypatch.setattr(suites, "evaluate_all", end)
     runner.push(REPAIR)
     assert (runner.pull_request().code, github.statuses[0]["state"]) == (code, "error")

@@ -14,7 +14,7 @@ from rigs.fake_model import query_of
 from rigs.html import Page
 from rigs.toy_model import AWKWARD, FALSE_IMPROVEMENT, HARMLESS, REPAIR, cases
 
-from promptreg_action.comparison import check
+from promptreg_action.app import suites
 
 
 @pytest.fixture
@@ -167,7 +167,7 @@ def test_gravest_suite_comes_first(project):
 
 
 def test_crash_exits_4(project, monkeypatch):
-    monkeypatch.setattr(check, "evaluate", None)
+    monkeypatch.setattr(suites, "evaluate_all", None)
     result = project.promptreg("check")
     assert result.code == 4
     assert "gave no verdict" in result.err

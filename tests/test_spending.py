@@ -33,7 +33,7 @@ def test_dry_run_of_compare_counts_the_shared_baseline_once(project):
     [
         (REPAIR, 27, "inconclusive", 0),
         (REPAIR, 28, "improved", 28),
-        (FALSE_IMPROVEMENT, 45, "inconclusive", 40),
+        (FALSE_IMPROVEMENT, 45, "inconclusive", 28),
         (FALSE_IMPROVEMENT, 52, "false_improvement", 52),
     ],
 )

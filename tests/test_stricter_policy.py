@@ -128,7 +128,7 @@ def test_edited_expectation_is_honoured_and_listed_with_what_the_old_one_would_h
 
 
 @pytest.mark.parametrize(("before", "after"), [(True, False), (False, True)])
-def test_strict_json_holds_for_the_candidate_and_never_zeroes_the_baseline(project, server, before, after):
+def test_strict_json_on_either_side_holds_for_both(project, server, before, after):
     def fenced(call):
         is_fenced = "stolen" in call.body["messages"][-1]["content"] and (
             after or "please." in str(call.body)
@@ -140,7 +140,8 @@ def test_strict_json_holds_for_the_candidate_and_never_zeroes_the_baseline(proje
     project.commit()
     project.configure(strict_json=after)
     project.write("prompt.md", HARMLESS)
-    assert project.check().table["fraud"] == (4, 0)
+    result = project.check()
+    assert (result.table["fraud"], result.code) == (((0, 0), 0) if after else ((4, 0), 1))
 
 
 def test_narrower_watch_does_not_hide_the_file_that_changed_with_it(project):

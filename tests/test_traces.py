@@ -235,9 +235,11 @@ def test_warns_of_a_prompt_that_differs_on_every_run(shop, source):
     assert "differs on every run" in shop.promptreg("check").text
 
 
-def test_warns_of_a_template_that_differs_on_every_run(project):
-    project.write("prompt.md", "{{ range(100000) | random }}{{ range(100000) | random }}")
-    assert "comes out differently each time" in project.promptreg("check").text
+def test_template_makes_the_same_random_choice_for_a_case_in_every_run(project, server):
+    project.write("prompt.md", "{{ range(100000) | random }} {{ range(100000) | random }}")
+    project.commit()
+    assert [project.check("--all").suite["calls"]["live"] for _ in range(2)] == [14, 0]
+    assert len({call.body["messages"][0]["content"] for call in server.calls}) == 14
 
 
 def test_async_tools_and_errors_are_recorded(shop):

@@ -23,17 +23,19 @@ class Entry(NamedTuple):
     blob: str | None  # None: git does not hold this content; it is on disk or in an overlay
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Snapshot:
+    """Equal by content, whatever it is called."""
+
     repo: Repository
-    kind: Literal["commit", "index", "worktree", "empty"]
-    label: str
-    entries: Mapping[str, Entry]
-    commit: str | None = None
-    overlay: Mapping[str, bytes] = field(default_factory=dict)
+    kind: Literal["commit", "index", "worktree", "empty"] = field(compare=False)
+    label: str = field(compare=False)
+    entries: Mapping[str, Entry] = field(hash=False)
+    commit: str | None = field(default=None, compare=False)
+    overlay: Mapping[str, bytes] = field(default_factory=dict, hash=False)
     is_untrusted: bool = False  # then its code must not build a prompt
-    _disk_contents: dict[tuple[str, str], bytes] = field(default_factory=dict)
-    _disk_blobs: dict[str, str] = field(default_factory=dict)
+    _disk_contents: dict[tuple[str, str], bytes] = field(default_factory=dict, compare=False)
+    _disk_blobs: dict[str, str] = field(default_factory=dict, compare=False)
 
     def with_overlay(self, files: Mapping[str, bytes]) -> Snapshot:
         added = {path: Entry(FILE, None) for path in files}

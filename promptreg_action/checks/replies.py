@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from promptreg_action.checks.calls import Call, CallsMatch
 from promptreg_action.checks.json_values import NOT_JSON, parse
-from promptreg_action.engine.traces.format import steps_of
 from promptreg_action.records import Answer
 
 # Takes a function's name and its argument. Raises FunctionRaised or Unchecked.
@@ -53,4 +52,4 @@ class Reply(NamedTuple):
 
     def steps(self, *kinds: str) -> list[Call]:
         """What the application did on the way to its answer, if it recorded that."""
-        return [Call(step["tool"], step["args"]) for step in steps_of(self.answer) if step["kind"] in kinds]
+        return [Call(step["tool"], step["args"]) for step in self.answer.steps if step["kind"] in kinds]

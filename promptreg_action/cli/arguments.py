@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable
 
-FORMATS = ("terminal", "markdown", "json", "junit")
+from promptreg_action.report import FORMATS
+
 _EXIT_CODES = """exit codes:
   0  passed, or nothing to judge      3  inconclusive
   1  blocked                          4  a bug in promptreg itself
@@ -62,7 +63,6 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     blame.add_argument(
         "--format", choices=(*FORMATS, "patch"), default="terminal", help="what goes to stdout"
     )
-    blame.set_defaults(no_blame=False)
     check.add_argument("--all", action="store_true", help="also run suites in which nothing changed")
 
     compare = command(
@@ -130,7 +130,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         sub.add_argument("--offline", action="store_true", help="judge from the committed recordings alone")
     _add_golden_set_commands(command)
     _add_trace_commands(command)
-    parser.set_defaults(offline=False, no_cache=False, folder=".", shard=None, answers=None, all=False)
+    parser.set_defaults(offline=False, no_cache=False, suite=[], shard=None, answers=None)
 
     arguments = parser.parse_args(argv)
     if getattr(arguments, "head", None) is not None and arguments.base is None:

@@ -8,16 +8,25 @@ import io
 import os
 import signal
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from importlib import import_module
+from pathlib import Path
 
+from promptreg_action.app.workspace import Workspace
 from promptreg_action.cli.arguments import parse
-from promptreg_action.errors import UserError
+from promptreg_action.cli.progress import progress
+from promptreg_action.errors import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED, UserError
 from promptreg_action.text import visible
 
-EXIT_BAD_INPUT = 2
-EXIT_CRASH = 4
-EXIT_INTERRUPTED = 130
+# The module of each command. Only that one is imported: `check` runs on every commit.
+_MODULES = {
+    **dict.fromkeys(("check", "blame", "compare", "history", "accept", "record"), "verdict_commands"),
+    **dict.fromkeys(
+        ("init", "convert", "add", "schema", "lint", "noise", "render", "cache"), "file_commands"
+    ),
+    **dict.fromkeys(("replay", "trace"), "trace_commands"),
+    "github": "github_command",
+}
 
 
 def run() -> None:
@@ -33,13 +42,15 @@ def run() -> None:
 def main(argv: list[str] | None = None) -> int:
     arguments = parse(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        for_people = getattr(arguments, "format", "terminal") == "terminal"
+        for_people = getattr(arguments, "format", "terminal") == "terminal" and arguments.command != "noise"
         sys.stdout.reconfigure(encoding=None if for_people else "utf-8", errors="backslashreplace")
     try:
-        # Each command imports only what it needs: `check` runs on every commit.
-        command = import_module(f"promptreg_action.cli.{arguments.command}")
-        with _log_guard(arguments):
-            code: int = command.run(arguments)
+        command = getattr(import_module(f"{__package__}.{_MODULES[arguments.command]}"), arguments.command)
+        work = Workspace(
+            Path(), arguments.config, arguments.suite, not arguments.no_cache, arguments.offline, progress
+        )
+        with _log_guard(arguments), closing(work):
+            code: int = command(work, arguments)
         sys.stdout.flush()
         return code
     except UserError as error:

@@ -1,58 +1,43 @@
-"""Writes a report to stdout in the chosen format."""
-
-from __future__ import annotations
+"""Writes to stdout in the chosen format. Each function gives the exit code of a command that ends with it."""
 
 import sys
-from collections.abc import Mapping, Sequence
-from importlib import import_module
-from types import ModuleType
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from promptreg_action.phrase import Phrase
+from promptreg_action.report import view
 from promptreg_action.report.headlines import skipped_line
-from promptreg_action.report.model import Forecast, History, Report
 from promptreg_action.text import clip, visible
 from promptreg_action.verdict.verdicts import Verdict
 
 
-def _view(name: str) -> ModuleType:
-    return import_module(f"promptreg_action.report.{'json_report' if name == 'json' else name}")
+def write(result: Any, format_name: str, kind: str = "") -> int:
+    """`kind` says what `result` is, if not a report: a comparison, a history or a dry run."""
+    suffix = f"_{kind}" if kind else ""
+    if kind == "dry_run":
+        from promptreg_action.report import dry_run
 
-
-def write(report: Report, format_name: str) -> None:
-    if format_name != "terminal":
-        sys.stdout.write(_view(format_name).render(report))
-    elif report.verdict is Verdict.SKIPPED:
-        print(skipped_line(report).render(visible))
+        sys.stdout.write(dry_run.render(result, format_name))
+    elif format_name != "terminal":
+        sys.stdout.write(getattr(view(format_name), f"render{suffix}")(result))
+    elif not kind and result.verdict is Verdict.SKIPPED:
+        say([skipped_line(result)])
     else:
-        _view("terminal").show(report, sys.stdout)
-
-
-def write_comparison(reports: Sequence[Report], format_name: str) -> None:
-    if format_name == "terminal":
-        _view("terminal").show_comparison(reports, sys.stdout)
-    else:
-        sys.stdout.write(_view(format_name).render_comparison(reports))
-
-
-def write_dry_run(forecasts: Sequence[Forecast], format_name: str) -> int:
-    sys.stdout.write(_view("dry_run").render(forecasts, format_name))
+        getattr(view("terminal"), f"show{suffix}")(result, sys.stdout)
     return 0
 
 
-def write_history(histories: Sequence[History], format_name: str) -> None:
-    if format_name == "terminal":
-        _view("terminal").show_history(histories, sys.stdout)
-    else:
-        sys.stdout.write(_view(format_name).render_history(histories))
+def say(lines: Iterable[Phrase]) -> int:
+    for line in lines:
+        print(line.render(visible), flush=True)
+    return 0
 
 
 def write_lines(
-    lines: Sequence[Phrase], data: Mapping[str, object], format_name: str, *, schema: bool = True
-) -> None:
+    lines: Iterable[Phrase], data: Mapping[str, object], format_name: str, *, schema: bool = True
+) -> int:
     """For a command whose result is a few lines, or their like as JSON."""
-    if format_name == "json":
-        view = _view("json")
-        sys.stdout.write(view.dump({"schema": view.SCHEMA, **data} if schema else data))
-    else:
-        for line in lines:
-            print(line.render(lambda text: visible(clip(text, 500))))
+    if format_name != "json":
+        return say(line.mapped(lambda text: clip(text, 500)) for line in lines)
+    sys.stdout.write(view("json").dump({"schema": view("json").SCHEMA, **data} if schema else data))
+    return 0

@@ -1,1 +1,1 @@
-"""Runs the stages in order for a change."""
+"""Pairs two variants with the cases and the policy that they are judged on, and samples both."""

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from promptreg_action.change.change import Change
 from promptreg_action.change.snapshot import Snapshot, at_commit
-from promptreg_action.comparison.sides import Side
+from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
-from promptreg_action.suite.config import Origin, side_settings, suite_origins
+from promptreg_action.suite.config import Origin, suite_origins, variant_settings
 from promptreg_action.suite.prompts.sources import first_path
 
 COMMITS_SEARCHED_FOR_A_WORKING_CONFIG = 20
 
 
-@dataclass(frozen=True)
-class Baseline:
-    """With a `fault` it is dead: only cached answers can speak for it, and with no side, nothing can."""
-
-    side: Side | None
-    error: UserError | None = None
-    adopted: bool = False  # the prompt is older than the suite, and borrows the suite's settings
+class Baseline(NamedTuple):
+    variant: Variant | None
+    error: UserError | None = None  # it cannot run, so only its cached answers count
+    is_adopted: bool = False  # the prompt is older than the suite, and borrows the suite's settings
 
 
 def earlier_suites(change: Change, config_path: str) -> dict[str, Origin]:
@@ -30,7 +27,7 @@ def earlier_suites(change: Change, config_path: str) -> dict[str, Origin]:
     return suite_origins(change.baseline, path) if path else {}
 
 
-def earlier_origin(change: Change, candidate: Side, current_names: Collection[str]) -> Origin | None:
+def earlier_origin(change: Change, candidate: Variant, current_names: Collection[str]) -> Origin | None:
     """By name, or else by prompt, which is how a renamed suite is known."""
     earlier = earlier_suites(change, candidate.origin.config_path)
     if candidate.origin.name in earlier:
@@ -40,19 +37,19 @@ def earlier_origin(change: Change, candidate: Side, current_names: Collection[st
     return next((origin for origin in gone if prompt and first_path(origin) == prompt), None)
 
 
-def find_baseline(change: Change, candidate: Side, current_names: Collection[str]) -> Baseline | None:
+def find_baseline(change: Change, candidate: Variant, current_names: Collection[str]) -> Baseline | None:
     """None if the prompt is new."""
     try:
         origin = earlier_origin(change, candidate, current_names)
         if origin is not None:
             is_alike = origin.name == candidate.origin.name and change.keeps(candidate.origin.config_path)
             now = candidate.settings
-            settings = now if is_alike else side_settings(origin).with_limits_of(now)
-            return Baseline(Side(change.baseline, origin, settings))
+            settings = now if is_alike else variant_settings(origin).with_limits_of(now)
+            return Baseline(Variant(change.baseline, origin, settings))
     except UserError as error:
         if change.path_before(candidate.prompt_path) is None:
             return None
-        return Baseline(_last_working_side(change, candidate), error)
+        return Baseline(_last_working_variant(change, candidate), error)
     prompt_path = change.path_before(candidate.prompt_path)
     if prompt_path is None:
         return None
@@ -60,10 +57,10 @@ def find_baseline(change: Change, candidate: Side, current_names: Collection[str
     if candidate.settings.model.provider not in ("openai", "anthropic"):
         # The adapter or model folder usually arrives together with the suite.
         snapshot = snapshot.with_additions_of(change.candidate)
-    return Baseline(Side(snapshot, candidate.origin, candidate.settings, prompt_path), adopted=True)
+    return Baseline(Variant(snapshot, candidate.origin, candidate.settings, prompt_path), is_adopted=True)
 
 
-def _last_working_side(change: Change, candidate: Side) -> Side | None:
+def _last_working_variant(change: Change, candidate: Variant) -> Variant | None:
     """The baseline's files under the last settings that loaded: any cached answers were made with those."""
     baseline: Snapshot = change.baseline
     path = change.path_before(candidate.origin.config_path)
@@ -73,5 +70,5 @@ def _last_working_side(change: Change, candidate: Side) -> Side | None:
     ).split():
         with suppress(UserError, KeyError):
             origin = suite_origins(at_commit(baseline.repo, commit), str(path))[candidate.origin.name]
-            return Side(baseline, origin, side_settings(origin))
+            return Variant(baseline, origin, variant_settings(origin))
     return None

@@ -1,11 +1,11 @@
-"""Gives each case the form that it has at another revision, so that a rename is compared like for like."""
+"""Matches each case with its version at an earlier revision, and finds what was renamed."""
 
 from __future__ import annotations
 
-import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from promptreg_action.checks.cases import Case
 
@@ -22,52 +22,64 @@ _LIKENESSES: tuple[Callable[[Case], Hashable], ...] = (
 
 def match_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> list[Case | None]:
     """For each case, the earlier case that it came from."""
-    if len(cases) == len(earlier) and all(map(operator.is_, cases, earlier)):
+    if cases == earlier:
         return list(earlier)
-    matches: list[Case | None] = [None] * len(cases)
-    unclaimed = list(earlier)
+    matches: list[int | None] = [None] * len(cases)
     for likeness in _LIKENESSES:
-        groups: defaultdict[Hashable, list[Case]] = defaultdict(list)
-        for old in reversed(unclaimed):
-            groups[likeness(old)].append(old)
+        unclaimed: defaultdict[Hashable, list[int]] = defaultdict(list)
+        for position in sorted(set(range(len(earlier))).difference(matches), reverse=True):
+            unclaimed[likeness(earlier[position])].append(position)
         for index, case in enumerate(cases):
-            if matches[index] is None and (group := groups.get(likeness(case))):
+            if matches[index] is None and (group := unclaimed.get(likeness(case))):
                 matches[index] = group.pop()
-        claimed = set(map(id, matches))
-        unclaimed = [old for old in unclaimed if id(old) not in claimed]
-    return matches
+    return [None if position is None else earlier[position] for position in matches]
 
 
-class Renames:
-    """Labels and variables that were renamed in the existing cases, for cases that have no earlier form."""
+class Renames(NamedTuple):
+    """Each maps a new name to the old one."""
 
-    def __init__(self, pairs: Sequence[tuple[Case, Case]], earlier: Sequence[Case]) -> None:
-        edited = [(new, old) for new, old in pairs if new is not old]
+    labels: dict[str, str]
+    variables: dict[str, str]
+    dropped_variables: set[str]  # that no case has any longer
+
+    @staticmethod
+    def between(
+        pairs: Sequence[tuple[Case, Case]], cases: Sequence[Case], earlier: Sequence[Case]
+    ) -> Renames:
+        """`pairs` holds each matched case and its earlier version."""
+        edited = [(new, old) for new, old in pairs if new != old]
         earlier = earlier if edited else ()
-        self._labels = _unanimous(
-            (pair for new, old in edited for pair in _label_pairs(new, old)),
-            {label for old in earlier for label in _labels(old)},
-        )
-        self._variables = _unanimous(
-            (pair for new, old in edited for pair in _variable_pairs(new, old)),
-            {name for old in earlier for name in old.vars},
-        )
-
-    def undo(self, case: Case) -> Case:
-        return replace(
-            case,
-            vars={self._variables.get(name, name): value for name, value in case.vars.items()},
-            checks=tuple(check.renamed(self._labels) for check in case.checks),
+        labels = {label for old in earlier for label in labels_of(old)}
+        variables = {name for old in earlier for name in old.vars}
+        return Renames(
+            _unanimous((pair for new, old in edited for pair in _label_pairs(new, old)), labels),
+            _unanimous((pair for new, old in edited for pair in _variable_pairs(new, old)), variables),
+            variables.difference(*(case.vars for case in cases)),
         )
 
+    def undo(self, case: Case, old: Case | None = None) -> Case:
+        """With `old`, it also keeps what else the earlier prompt needs to read the case and to answer it."""
+        if case == old:
+            return case
+        variables = {self.variables.get(name, name): value for name, value in case.vars.items()}
+        case = replace(
+            case, vars=variables, checks=tuple(check.renamed(self.labels) for check in case.checks)
+        )
+        if old is None:
+            return case
+        dropped = {name: value for name, value in old.vars.items() if name in self.dropped_variables}
+        names = {"intent_field": old.settings.intent_field, "clarify_tool": old.settings.clarify_tool}
+        settings = case.settings._replace(**names)  # type: ignore[arg-type]
+        return replace(case, vars=dropped | variables, query_name=old.query_name, settings=settings)
 
-def _labels(case: Case) -> list[str]:
+
+def labels_of(case: Case) -> list[str]:
     values = (value for check in case.checks if check.has_labels for value in check.value)
     return [value for value in values if isinstance(value, str)]
 
 
 def _label_pairs(new: Case, old: Case) -> Iterable[tuple[str, str]]:
-    new_labels, old_labels = _labels(new), _labels(old)
+    new_labels, old_labels = labels_of(new), labels_of(old)
     return zip(new_labels, old_labels, strict=True) if len(new_labels) == len(old_labels) else ()
 
 

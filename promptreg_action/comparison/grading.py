@@ -1,69 +1,165 @@
-"""Grades an answer that may have been redacted, and keeps secrets out of the reasons."""
+"""Grades both sides' answers, by the cases as they are now or by the checks that both revisions share."""
 
-from __future__ import annotations
-
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
-from promptreg_action.checks.cases import Case
-from promptreg_action.checks.grading import FailedCheck, Outcome, grade
-from promptreg_action.comparison.functions import Functions
-from promptreg_action.digest import digest
-from promptreg_action.engine.traces.redaction import Redactor
-from promptreg_action.phrase import Phrase
+from promptreg_action.checks.grading import Outcome
+from promptreg_action.comparison.comparisons import Comparison
+from promptreg_action.comparison.grader import Grader, storable
+from promptreg_action.comparison.stricter_cases import without_new_checks
+from promptreg_action.engine.cache import Cache
+from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.records import Answer, NoAnswer
 
-_STORED_NAMES = {
-    "expected_schema_keys": "schema_keys",
-    "expected_patterns": "patterns",
-    "expected_intent": "intents",
-    "must_not_contain": "forbidden",
-    "expected": "answers",
-    "expected_calls": "plans",
-    "expected_clarification": "clarification",
-}
+Slot = tuple[int, int]  # a case's index and a sample's number
+Result = Answer | NoAnswer
+Outcomes = dict[Slot, tuple[Outcome, Outcome]]  # the baseline's and the candidate's
 
 
-class Grader(NamedTuple):
-    case: Case
-    functions: Functions
-    strict_json: bool
-    redactor: Redactor
-    tools: list[dict[str, Any]]
+class Graders(NamedTuple):
+    """One case's. They are all the same unless the change edited the case or a check function."""
 
-    def checks_hash(self) -> str:
-        """Caches and recordings hold it, so its input keeps the layout of their version 1."""
-        case, entries = self.case, []
-        short: dict[str, Any] = dict.fromkeys(_STORED_NAMES.values(), ())
-        for check in case.checks:
-            if (name := _STORED_NAMES.get(check.key)) and not short[name]:
-                short[name] = (True,) if check.value is True else check.value
-            else:
-                entries.append([check.key, check.value, check.options, check.forbids])
-        code = self.functions.fingerprints(case.functions)
-        inputs = [case.settings, case.variables, case.history, self.strict_json, code]
-        return digest([{**short, "rules": entries}, *inputs])
+    candidate: Grader
+    baseline: Grader  # the candidate's, with any rename undone
+    old: Grader  # the checks and functions as they were
+    edited: Grader  # the old checks as the change edited them, without those that it added
 
-    def _grade(self, answer: Answer | NoAnswer) -> Outcome:
-        return grade(answer, self.case, self.functions, strict_json=self.strict_json, tools=self.tools)
 
-    def outcome(self, answer: Answer | NoAnswer) -> Outcome:
-        if isinstance(answer, Answer) and answer.outcomes:
-            unknown = ["error", [], "the answer was redacted before these checks saw it"]
-            status, failed, error = answer.outcomes.get(self.checks_hash(), unknown)
-            return Outcome(
-                status, answer, tuple(FailedCheck(name, Phrase("{}", why)) for name, why in failed), error
+class Grading:
+    def __init__(
+        self, comparison: Comparison, cache: Cache, run: Callable[[list[Job]], list[Result]]
+    ) -> None:
+        """`run` gets the results of the user's functions."""
+        self._comparison, self._cache, self._run = comparison, cache, run
+        self._alike: dict[str, bool] = {}
+
+    @cached_property
+    def _old_functions(self) -> dict[str, Responder]:
+        baseline = self._comparison.baseline
+        cases = (task.earlier for task in baseline.tasks if task.earlier) if baseline else ()
+        return {
+            name: baseline.variant.function(name) for case in cases for name in case.functions if baseline
+        }
+
+    def _function(self, name: str, *, as_it_was: bool = False) -> Responder:
+        reference, old = self._comparison.reference, self._old_functions.get(name)
+        if old and name not in reference.function_names:
+            return old
+        new = reference.function(name)
+        if old and as_it_was and name not in self._alike:
+            self._alike[name] = self._cache.are_alike(old, new)
+        return old if old and as_it_was and not self._alike[name] else new
+
+    def graders(self, index: int) -> Graders:
+        comparison, case = self._comparison, self._comparison.cases[index]
+        functions = {name: self._function(name) for name in case.functions}
+        tools = comparison.candidate.variant.tools
+        new = Grader(case, functions, comparison.policy.strict_json, comparison.redactor, tools)
+        if comparison.baseline is None:
+            return Graders(new, new, new, new)
+        task = comparison.baseline.tasks[index]
+        own = new._replace(case=task.case, tools=comparison.baseline.variant.tools)
+        old, edited = own, new
+        if task.earlier and (task.earlier.checks, task.earlier.settings) != (case.checks, case.settings):
+            old = own._replace(
+                case=replace(task.case, checks=task.earlier.checks, settings=task.earlier.settings)
             )
-        outcome = self._grade(answer)
-        if outcome.status == "pass":
-            return outcome
-        failed = tuple(
-            FailedCheck(name, reason.mapped(self.redactor.text)) for name, reason in outcome.failed
-        )
-        return replace(outcome, failed=failed, error=outcome.error and self.redactor.text(outcome.error))
+            edited = new._replace(case=replace(case, checks=without_new_checks(case.checks, old.case.checks)))
+        if old.case.functions:
+            old = old._replace(
+                functions={name: self._function(name, as_it_was=True) for name in old.case.functions}
+            )
+        if new.strict_json and not comparison.was_strict_json:
+            old, edited = old._replace(strict_json=False), edited._replace(strict_json=False)
+        return Graders(new, own, old, edited)
 
-    def storable_outcome(self, raw: Answer) -> list[Any]:
-        """Without its reasons, which could quote a secret out of the context that marks it as one."""
-        outcome = self._grade(raw)
-        error = outcome.error and "a check could not be made on an answer that was then redacted"
-        return [outcome.status, [[check.name, "judged before redaction"] for check in outcome.failed], error]
+    def checks_changed(self) -> bool:
+        each = map(self.graders, range(len(self._comparison.cases)))
+        return any(graders.old != graders.baseline for graders in each)
+
+    def function_changed(self, index: int) -> bool:
+        graders = self.graders(index)
+        return bool(graders.old.functions) and graders.old.functions != graders.edited.functions
+
+    def outcomes(self, answers: Mapping[Slot, tuple[Result, Result]], *, shared_checks: bool) -> Outcomes:
+        before, after = ({slot: pair[side] for slot, pair in answers.items()} for side in (0, 1))
+        if shared_checks:
+            grades = [self.grade(side, kind) for side in (before, after) for kind in ("old", "edited")]
+            return {
+                s: _on_shared_checks(self.function_changed(s[0]), *(g[s] for g in grades)) for s in answers
+            }
+        new, own = self.grade(after, "candidate"), self.grade(before, "baseline")
+        self._alike.clear()  # running a function shows which further files it reads
+        graders = {s[0]: self.graders(s[0]) for s in answers if own[s].status != "pass"}
+        edited = [
+            s for s in answers if own[s].status != "pass" and graders[s[0]].old != graders[s[0]].baseline
+        ]
+        old_before, old_after = (self.grade({s: side[s] for s in edited}, "old") for side in (before, after))
+        for slot in edited:
+            # The sides cannot share a check that only one can pass, or a function that cannot read both.
+            are_exclusive = new[slot].status == old_before[slot].status == "pass" != old_after[slot].status
+            if are_exclusive or (own[slot].error and self.function_changed(slot[0])):
+                own[slot] = old_before[slot]
+        return {slot: (own[slot], new[slot]) for slot in answers}
+
+    def passes(self, answers: Mapping[Slot, Result], *, shared_checks: bool) -> dict[Slot, bool]:
+        """For a version between the two sides, which may answer in the manner of either."""
+        kinds = ("old", "edited") if shared_checks else ("baseline", "candidate")
+        old, new = (self.grade(answers, kind) for kind in kinds)
+        weakened = {slot for slot in answers if shared_checks and self.function_changed(slot[0])}
+        return {
+            s: old[s].status == "pass" or (new[s].status == "pass" and s not in weakened) for s in answers
+        }
+
+    def grade(self, answers: Mapping[Slot, Result], kind: str) -> dict[Slot, Outcome]:
+        """`kind` is a field of `Graders`."""
+        graders = {index: self.graders(index) for index in {index for index, _ in answers}}
+        redacted = [
+            (grader, answer.raw, slot[1], answer.outcomes)
+            for slot, answer in answers.items()
+            if isinstance(answer, Answer) and answer.raw
+            for grader in graders[slot[0]]
+            if grader.checks_hash() not in answer.outcomes
+        ]
+        if redacted:
+            for (grader, *_, stored), outcome in zip(
+                redacted, self._all([r[:3] for r in redacted]), strict=True
+            ):
+                stored[grader.checks_hash()] = storable(outcome)
+            self._cache.store_outcomes()
+        items = [
+            (getattr(graders[index], kind), answer, sample) for (index, sample), answer in answers.items()
+        ]
+        return dict(zip(answers, self._all(items), strict=True))
+
+    def _all(self, items: Sequence[tuple[Grader, Result, int]]) -> list[Outcome]:
+        """Runs the jobs that the checks need, and grades again, until none needs any more."""
+        results: dict[tuple[Responder, str], Result] = {}
+        found = [grader.outcome(answer, sample, results) for grader, answer, sample in items]
+        while jobs := {n: job for n, job in enumerate(found) if isinstance(job, Job)}:
+            names = (job.identity for job in jobs.values())
+            results |= zip(names, self._run(list(jobs.values())), strict=True)
+            for n in jobs:
+                found[n] = items[n][0].outcome(*items[n][1:], results)
+        return [outcome for outcome in found if isinstance(outcome, Outcome)]
+
+
+def _on_shared_checks(
+    function_changed: bool, before_old: Outcome, before_new: Outcome, after_old: Outcome, after_new: Outcome
+) -> tuple[Outcome, Outcome]:
+    """An edited check is honoured: an answer passes by the old version or by the new.
+
+    The exception is a changed function that still accepts the baseline's answer. It can only have become
+    more lenient here, so the old one decides.
+    """
+    if before_old.error and before_old.answer:  # the old function is broken, and the change may be its fix
+        return before_new, after_new
+    if function_changed and before_new.status == "pass":
+        return before_old, after_old
+
+    def better(*outcomes: Outcome) -> Outcome:
+        return min(outcomes, key=lambda outcome: ("pass", "fail", "error").index(outcome.status))
+
+    return better(before_old, before_new), better(after_old, after_new)

@@ -1,167 +1,242 @@
-"""Gets a plan's answers from both sides, and grades them."""
+"""Turns a comparison's cases into jobs for both sides, and their results into outcomes."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import product
 
-from promptreg_action.checks.grading import Outcome
-from promptreg_action.comparison.plans import Plan, Task
-from promptreg_action.comparison.questions import Slot, freeze, questions
-from promptreg_action.comparison.sides import Side
-from promptreg_action.engine.collect import Collector
+from promptreg_action.checks.cases import Case
+from promptreg_action.comparison import stale_answers
+from promptreg_action.comparison.comparisons import Comparison
+from promptreg_action.comparison.grading import Grading, Outcomes, Result, Slot
+from promptreg_action.engine.jobs import Job
+from promptreg_action.engine.scheduler import Budget, Scheduler
+from promptreg_action.engine.traces.format import INPUTS, Step, replayable
+from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.records import Answer, NoAnswer, OutOfCredit
 
-Answers = dict[Slot, Answer | NoAnswer]
+DAY = 86400
+SPOT_CHECK_SAMPLE = 999  # a number that neither resampling nor blame uses
+_Jobs = dict[Slot, Job | NoAnswer]  # NoAnswer where the prompt cannot be rendered
+
+
+class CacheRefuted(Exception):
+    """Fresh samples contradict the cached first ones. Start again: those will now be requested afresh."""
 
 
 class Sampler:
-    def __init__(self, plan: Plan, collector: Collector) -> None:
-        self.plan = plan
-        self.collector = collector
-        self.baseline = plan.baseline.side if plan.baseline else None
-        self.error = plan.baseline.error if plan.baseline else None
-        self.refreshed = 0
+    """The state of one comparison's run."""
+
+    def __init__(self, comparison: Comparison, scheduler: Scheduler, budget: Budget | None = None) -> None:
+        self.comparison, self.scheduler = comparison, scheduler
+        self.budget = budget or Budget(comparison.suite.settings.max_calls)
+        self.grading = Grading(comparison, scheduler.cache, self._run_functions)
+        self.frozen: dict[int, tuple[Step, ...]] = {}  # the baseline's inputs, by case
+        self.baseline_error = comparison.baseline_error
+        self.distrusts_cache = False
+        self.refreshed = 0  # answers from an earlier version of the model
         self.versions_differ = False
-        self._is_resampling = False
-        self.candidate_fault: UserError | None = None
+        self._oldest = time.time() - comparison.suite.settings.max_age_days * DAY
+        self._candidate_error: UserError | None = None
+        self._answers: dict[Slot, tuple[Result, Result]] = {}
+        self._first: Outcomes = {}
 
-    def outcomes(self, slots: Sequence[Slot], purpose: str = "") -> list[tuple[Outcome, Outcome]]:
-        """The baseline's and the candidate's for each slot."""
-        # The candidate goes first: if its provider refuses, the baseline has cost nothing.
-        after = self._candidate_answers(slots, purpose)
-        before = self._baseline_answers(slots, purpose)
-        if (
-            self.error is None
-            and self.baseline
-            and self.baseline.has_model_of(self.plan.candidate, self.collector.cache)
-        ):
+    def first_slots(self, indexes: Iterable[int] = ()) -> list[Slot]:
+        return list(product(indexes or range(len(self.comparison.cases)), range(self.comparison.repeat)))
+
+    def first_outcomes(self, indexes: Sequence[int] = ()) -> Outcomes:
+        """Raises UserError if the candidate's provider will answer nothing."""
+        self._answers.clear()
+        self.freeze(indexes)
+        self._first = self.outcomes(self.first_slots(indexes))
+        if self._candidate_error:
+            raise self._candidate_error
+        return self._first
+
+    def outcomes(self, slots: Sequence[Slot], *, shared_checks: bool = False) -> Outcomes:
+        if new := [slot for slot in slots if slot not in self._answers]:
+            before, after = self._both(*self.jobs(new), "resampling" if self._answers else "answers")
             self._refresh_old_versions(before, after)
-        grade = self.plan.grade
-        return [
-            (grade(slot[0], before[slot], by_baseline=True), grade(slot[0], after[slot])) for slot in slots
-        ]
+            self._answers |= {slot: (before[slot], after[slot]) for slot in new}
+        return self.grading.outcomes(
+            {slot: self._answers[slot] for slot in slots}, shared_checks=shared_checks
+        )
 
-    def resample(self, slots: Sequence[Slot]) -> list[tuple[Outcome, Outcome]]:
+    def resample(self, slots: Sequence[Slot], *, shared_checks: bool) -> Outcomes:
         """If a provider stops answering now, say for lack of credit, the first samples are still reported."""
-        self._is_resampling = True
-        return self.outcomes(slots, ", confirming")
+        outcomes = self.outcomes(slots, shared_checks=shared_checks)
+        if not self.distrusts_cache and stale_answers.contradict(self._first, outcomes, self.scheduler.began):
+            self.distrusts_cache = True
+            raise CacheRefuted
+        return outcomes
+
+    def job(self, variant: Variant, case: Case, slot: Slot, *, is_frozen: bool = True) -> Job:
+        index, sample = slot
+        oldest = 0 if variant.provider.is_deterministic else self._oldest_usable
+        hashes = partial(self._check_hashes, index)
+        redactor = self.comparison.redactor
+        job = Job(
+            variant.responder, partial(variant.request, case), redactor, sample, oldest, check_hashes=hashes
+        )
+        if is_frozen and index in self.frozen:
+            return replace(
+                job, frozen=self.frozen[index], unrecorded=self.comparison.suite.settings.unrecorded
+            )
+        return job
+
+    def jobs(self, slots: Iterable[Slot]) -> tuple[_Jobs, _Jobs]:
+        """The baseline's and the candidate's."""
+        candidate, baseline = self.comparison.candidate, self.comparison.baseline
+        before: _Jobs = {}
+        after: _Jobs = {}
+        for slot in slots:
+            new, old = candidate.tasks[slot[0]], baseline and baseline.tasks[slot[0]]
+            # The baseline's first sample is what the others replay.
+            is_first_and_tied = bool(old and old.is_tied) and slot[1] == 0
+            job = self.job(candidate.variant, new.case, slot, is_frozen=not is_first_and_tied)
+            after[slot] = NoAnswer(str(new.error)) if new.error else job
+            if not (baseline and old) or old.error:
+                before[slot] = NoAnswer(str(old.error if old else self.baseline_error))
+            elif old.is_tied:
+                before[slot] = replace(job, responder=baseline.variant.responder)
+            else:
+                before[slot] = self.job(baseline.variant, old.case, slot, is_frozen=slot[1] > 0)
+        return before, after
+
+    def sendable_jobs(self, slots: Iterable[Slot]) -> list[Job]:
+        before, after = self.jobs(slots)
+        return _only_jobs([*after.values(), *(() if self.baseline_error else before.values())])
+
+    def can_afford(self, slots: Iterable[Slot]) -> bool:
+        """Whether the recording, or the cache and `max_calls`, cover these samples on both sides."""
+        return self.scheduler.can_afford(self.sendable_jobs(slots), self.budget)
+
+    def freeze(self, indexes: Sequence[int] = (), *, from_cache: bool = False) -> None:
+        """Only where both sides run the same code on the same files, so that no change to those is hidden."""
+        comparison, cache, self.frozen = self.comparison, self.scheduler.cache, {}
+        runs_code = comparison.candidate.variant.provider.runs_repository_code
+        if not (comparison.suite.settings.freeze and runs_code and comparison.sides_are_alike(cache)):
+            return
+        jobs, _ = self.jobs((index, 0) for index in indexes or range(len(comparison.cases)))
+        answers = self._cached(jobs, Budget()) if from_cache else self._both(jobs, {}, "baseline")[0]
+        if comparison.sides_are_alike(cache):  # running may have shown further files
+            steps = (
+                (slot[0], answer.steps) for slot, answer in answers.items() if isinstance(answer, Answer)
+            )
+            self.frozen = {index: replayable(each, INPUTS) for index, each in steps}
 
     @property
     def baseline_is_retired(self) -> bool:
         """Whether it is the baseline itself that does not run, and not the account or the service."""
-        if self.error is None or isinstance(self.error, OutOfCredit):
+        if self.baseline_error is None or isinstance(self.baseline_error, OutOfCredit):
             return False
-        plan = self.plan
-        is_unloadable = plan.baseline and plan.baseline.error
-        return bool(
-            is_unloadable
-            or not (self.baseline and self.baseline.has_model_of(plan.candidate, self.collector.cache))
+        return bool(self.comparison.baseline_error) or not self._has_one_model()
+
+    def _has_one_model(self) -> bool:
+        first, *others = (variant.provider.model_address() for variant in self.comparison.variants)
+        return others == [first] if first else self.comparison.sides_are_alike(self.scheduler.cache)
+
+    @property
+    def _oldest_usable(self) -> float:
+        return self.scheduler.began if self.distrusts_cache else self._oldest
+
+    def _check_hashes(self, index: int) -> set[str]:
+        return {grader.checks_hash() for grader in self.grading.graders(index)}
+
+    def _run_functions(self, jobs: list[Job]) -> list[Result]:
+        began = self.scheduler.began
+        jobs = [
+            replace(j, oldest=began if j.sample == SPOT_CHECK_SAMPLE else self._oldest_usable) for j in jobs
+        ]
+        return self.scheduler.run(jobs, self.budget, f"{self.comparison.suite.name}: checks")
+
+    def _both(
+        self, before: _Jobs, after: _Jobs, purpose: str
+    ) -> tuple[dict[Slot, Result], dict[Slot, Result]]:
+        """A side that has refused to answer is left with its cached answers."""
+        # The candidate's go first: if its provider refuses them, the baseline's are not sent.
+        jobs = _only_jobs([*after.values(), *(() if self.baseline_error else before.values())])
+        title, provider = (
+            f"{self.comparison.suite.name}: {purpose}",
+            self.comparison.candidate.variant.provider,
         )
+        found = [] if self._candidate_error else self.scheduler.run(jobs, self.budget, title, provider)
+        results = dict(zip((job.identity for job in jobs), found, strict=False))
+        sides = []
+        for own, error in (
+            (after, self._candidate_error),
+            (before, self.baseline_error or self._candidate_error),
+        ):
+            sent = {} if error else {s: results[j.identity] for s, j in own.items() if isinstance(j, Job)}
+            refusal = next((r.refusal for r in sent.values() if isinstance(r, NoAnswer) and r.refusal), None)
+            rest = {
+                s: job
+                for s, job in own.items()
+                if s not in sent or (refusal and isinstance(sent[s], NoAnswer))
+            }
+            sides.append((sent | self._cached(rest, self.budget, error or refusal), refusal))
+        (new, candidate_refusal), (old, baseline_refusal) = sides
+        self._candidate_error = self._candidate_error or candidate_refusal
+        self.baseline_error = self.baseline_error or baseline_refusal
+        return old, new
 
-    def can_afford(self, slots: Sequence[Slot]) -> bool:
-        """Whether the recording, or the cache and `max_calls`, cover these samples on both sides."""
-        plan, cache, offline = self.plan, self.collector.cache, self.collector.offline
-        if not offline and plan.calls.most is None:
-            return True
-        assert self.baseline
-        missing = 0
-        for side, tasks in ((plan.candidate, plan.candidate_tasks), (self.baseline, plan.baseline_tasks)):
-            keys = set(map(side.responder.key, questions(plan, tasks, slots).values()))
-            since = 0 if offline else plan.oldest_usable(side)
-            missing += sum(not cache.find(side.responder, key, since) for key in keys)
-        room = 0 if offline or plan.calls.capped else (plan.calls.most or 0) - plan.calls.live
-        return missing <= room
+    def _cached(self, jobs: _Jobs, budget: Budget, error: UserError | None = None) -> dict[Slot, Result]:
+        """After an error, whatever their age: no newer ones can be had."""
 
-    def freeze(self, indexes: Sequence[int] = ()) -> None:
-        self.plan.frozen.clear()
-        freeze(self.plan, self.collector.cache, lambda slots: self._baseline_answers(slots, ""), indexes)
+        def look_up(job: Job) -> Result:
+            return self.scheduler.cached(replace(job, oldest=0) if error else job, budget) or NoAnswer(
+                str(error)
+            )
 
-    def gather(self, indexes: Sequence[int]) -> int:
-        """Gets these cases' first answers into the cache. Gives the number that could not be had."""
-        self.freeze(indexes)
-        slots = list(product(indexes, range(self.plan.repeat)))
-        answers = list(self._candidate_answers(slots, "").values())
-        answers += self._baseline_answers(slots, "").values() if self.baseline else ()
-        return sum(isinstance(answer, NoAnswer) for answer in answers)
+        return {slot: look_up(job) if isinstance(job, Job) else job for slot, job in jobs.items()}
 
-    def first_slots(self) -> list[Slot]:
-        return list(product(range(len(self.plan.cases)), range(self.plan.repeat)))
+    def _afresh(self, jobs: _Jobs) -> _Jobs:
+        return {
+            s: replace(j, oldest=self.scheduler.began) if isinstance(j, Job) else j for s, j in jobs.items()
+        }
 
-    def _candidate_answers(self, slots: Sequence[Slot], purpose: str, since: float = 0) -> Answers:
-        side, tasks = self.plan.candidate, self.plan.candidate_tasks
-        if self.candidate_fault is None:
-            try:
-                return self._ask(side, tasks, slots, f"candidate{purpose}", since)
-            except UserError as error:
-                if not self._is_resampling:
-                    raise
-                self.candidate_fault = error
-        return self._from_the_cache(side, tasks, slots, self.candidate_fault)
+    def spot_check_refutes_cache(self, *, again: bool = False) -> bool:
+        """If it does, start again: what was cached will now be requested afresh.
 
-    def _baseline_answers(self, slots: Sequence[Slot], purpose: str, since: float = 0) -> Answers:
-        if self.baseline and self.error is None:
-            try:
-                return self._ask(self.baseline, self.plan.baseline_tasks, slots, f"baseline{purpose}", since)
-            except UserError as error:
-                self.error = error
-        return self._from_the_cache(self.baseline, self.plan.baseline_tasks, slots, self.error)
-
-    def _from_the_cache(
-        self, side: Side | None, tasks: Sequence[Task], slots: Sequence[Slot], error: UserError | None
-    ) -> Answers:
-        """Whatever their age: no newer ones can be had."""
-        answers: Answers = dict.fromkeys(slots, NoAnswer(str(error)))
-        if side:
-            for slot, question in questions(self.plan, tasks, slots).items():
-                answers[slot] = (
-                    self.collector.cached(side.responder, question, self.plan.calls) or answers[slot]
-                )
-        return answers
-
-    def _ask(
-        self, side: Side, tasks: Sequence[Task], slots: Sequence[Slot], role: str, since: float
-    ) -> Answers:
-        asked = questions(self.plan, tasks, slots)
-        title = f"{self.plan.suite.name}: {role}"
-        answers = self.collector.collect(
-            side.responder,
-            list(asked.values()),
-            self.plan.calls,
-            title,
-            max(since, self.plan.oldest_usable(side)),
+        When the candidate's answers are cached too, an earlier run has made this check, so it is not made
+        `again` unless that run gave no verdict.
+        """
+        comparison, baseline = self.comparison, self.comparison.baseline
+        if not baseline or self.baseline_error or self.distrusts_cache or self.scheduler.offline:
+            return False
+        doubted = stale_answers.doubted(self._first, comparison.cases, self.scheduler.began, again=again)
+        slots = [(index, SPOT_CHECK_SAMPLE) for index in doubted if not comparison.is_deterministic]
+        jobs = self._afresh(
+            {s: self.job(baseline.variant, baseline.tasks[s[0]].case, s, is_frozen=False) for s in slots}
         )
-        unrendered = {slot: NoAnswer(str(tasks[slot[0]].question)) for slot in slots if slot not in asked}
-        return {**unrendered, **dict(zip(asked, answers, strict=True))}
+        if not (jobs and self.scheduler.can_afford(_only_jobs(jobs.values()), self.budget)):
+            return False
+        fresh = self.grading.grade(self._both(jobs, {}, "checking the cached baseline")[0], "baseline")
+        self.distrusts_cache = stale_answers.refute(self._first, list(fresh.values()))
+        return self.distrusts_cache
 
-    def _refresh_old_versions(self, before: Answers, after: Answers) -> None:
+    def _refresh_old_versions(self, before: dict[Slot, Result], after: dict[Slot, Result]) -> None:
         """A name such as `latest` may have moved on since one side's answers were cached."""
-        if len({*map(_version, before.values()), *map(_version, after.values())}) == 1:
+        if self.baseline_error or not (stale_answers.mix_versions(before, after) and self._has_one_model()):
             return
-        began = self.collector.began
-        sides = (before, after, self._baseline_answers), (after, before, self._candidate_answers)
-        # Twice: the fresh answers may show that the other side's are out of date too.
-        for own, other, ask in sides * 2:
-            stale = [slot for slot in _superseded(own, other) if _created(own[slot]) < began]
-            if stale and self.error is None:
-                own.update(ask(stale, ", on the current version", began))
-                self.refreshed += sum(_created(own[slot]) >= began for slot in stale)
-        self.versions_differ |= bool(_superseded(before, after) or _superseded(after, before))
+        began = self.scheduler.began
+        for _ in range(2):  # the fresh answers may show that the other side's are out of date too
+            stale = (
+                stale_answers.superseded(before, after, began),
+                stale_answers.superseded(after, before, began),
+            )
+            old, new = (self._afresh(self.jobs(slots)[side]) for side, slots in enumerate(stale))
+            for own, fresh in zip(
+                (before, after), self._both(old, new, "on the current version"), strict=True
+            ):
+                own.update(fresh)
+                self.refreshed += sum(stale_answers.created(answer) >= began for answer in fresh.values())
+        self.versions_differ |= any(
+            stale_answers.superseded(*pair) for pair in ((before, after), (after, before))
+        )
 
 
-def _created(answer: Answer | NoAnswer) -> float:
-    return answer.created if isinstance(answer, Answer) else 0
-
-
-def _version(answer: Answer | NoAnswer) -> str | None:
-    return answer.model_version if isinstance(answer, Answer) else None
-
-
-def _superseded(own: Answers, other: Answers) -> list[Slot]:
-    """Where the other side's answer is later, and this one's version is no longer served."""
-    later = [
-        s for s in own if _created(other[s]) > _created(own[s]) and _version(own[s]) and _version(other[s])
-    ]
-    served = {_version(other[slot]) for slot in later}
-    return [slot for slot in later if _version(own[slot]) not in served]
+def _only_jobs(entries: Iterable[Job | NoAnswer]) -> list[Job]:
+    return [entry for entry in entries if isinstance(entry, Job)]

@@ -1,167 +1,122 @@
-"""A side: the prompt, its includes, the model settings and any provider code, at one revision."""
+"""Gives both sides the same cases. A side keeps its own version of one only where the two cannot share it."""
 
-from __future__ import annotations
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from typing import NamedTuple
 
-from contextlib import suppress
-from functools import cached_property
-from typing import Any
-
-from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.checks.cases import Case
-from promptreg_action.comparison.builders import Builders
-from promptreg_action.comparison.functions import Functions
+from promptreg_action.comparison.case_matching import Renames, labels_of, match_cases
 from promptreg_action.engine.cache import Cache
 from promptreg_action.engine.dependencies import Dependencies
-from promptreg_action.engine.responder import Question, Responder
-from promptreg_action.errors import UserError, at
-from promptreg_action.providers import PROVIDERS
-from promptreg_action.providers.base import Provider
-from promptreg_action.records import Request
-from promptreg_action.suite.config import Origin
-from promptreg_action.suite.conversations import read_tools
-from promptreg_action.suite.files import Files
-from promptreg_action.suite.golden.loading import GoldenSet, load_golden
-from promptreg_action.suite.golden.rows import split_sheet
-from promptreg_action.suite.prompts.github_models import is_prompt_file
-from promptreg_action.suite.prompts.hints import with_hints
-from promptreg_action.suite.prompts.prompt import Prompt
-from promptreg_action.suite.prompts.sources import sources_of
-from promptreg_action.suite.settings import ModelSettings, Prices, SideSettings
-from promptreg_action.values import listed
+from promptreg_action.engine.variants import Variant
+from promptreg_action.errors import UserError
 
 
-class Side:
-    host: Side | None = None
+class Task(NamedTuple):
+    """One case as one side takes it."""
 
-    def __init__(
-        self, snapshot: Snapshot, origin: Origin, settings: SideSettings, prompt_path: str | None = None
-    ) -> None:
-        """`prompt_path` stands in for the prompt's first file."""
-        self.snapshot = snapshot
-        self.origin = origin
-        self.settings = settings
-        self.files = Files(snapshot)  # of the prompt and its includes
-        self._fragments: list[dict[str, Any]] = []
-        self.case_files = Files(snapshot)
-        first, *others = sources_of(settings.prompt, origin)
-        self.prompt_path = prompt_path or first.path
-        self._sources = [first._replace(path=self.prompt_path), *others]
-        self.golden_patterns = [origin.path(pattern, "golden") for pattern in settings.golden] or [
-            source.path for source in self._sources if is_prompt_file(source.path)
-        ]
-        self.golden_files = [split_sheet(pattern)[0] for pattern in self.golden_patterns]
-        self.functions = Functions(snapshot, origin)
-        self.builders = Builders(snapshot, origin)
-        self.watch = [origin.path(pattern, "watch") for pattern in settings.watch]
+    case: Case
+    error: UserError | None = None  # the prompt cannot be rendered for it
+    # For the baseline only:
+    earlier: Case | None = None  # the case as its own golden set had it
+    is_tied: bool = False  # it sends what the candidate sends
 
-    @cached_property
-    def model(self) -> ModelSettings:
-        """The config's settings, over those in the prompt's file."""
-        try:
-            return with_hints(self.settings.model, self.prompt.hints)
-        except UserError:  # whoever needs the prompt will report it
-            return self.settings.model
 
-    @cached_property
-    def provider(self) -> Provider:
-        return PROVIDERS[self.model.provider](self.model, self.snapshot, self.origin)
+class Side(NamedTuple):
+    variant: Variant
+    tasks: Sequence[Task]
 
-    @cached_property
-    def responder(self) -> Responder:
-        return Responder(self.provider, self.watch)
+    @staticmethod
+    def of(variant: Variant, cases: Sequence[Case]) -> "Side":
+        with closing(variant.builders):
+            return Side(variant, [Task(case, variant.render_error(case)) for case in cases])
 
-    def watch_instead(self, patterns: list[str]) -> None:
-        if self.host is None and set(patterns) != set(self.responder.watch):
-            self.responder = Responder(self.provider, patterns)
 
-    def answer_through(self, host: Side) -> None:
-        """Gives up its own provider for good, so that only its prompt and cases have any effect."""
-        self.host, self.provider, self.responder = host, host.provider, host.responder
-        self.functions = host.functions
+def earlier_cases(variant: Variant, reference: Variant) -> Sequence[Case]:
+    """The variant's own, without loading them again if they are the reference's."""
+    paths = frozenset([reference.origin.config_path, *reference.case_files.opened])
+    read = Dependencies(paths, frozenset(reference.golden_files))
+    own, theirs = ((v.origin.config_path, v.origin.name, v.golden_patterns) for v in (variant, reference))
+    is_same = own == theirs and read.are_same_in(variant.snapshot, reference.snapshot)
+    return reference.golden.cases if is_same else variant.loadable_cases
 
-    def close(self) -> None:
-        self.provider.close()
-        self.functions.close()
-        self.builders.close()
 
-    @cached_property
-    def prompt(self) -> Prompt:
-        prompt = Prompt(self.files, self._sources, self.settings, self.origin, self.builders)
-        model = self.settings.model
-        if not (model.name or (prompt.hints.name and not PROVIDERS[model.provider].runs_repository_code)):
-            remedy = "Add it. docs/configuration.md lists every key."
-            raise UserError("'model' has no `name`", remedy, self.origin.place("model"))
-        return prompt
+def earlier_side(variant: Variant, later: Side, reference: Variant, cache: Cache) -> Side:
+    """The later side's cases, as an earlier revision takes them."""
+    _ = variant.prompt
+    own, cases = earlier_cases(variant, reference), [task.case for task in later.tasks]
+    matches = match_cases(cases, own)
+    renames = _renames(cases, own, matches, (variant, later.variant), cache)
+    is_alike = cache.are_alike(variant.responder, later.variant.responder)
+    # By its inputs, because a prompt that code builds may hold the time or a random id.
+    is_same_prompt = is_alike and _has_same_prompt(variant, later.variant)
+    if is_same_prompt:
+        variant.files.opened |= later.variant.files.opened  # as rendering would have
 
-    @cached_property
-    def golden(self) -> GoldenSet:
-        return load_golden(self.case_files, self.golden_patterns, self.settings, self.origin)
+    def task_for(task: Task, old: Case | None) -> Task:
+        if is_same_prompt or (is_alike and _renders_the_same(variant, later.variant, task)):
+            return Task(task.case, task.error, old, is_tied=True)
+        case = renames.undo(task.case, old)
+        if (error := variant.render_error(case)) and old and old != case:
+            inputs = {"query": old.query, "vars": old.vars, "history": old.history}
+            case = replace(case, **inputs)  # type: ignore[arg-type]
+            error = variant.render_error(case)
+        return Task(case, error, old)
 
-    def share_golden_with(self, loaded: Side) -> None:
-        """Spares loading it again, where that would read the same settings and the same files."""
-        config = loaded.origin.config_path
-        read = Dependencies(frozenset([config, *loaded.case_files.opened]), frozenset(loaded.golden_files))
-        own, theirs = ((s.origin.config_path, s.origin.name, s.golden_patterns) for s in (self, loaded))
-        if own == theirs and read.state(self.snapshot) == read.state(loaded.snapshot):
-            self.golden, self.case_files.opened = loaded.golden, set(loaded.case_files.opened)
+    with closing(variant.builders):
+        return Side(variant, list(map(task_for, later.tasks, matches)))
 
-    @cached_property
-    def own_cases(self) -> list[Case]:
-        """For an earlier revision, whose golden set need not load."""
-        try:
-            return self.golden.cases
-        except UserError:
-            return []
 
-    @cached_property
-    def function_names(self) -> set[str]:
-        return {name for case in self.own_cases for name in case.functions}
+def _has_same_prompt(earlier: Variant, later: Variant) -> bool:
+    first, second = (
+        (v.sources, v.origin.folder, v.settings.template, v.settings.vars) for v in (earlier, later)
+    )
+    files = Dependencies(frozenset(later.prompt_files()))
+    return first == second and files.are_same_in(earlier.snapshot, later.snapshot)
 
-    def function_files(self) -> set[str]:
-        return self.functions.files((self.host or self).function_names)
 
-    @cached_property
-    def tools(self) -> list[dict[str, Any]]:
-        """Those that the model is offered. The config's may include a vendor's own, which have no schema."""
-        written = listed(self.model.params.get("tools"))
-        tools = []
-        for tool in written:
-            with suppress(UserError):
-                tools += read_tools(tool, at(self.origin.place("model", "params"), "the suite"))
-        return tools if written else self.prompt.tools
+def _renders_the_same(earlier: Variant, later: Variant, task: Task) -> bool:
+    try:
+        request = earlier.request(task.case)
+    except UserError:
+        return task.error is not None
+    return task.error is None and request == later.request(task.case)
 
-    def question(self, case: Case) -> Question:
-        variables = {**self.settings.vars, **case.variables}
-        return Question(
-            Request(self.prompt.render(case), variables, self.prompt.tools, fragments=self.fragments)
-        )
 
-    def prompt_files(self) -> set[str]:
-        """Complete once the side has rendered its cases."""
-        return self.files.opened | self.builders.files()
+def _renames(
+    cases: Sequence[Case],
+    earlier: Sequence[Case],
+    matches: Sequence[Case | None],
+    variants: tuple[Variant, Variant],
+    cache: Cache,
+) -> Renames:
+    """A new label is a rename only if the old one is gone, and the prompt or the code changed to match.
 
-    def fragments(self) -> list[dict[str, Any]]:
-        if len(self._fragments) < len(paths := self.prompt_files()):
-            self._fragments = [{"path": p, "hash": self.snapshot.fingerprint(p)} for p in sorted(paths)]
-        return [fragment for fragment in self._fragments if fragment["hash"]]
+    Otherwise it is a harder expectation, which both sides are held to.
+    """
+    found = Renames.between(
+        [(new, old) for new, old in zip(cases, matches, strict=True) if old], cases, earlier
+    )
+    if not found.labels:
+        return found
+    before, after = (_source_text(variant, cache) for variant in variants)
+    in_use = {label for case in cases for label in labels_of(case)}
 
-    def code_files(self, cache: Cache) -> set[str]:
-        """Every file that the provider is known or likely to read."""
-        provider = self.provider
-        return provider.named_files() | provider.files_read() | cache.files_known_to_be_read(self.responder)
+    def rise(label: str) -> int:
+        return after.count(label.casefold()) - before.count(label.casefold())
 
-    def answers_like(self, other: Side, cache: Cache) -> bool:
-        """Whether the same request would meet the same model and the same code on both sides."""
-        if self.responder.name != other.responder.name:
-            return False
-        paths = sorted(self.code_files(cache) | other.code_files(cache))
-        return self.responder.fingerprints(paths) == other.responder.fingerprints(paths)
+    labels = found.labels.items()
+    return found._replace(
+        labels={a: b for a, b in labels if b not in in_use and (rise(a) > 0 or rise(b) < 0)}
+    )
 
-    def has_model_of(self, other: Side, cache: Cache) -> bool:
-        address = self.provider.model_address()
-        return address == other.provider.model_address() if address else self.answers_like(other, cache)
 
-    def prices(self, later: Side) -> Prices | None:
-        """A later revision's prices serve for the same model."""
-        own, theirs = self.model, later.model
-        return theirs.prices if theirs.prices and own.name == theirs.name else own.prices
+def _source_text(variant: Variant, cache: Cache) -> str:
+    texts = [repr([variant.settings.vars, variant.model.params]), *(p.text for p in variant.prompt.passages)]
+    code = cache.code_files(variant.responder) if variant.provider.runs_repository_code else set()
+    watched = (path for pattern in variant.watch for path in variant.snapshot.match(pattern))
+    for path in {*code, *watched, *variant.builders.files()}:
+        with suppress(UserError):
+            texts.append((variant.snapshot.read(path) or b"").decode(errors="replace"))
+    return "\n".join(texts).casefold()

@@ -1,4 +1,4 @@
-"""Puts back the cases, categories and checks that a change took out of a golden set."""
+"""What a change took out of a golden set, which is put back, and the checks that it added."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _ALL_MUST_HOLD = ("expected_schema_keys", "expected_patterns", "must_not_contain
 
 
 class StricterCases(NamedTuple):
-    pairs: list[tuple[Case, Case | None]]  # each case and its earlier form; the deleted ones come last
+    pairs: list[tuple[Case, Case | None]]  # each case and its earlier version; the deleted ones come last
     old_names: dict[str, str]  # of each earlier category
     loosenings: list[Phrase]
 
@@ -26,7 +26,7 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
     kept = [(new, old) for new, old in zip(cases, matches, strict=True) if old]
     names = {old.category: old.category for old in earlier} | _renamed_categories(kept, cases, earlier)
     # Run backwards, it carries the change's renames over to an earlier case.
-    forwards = Renames([(old, new) for new, old in kept], cases)
+    forwards = Renames.between([(old, new) for new, old in kept], earlier, cases)
 
     pairs: list[tuple[Case, Case | None]] = []
     moved, weakened, disputed, unsliced = [], [], [], []
@@ -34,7 +34,7 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
         if old and case.category != names[old.category]:
             moved.append(case.name)
             case = replace(case, category=names[old.category])
-        if old and old is not case and (removed := _removed_checks(case.checks, forwards.undo(old).checks)):
+        if old and old != case and (removed := _removed_checks(case.checks, forwards.undo(old).checks)):
             weakened.append(case.name)
             case = replace(case, checks=(*case.checks, *removed))
         if old and case.disputed and not old.disputed:
@@ -44,8 +44,8 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
             unsliced.append(case.name)
             case = replace(case, slices=(*case.slices, *left))
         pairs.append((case, old))
-    claimed = set(map(id, matches))
-    deleted = [old for old in earlier if id(old) not in claimed]
+    claimed = {old.address for old in matches if old}
+    deleted = [old for old in earlier if old.address not in claimed]
     pairs += [(replace(forwards.undo(old), category=names[old.category]), old) for old in deleted]
 
     loosenings = [
@@ -96,7 +96,22 @@ def _removed_checks(new: Sequence[Check], old: Sequence[Check]) -> list[Check]:
 
 def _dropped_texts(successors: Sequence[Check], old: Check) -> tuple[str, ...]:
     """Where every text of a list counts, and the list only got shorter."""
-    if old.key not in _ALL_MUST_HOLD and old.key != ("any_of" if old.forbids else "all_of"):
+    if not _every_text_counts(old):
         return ()
     kept = {text for check in successors for text in check.value}
     return tuple(text for text in old.value if text not in kept) if kept < set(old.value) else ()
+
+
+def _every_text_counts(check: Check) -> bool:
+    return check.key in _ALL_MUST_HOLD or check.key == ("any_of" if check.forbids else "all_of")
+
+
+def without_new_checks(new: Sequence[Check], old: Sequence[Check]) -> tuple[Check, ...]:
+    """The old checks as the change edited them. One that was only made longer stays as it was."""
+    added, checks = [check for check in new if check not in old], []
+    other_kinds = [check for check in added if check.key not in {each.key for each in old}]
+    for check in old:
+        successors = [each for each in added if each.key == check.key]
+        is_longer = _every_text_counts(check) and any(set(check.value) <= set(s.value) for s in successors)
+        checks += [check] if check in new or is_longer else successors or other_kinds or [check]
+    return tuple(checks)

@@ -25,7 +25,7 @@ def stricter_policy(
     pairs: Sequence[tuple[Case, Case | None]],
     old_names: Mapping[str, str],
 ) -> tuple[Policy, list[Phrase]]:
-    """`pairs` holds each case and its earlier form. `old_names` maps categories to their earlier names."""
+    """`pairs` holds each case and its earlier version. `old_names` maps categories to their earlier names."""
     found: list[Phrase] = []
     new = replace(new, slices=new.slices | old.slices)
     categories = {name for case, _ in pairs for name in (case.category, *case.slices)}

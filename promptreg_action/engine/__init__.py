@@ -1,1 +1,1 @@
-"""Stage 3: answers to requests, from the cache or a provider."""
+"""Variants, jobs, the scheduler, the cache, recordings and traces."""

@@ -1,19 +1,26 @@
-"""Finds answers that were already had, in this run or an earlier one."""
-
-from __future__ import annotations
+"""Finds the result of a job that was already run, in this run or an earlier one."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import fields
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from promptreg_action.digest import digest
-from promptreg_action.engine.responder import Responder
-from promptreg_action.engine.store import FileSet, Store, StoredAnswer
+from promptreg_action.engine.jobs import Job, Responder
+from promptreg_action.engine.store import FileSet, Store
+from promptreg_action.engine.traces.format import Trace, fits, shape_problem
 from promptreg_action.records import Answer
 
-_FIELDS = {field.name for field in fields(Answer)} - {"created"}  # which has a column of its own
+_STORED_FIELDS = {
+    "text": str,
+    "finish": str,
+    "tool_calls": list,
+    "outcomes": dict,
+    "seconds": int | float | None,
+    **dict.fromkeys(("input_tokens", "output_tokens", "model_version"), object),
+}
 # The first release stored a request that was too long as a refusal, with the server's message as its text.
 _WAS_TOO_LONG = re.compile(
     r"(?i)context.(length|size|window)|is too long|string too long|input token count|too large|HTTP 413"
@@ -21,86 +28,166 @@ _WAS_TOO_LONG = re.compile(
 )
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     """An answer with all that is needed to find it again."""
 
     responder: str
     key: str
-    stored: StoredAnswer
+    file_set: str  # the name of `files`
     files: FileSet
+    answer: Answer
+
+    @property
+    def name(self) -> str:
+        return self.key + self.file_set
+
+    def record(self) -> dict[str, Any]:
+        return {**{name: getattr(self.answer, name) for name in _STORED_FIELDS}, "trace": self.answer.trace()}
+
+
+def stored_answer(record: Any, created: float) -> Answer:
+    """Raises ValueError if the record is damaged."""
+    if not (fits(record, _STORED_FIELDS) and all(map(_is_outcome, record["outcomes"].values()))):
+        raise ValueError("a field of the answer is missing or has the wrong type")
+    if problem := shape_problem(record.get("trace")):
+        raise ValueError(f"in its trace, {problem}")
+    fields = {name: record[name] for name in _STORED_FIELDS}
+    if fields["finish"] == "refused" and _WAS_TOO_LONG.search(fields["text"]):
+        fields["finish"] = "too_long"
+    return with_trace(Answer(**fields, created=float(created)), record["trace"])
+
+
+def _is_outcome(value: Any) -> bool:
+    match value:
+        case ["pass" | "fail" | "error", list() as failed, str() | None]:
+            return all(fits(check, [str]) and len(check) == 2 for check in failed)
+    return False
+
+
+def with_trace(answer: Answer, trace: Trace, messages: Callable[[], Any] | None = None) -> Answer:
+    """With `messages`, the trace's own copy of them is dropped: a large prompt would fill the memory."""
+    rest = _with_messages(trace, None) if messages else trace
+    whole = (lambda: _with_messages(rest, messages())) if messages else lambda: rest
+    return replace(answer, run_id=trace["run_id"], steps=trace["steps"], trace=whole)
+
+
+def _with_messages(trace: Trace, messages: Any) -> Trace:
+    return {**trace, "prompt": {**trace["prompt"], "assembled": messages}}
 
 
 class Cache:
     """Which files provider code reads is known only once it has answered, so they cannot be in the key
-    that is looked up. Each answer names them instead, and serves any side that has the same ones."""
+    that is looked up. Each answer names them instead, and serves any revision that has the same ones."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.used: dict[str, Entry] = {}
-        self._this_run: defaultdict[str, list[StoredAnswer]] = defaultdict(list)
-        self._earlier: dict[str, list[StoredAnswer]] = {}
+        self._used: dict[str, CacheEntry] = {}
+        self._this_run: defaultdict[str, list[CacheEntry]] = defaultdict(list)
+        self._earlier: dict[str, list[CacheEntry]] = {}
+        self._redacted: list[CacheEntry] = []
         self._file_sets: dict[str, dict[str, FileSet]] = {}
-        self._named: dict[tuple[Responder, frozenset[str]], str] = {}
+        self._named: dict[tuple[Responder, frozenset[str]], tuple[str, FileSet]] = {}
 
     def _file_sets_of(self, responder: str) -> dict[str, FileSet]:
         if responder not in self._file_sets:
             self._file_sets[responder] = self.store.file_sets(responder)
         return self._file_sets[responder]
 
-    def find(self, responder: Responder, key: str, since: float = 0) -> tuple[str, Answer] | None:
-        """The newest answer, after a name that tells it from every other."""
-        known = self._file_sets_of(responder.name)
-        self._earlier[key] = self._earlier.get(key) or self.store.answers(key)
-        for stored in [*reversed(self._this_run.get(key, [])), *self._earlier[key]]:
-            holds = stored.file_set in known and responder.has(stored.file_set, known[stored.file_set])
-            if holds and stored.created >= since:
-                record = {name: value for name, value in stored.record.items() if name in _FIELDS}
-                if record["finish"] == "refused" and _WAS_TOO_LONG.search(record["text"]):
-                    record["finish"] = "too_long"
-                self.used[key + stored.file_set] = Entry(responder.name, key, stored, known[stored.file_set])
-                return key + stored.file_set, Answer(**record, created=stored.created)
+    def _stored(self, job: Job) -> Iterable[CacheEntry]:
+        known = self._file_sets_of(job.responder.name)
+        for file_set, record, created in self.store.answers(job.key):
+            with suppress(ValueError, TypeError, KeyError):  # a damaged row is requested again, and replaced
+                answer = stored_answer(record, created)
+                answer = with_trace(answer, answer.trace(), job.redacted_messages)
+                if _is_lasting(answer):
+                    yield CacheEntry(job.responder.name, job.key, file_set, known[file_set], answer)
+
+    def find(self, job: Job, oldest: float = 0) -> CacheEntry | None:
+        """The newest."""
+        self._earlier[job.key] = self._earlier.get(job.key) or list(self._stored(job))
+        for entry in [*reversed(self._this_run.get(job.key, [])), *self._earlier[job.key]]:
+            if entry.answer.created >= oldest and job.responder.has(entry.file_set, entry.files):
+                if job.is_stored:
+                    self._used[entry.name] = entry
+                return entry
         return None
 
-    def add(self, responder: Responder, key: str, answer: Answer, *, was_frozen: bool = False) -> str:
-        paths = responder.provider.files_read()
+    def add(self, job: Job, answer: Answer, *, was_frozen: bool = False) -> CacheEntry:
+        responder, paths = job.responder, job.provider.files_read()
         if was_frozen:  # a replayed tool opens none of its files, but its response came from them
-            paths |= self.files_known_to_be_read(responder)
+            paths |= self.code_files_read(responder)
         if (responder, paths) not in self._named:
-            files = responder.fingerprints(sorted(paths))
-            name = self._named[responder, paths] = digest(files)
-            self._file_sets_of(responder.name)[name] = files
-            self.store.put_file_set(responder.name, name, files)
-        file_set = self._named[responder, paths]
-        stored = StoredAnswer(file_set, {name: getattr(answer, name) for name in _FIELDS}, answer.created)
-        self._this_run[key].append(stored)
-        self.store.put_answer(key, stored)
-        self.used[key + file_set] = Entry(
-            responder.name, key, stored, self._file_sets_of(responder.name)[file_set]
-        )
-        return key + file_set
+            files = responder.fingerprints(paths)
+            self._named[responder, paths] = digest(files), files
+            self._file_sets_of(responder.name)[digest(files)] = files
+            self.store.put_file_set(responder.name, digest(files), files)
+        entry = CacheEntry(responder.name, job.key, *self._named[responder, paths], answer)
+        self._this_run[job.key].append(entry)
+        if job.is_stored:
+            self._used[entry.name] = entry
+            self._redacted += [entry] if answer.raw else []
+            self._put(entry)
+        return entry
 
-    def take_in(self, entries: Iterable[Entry], *, keep: bool = False) -> None:
+    def _put(self, entry: CacheEntry) -> None:
+        if _is_lasting(entry.answer) and _is_complete(entry.answer):
+            self.store.put_answer(entry.key, entry.file_set, entry.record, entry.answer.created)
+
+    def store_outcomes(self) -> None:
+        """A redacted answer is stored once it has been graded, since its raw text is not."""
+        for entry in self._redacted:
+            self._put(entry)
+        self.store.save()
+
+    def take_in(self, entries: Iterable[CacheEntry], *, keep: bool = False) -> None:
         """For this run only, unless they are to be kept."""
         if keep:
             self.store.expect_writes()
-        for responder, key, stored, files in sorted(entries, key=lambda entry: entry.stored.created):
-            self._file_sets_of(responder)[stored.file_set] = files
-            self._this_run[key].append(stored)
+        for entry in sorted(entries, key=lambda entry: entry.answer.created):
+            self._file_sets_of(entry.responder)[entry.file_set] = entry.files
+            self._this_run[entry.key].append(entry)
             if keep:
-                self.store.put_file_set(responder, stored.file_set, files)
-                self.store.put_answer(key, stored)
+                self.store.put_file_set(entry.responder, entry.file_set, entry.files)
+                self._put(entry)
         self.store.save()
 
-    def trace(self, run_id: str) -> dict[str, Any] | None:
-        records = (stored.record for answers in self._this_run.values() for stored in answers)
-        record = next(
-            (r for r in records if r["trace"]["run_id"] == run_id), None
-        ) or self.store.record_of_run(run_id)
-        return dict(record["trace"]) if record else None
+    def take_used(self) -> list[CacheEntry]:
+        """Those that were found or added since the last call, for a recording."""
+        used, self._used = self._used, {}
+        return [entry for entry in used.values() if _is_complete(entry.answer)]
 
-    def files_known_to_be_read(self, responder: Responder) -> set[str]:
+    def trace(self, run_id: str) -> Trace | None:
+        for entries in self._this_run.values():
+            for entry in (each for each in entries if each.answer.run_id == run_id):
+                return entry.answer.trace()
+        with suppress(ValueError):
+            return stored_answer(self.store.record_of_run(run_id), 0).trace()
+        return None
+
+    def code_files_read(self, responder: Responder) -> set[str]:
         """By any revision of this provider's code."""
         return {path for files in self._file_sets_of(responder.name).values() for path in files}
 
+    def code_files(self, responder: Responder) -> set[str]:
+        """Every file that the provider is known or likely to read."""
+        provider = responder.provider
+        return provider.named_files() | provider.files_read() | self.code_files_read(responder)
+
     def has_seen_code_of(self, responder: Responder) -> bool:
         return any(responder.has(name, files) for name, files in self._file_sets_of(responder.name).items())
+
+    def are_alike(self, first: Responder, second: Responder) -> bool:
+        """Whether the same request would meet the same model and the same code in both."""
+        if first.name != second.name:
+            return False
+        paths = self.code_files(first) | self.code_files(second)
+        return first.fingerprints(paths) == second.fingerprints(paths)
+
+
+def _is_lasting(answer: Answer) -> bool:
+    """What is too long depends on how the server was started, which is in no key."""
+    return answer.finish != "too_long"
+
+
+def _is_complete(answer: Answer) -> bool:
+    return answer.raw is None or bool(answer.outcomes)

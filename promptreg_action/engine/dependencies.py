@@ -10,12 +10,12 @@ from promptreg_action.digest import digest
 from promptreg_action.engine.store import Store
 
 # Raise it when loading learns to read further files, so that older records are passed over.
-_LOADER_REVISION = 1
+_LOADER_REVISION = 2
 
 
 class Dependencies(NamedTuple):
     paths: frozenset[str]
-    patterns: frozenset[str]
+    patterns: frozenset[str] = frozenset()
 
     def joined(self, other: Dependencies) -> Dependencies:
         return Dependencies(self.paths | other.paths, self.patterns | other.patterns)
@@ -24,11 +24,14 @@ class Dependencies(NamedTuple):
         paths = self.paths.union(*map(snapshot.match, self.patterns))
         return digest([[path, snapshot.fingerprint(path)] for path in sorted(paths)])
 
+    def are_same_in(self, first: Snapshot, second: Snapshot) -> bool:
+        return self.state(first) == self.state(second)
+
 
 def remember(
     store: Store, config_path: str, dependencies: Dependencies, snapshot: Snapshot, suites: list[str]
 ) -> None:
-    whole = dependencies.joined(Dependencies(frozenset([config_path]), frozenset()))
+    whole = dependencies.joined(Dependencies(frozenset([config_path])))
     record = {
         "paths": sorted(whole.paths),
         "patterns": sorted(whole.patterns),
@@ -41,8 +44,9 @@ def remember(
 def untouched_suites(store: Store, config_path: str, change: Change) -> list[str] | None:
     """The config's suites, if both sides are known to hold just what they read last time."""
     record = store.dependencies([_LOADER_REVISION, config_path])
-    if record is None:
+    try:
+        read = Dependencies(frozenset(record["paths"]), frozenset(record["patterns"]))
+        is_same = all(read.state(side) == record["state"] for side in (change.candidate, change.baseline))
+        return list(record["suites"]) if is_same else None
+    except (KeyError, TypeError):  # there is none, or it is damaged
         return None
-    dependencies = Dependencies(frozenset(record["paths"]), frozenset(record["patterns"]))
-    same = all(dependencies.state(side) == record["state"] for side in (change.candidate, change.baseline))
-    return list(record["suites"]) if same else None

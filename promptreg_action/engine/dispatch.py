@@ -1,18 +1,20 @@
-"""Makes a provider's calls, several at once."""
-
-from __future__ import annotations
+"""Makes the calls for a list of jobs, several at once, under one limit for each endpoint."""
 
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
+from promptreg_action.engine.jobs import Job
+from promptreg_action.errors import UserError
 from promptreg_action.providers.base import Provider
-from promptreg_action.records import Answer, NoAnswer, Request
+from promptreg_action.records import Answer, NoAnswer
 
 LEAST_FAILURES_FOR_OUTAGE = 3
-Result = tuple[str, Answer | NoAnswer]
+Arrival = tuple[Job, Answer | NoAnswer]
 
 
 class Stopped(Exception):
@@ -20,33 +22,55 @@ class Stopped(Exception):
 
 
 class Dispatch:
-    """Runs the calls on daemon threads, so that Ctrl-C need not wait for a slow server."""
+    """Runs the calls on daemon threads, so that Ctrl-C need not wait for a slow server.
 
-    def __init__(self, provider: Provider, requests: dict[str, Request], deadline: float | None) -> None:
-        self._deadline = deadline
-        self.outage: NoAnswer | None = None
-        self._provider = provider
+    If `essential` refuses to answer, as for a wrong key, nothing more is sent to any provider.
+    """
+
+    def __init__(self, essential: Provider | None, deadline: float | None) -> None:
+        self._essential, self._deadline = essential, deadline
+        self._refusals: dict[Provider, UserError] = {}
+        self.outages: dict[object, NoAnswer] = {}  # by the model's address, or else by its provider
+        self._failures_in_a_row: Counter[object] = Counter()
         self._stopped = False
-        self._failures_in_a_row = 0
-        self._finished: queue.SimpleQueue[Result | Exception | None] = queue.SimpleQueue()
-        self._waiting: queue.SimpleQueue[list[tuple[str, Request]]] = queue.SimpleQueue()
-        items = list(requests.items())
-        for start in range(0, len(items), provider.batch_size):
-            self._waiting.put(items[start : start + provider.batch_size])
+        self._finished: queue.SimpleQueue[Arrival | Exception | None] = queue.SimpleQueue()
 
-    def results(self) -> Iterator[list[Result]]:
+    def reason_not_sent(self, job: Job) -> NoAnswer | None:
+        if refusal := self._refusals.get(job.provider):
+            return NoAnswer(str(refusal), refusal=refusal)
+        if self._essential and self._essential in self._refusals:
+            return NoAnswer(str(self._refusals[self._essential]))
+        return self.outages.get(_model_of(job.provider))
+
+    def results(self, jobs: Sequence[Job]) -> Iterator[list[Arrival]]:
         """Each time, all that have arrived meanwhile."""
-        if self._provider.runs_in_process:
-            # torch aborts the process if it exits while another thread computes.
-            while not self._stopped and not self._waiting.empty():
-                self._seconds_left()
-                yield list(self._call(self._waiting.get()))
-            return
+        endpoints: defaultdict[object, deque[list[Job]]] = defaultdict(deque)
+        for provider, group in groupby(jobs, key=lambda job: job.provider):
+            own, size = list(group), provider.batch_size
+            try:
+                if not self.reason_not_sent(own[0]):
+                    provider.prepare()
+            except UserError as refusal:
+                self._refusals[provider] = refusal
+            endpoints[provider.endpoint_key()] += (own[n : n + size] for n in range(0, len(own), size))
+        trial = [endpoints[self._essential.endpoint_key()]] if self._essential else []
+        if trial and trial[0] and len(endpoints) > 1:
+            # One request goes first, so that a wrong key costs nothing at the other endpoint.
+            yield from self._send([deque([trial[0].popleft()])])
+        yield from self._send([batches for batches in endpoints.values() if batches])
+
+    def _send(self, endpoints: list[deque[list[Job]]]) -> Iterator[list[Arrival]]:
         self._seconds_left()
-        running = min(self._provider.concurrency, self._waiting.qsize())
-        for _ in range(running):
-            threading.Thread(target=self._work, daemon=True).start()
-        failure = None
+        # torch aborts the process if it exits while another thread computes.
+        here = deque(batch for batches in endpoints for batch in batches if batch[0].provider.runs_in_process)
+        running, failure = 0, None
+        for batches in [each for each in endpoints if not each[0][0].provider.runs_in_process]:
+            for _ in range(min(len(batches), *(batch[0].provider.concurrency for batch in batches))):
+                threading.Thread(target=self._work, args=[batches], daemon=True).start()
+                running += 1
+        while here:
+            self._seconds_left()
+            yield self._call(here.popleft())
         while running:
             try:
                 items = [self._finished.get(timeout=self._seconds_left())]
@@ -55,8 +79,7 @@ class Dispatch:
             items += [self._finished.get() for _ in range(self._finished.qsize())]
             running -= items.count(None)
             failure = failure or next((item for item in items if isinstance(item, Exception)), None)
-            if arrived := [item for item in items if isinstance(item, tuple)]:
-                yield arrived
+            yield [item for item in items if isinstance(item, tuple)]
         if failure:  # only now, so that the answers that were on their way are not paid for twice
             raise failure
 
@@ -66,33 +89,46 @@ class Dispatch:
             raise Stopped("the hook's time limit")
         return left
 
-    def _work(self) -> None:
+    def _work(self, batches: deque[list[Job]]) -> None:
         try:
             while not self._stopped:
-                for result in self._call(self._waiting.get_nowait()):
-                    self._finished.put(result)
-        except queue.Empty:
-            pass
+                try:
+                    batch = batches.popleft()
+                except IndexError:
+                    break
+                for arrival in self._call(batch):
+                    self._finished.put(arrival)
         except Exception as error:
             self._stopped = True
             self._finished.put(error)
         finally:
             self._finished.put(None)
 
-    def _call(self, batch: list[tuple[str, Request]]) -> Iterator[Result]:
-        began = time.monotonic()
-        results = self._provider.answer([request for _, request in batch])
+    def _call(self, batch: list[Job]) -> list[Arrival]:
+        if self.reason_not_sent(batch[0]):
+            return []
+        provider, model = batch[0].provider, _model_of(batch[0].provider)
+        try:
+            requests, began = [job.request() for job in batch], time.monotonic()
+            results = list(provider.answer(requests))
+        except UserError as refusal:
+            self._refusals.setdefault(provider, refusal)
+            return []
         seconds = (time.monotonic() - began) / len(batch)
-        for (key, _), result in zip(batch, results, strict=True):
+        for n, result in enumerate(results):
             if isinstance(result, Answer):
-                self._failures_in_a_row = 0
-                yield key, replace(result, seconds=round(result.seconds or seconds, 4), created=time.time())
+                self._failures_in_a_row[model] = 0
+                results[n] = replace(result, seconds=round(result.seconds or seconds, 4), created=time.time())
                 continue
-            self._failures_in_a_row += result.outage
-            if self._failures_in_a_row >= max(LEAST_FAILURES_FOR_OUTAGE, self._provider.concurrency):
-                self.outage = NoAnswer(f"not asked, after repeated failures: {result.reason}", outage=True)
-                self._stopped = True
-            yield key, result
+            self._failures_in_a_row[model] += result.outage
+            if self._failures_in_a_row[model] >= max(LEAST_FAILURES_FOR_OUTAGE, provider.concurrency):
+                reason = f"not sent, after repeated failures: {batch[n].redactor.text(result.reason)}"
+                self.outages[model] = NoAnswer(reason, outage=True)
+        return list(zip(batch, results, strict=True))
 
     def close(self) -> None:
         self._stopped = True
+
+
+def _model_of(provider: Provider) -> object:
+    return provider.model_address() or provider

@@ -10,12 +10,9 @@ from typing import Any
 
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.digest import digest
-from promptreg_action.engine.cache import Entry
+from promptreg_action.engine.cache import CacheEntry, stored_answer
 from promptreg_action.engine.payloads import pack, unpacker
-from promptreg_action.engine.store import StoredAnswer
-from promptreg_action.engine.traces.format import shape_problem
 from promptreg_action.errors import Place, UserError
-from promptreg_action.suite.documents import parse_json_lines, plain
 from promptreg_action.suite.files import Files
 from promptreg_action.text import readable_json
 
@@ -34,26 +31,22 @@ def recording_path(config_path: str, suite: str) -> str:
     return posixpath.join(folder, ".promptreg", "recordings", f"{name}.jsonl")
 
 
-def to_text(entries: Iterable[Entry]) -> str:
+def to_text(entries: Iterable[CacheEntry]) -> str:
     payloads: dict[str, Any] = {}
     rows = []
     for entry in entries:
-        record = entry.stored.record
-        row = {
-            "asked": str(record["trace"]["prompt"]["assembled"][-1].get("content"))[
-                -80:
-            ],  # to sort and read by
-            "key": entry.key,
-            "responder": entry.responder,
-            "created": round(entry.stored.created, 3),
-            "answer": dict(sorted(record.items())),
-            "files": dict(entry.files),
-        }
-        row["answer"], row["files"] = (
-            pack(row[part], payloads.__setitem__, key)
-            for part, key in (("answer", ""), ("files", "fragments"))
+        record = entry.record()
+        last_message = str(record["trace"]["prompt"]["assembled"][-1].get("content"))
+        rows.append(
+            {
+                "asked": last_message[-80:],  # to sort and read by
+                "key": entry.key,
+                "responder": entry.responder,
+                "created": round(entry.answer.created, 3),
+                "answer": pack(dict(sorted(record.items())), payloads.__setitem__),
+                "files": pack(dict(entry.files), payloads.__setitem__, "fragments"),
+            }
         )
-        rows.append(row)
     rows.sort(key=lambda row: (row["asked"], row["key"], row["created"]))
     lines = [
         {"kind": _KIND, "format": FORMAT_VERSION, "answers": len(rows)},
@@ -63,51 +56,35 @@ def to_text(entries: Iterable[Entry]) -> str:
     return "".join(f"{readable_json(line)}\n" for line in lines)
 
 
-def read_recording(snapshot: Snapshot, path: str) -> list[Entry]:
+def read_recording(snapshot: Snapshot, path: str) -> list[CacheEntry]:
     """Empty if there is none."""
-    if not snapshot.exists(path):
-        return []
-    remedy = "Restore it from git, or delete it and run `promptreg record`. It was left as it is."
-    try:
-        lines = [(number, plain(row)) for number, row in parse_json_lines(Files(snapshot).text(path), path)]
-    except UserError as error:
-        raise UserError(f"the recording is damaged: {error.problem}", remedy, error.place) from error
-    header = lines[0][1] if lines and isinstance(lines[0][1], dict) else {}
-    if header.get("kind") != _KIND:
-        raise UserError("the recording is damaged: its first line is not its header", remedy, Place(path, 1))
-    if header.get("format") != FORMAT_VERSION:
-        problem = (
-            f"the recording has format {header.get('format')!r}, and this promptreg reads {FORMAT_VERSION}"
-        )
-        raise UserError(problem, "Upgrade promptreg. The file was left as it is.", Place(path, 1))
+    return from_text(Files(snapshot).text(path), path) if snapshot.exists(path) else []
+
+
+def from_text(text: str, path: str) -> list[CacheEntry]:
     payloads: dict[str, Any] = {}
-    entries, unpack = [], unpacker(payloads.__getitem__).decode
-    for number, row in lines[1:]:
-        try:
-            if "payload" in row:
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    entries, number, unpack = [], 1, unpacker(payloads.__getitem__).decode
+    try:
+        header = json.loads(lines[0][1]) if lines else None
+        if not isinstance(header, dict) or header.get("kind") != _KIND:
+            raise ValueError("its first line is not its header")
+        if (version := header.get("format")) != FORMAT_VERSION:
+            problem = f"the recording has format {version!r}, and this promptreg reads {FORMAT_VERSION}"
+            raise UserError(problem, "Upgrade promptreg. The file was left as it is.", Place(path, 1))
+        for number, line in lines[1:]:  # noqa: B007 (an error names the line)
+            if "payload" in (row := json.loads(line)):
                 payloads[row["payload"]] = row["value"]
-            else:
-                entries.append(_entry(unpack(json.dumps(row))))
-        except (KeyError, TypeError, ValueError) as error:
-            detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-            raise UserError(f"the recording is damaged: {detail}", remedy, Place(path, number)) from error
-    if len(entries) != header.get("answers"):
-        problem = f"the recording is damaged: it holds {len(entries)} of {header.get('answers')} answers"
-        raise UserError(problem, remedy, Place(path, 1))
+                continue
+            row = unpack(line)
+            files, answer = dict(row["files"]), stored_answer(row["answer"], row["created"])
+            entries.append(CacheEntry(str(row["responder"]), str(row["key"]), digest(files), files, answer))
+        if len(entries) != header.get("answers"):
+            number = 1
+            raise ValueError(f"it holds {len(entries)} of {header.get('answers')} answers")
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        details = {KeyError: f"{error} is missing", json.JSONDecodeError: "invalid JSON"}
+        detail = details.get(type(error), error)
+        remedy = "Restore it from git, or delete it and run `promptreg record`. It was left as it is."
+        raise UserError(f"the recording is damaged: {detail}", remedy, Place(path, number)) from error
     return entries
-
-
-def _entry(row: dict[str, Any]) -> Entry:
-    record, files = dict(row["answer"]), dict(row["files"])
-    numbers = (record[key] for key in ("input_tokens", "output_tokens", "seconds"))
-    is_sound = (
-        isinstance(record["text"], str)
-        and isinstance(record["tool_calls"], list)
-        and isinstance(record["outcomes"], dict)
-    )
-    if not (is_sound and all(isinstance(number, int | float | None) for number in numbers)):
-        raise ValueError("a field of the answer has the wrong type")
-    if error := shape_problem(record["trace"]):
-        raise ValueError(f"in its trace, {error}")
-    stored = StoredAnswer(digest(files), record, float(row["created"]))
-    return Entry(str(row["responder"]), str(row["key"]), stored, files)

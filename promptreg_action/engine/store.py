@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from promptreg_action.change.repository import Repository
 from promptreg_action.digest import digest
@@ -35,12 +37,6 @@ _ROWS_PER_STATEMENT = 200  # an old SQLite takes 999 values
 FileSet = Mapping[str, str | None]
 
 
-class StoredAnswer(NamedTuple):
-    file_set: str
-    record: dict[str, Any]
-    created: float
-
-
 def cache_path(repo: Repository) -> Path:
     return Path(os.environ.get("PROMPTREG_CACHE_DIR") or repo.common_folder / "promptreg") / "cache.sqlite"
 
@@ -49,9 +45,9 @@ class Store:
     def __init__(self, path: Path | None) -> None:
         self.warning: Phrase | None = None
         self._path = path
-        self._payloads: dict[str, Any] = {}
-        self._unsaved: dict[str, list[tuple[object, ...]]] = {"payloads": [], "answers": []}
-        self._unpacker = unpacker(self._payload)
+        self._unsaved_answers: list[tuple[object, ...]] = []
+        self._unsaved_payloads: dict[str, Any] = {}
+        self._unpacker = unpacker(lru_cache(maxsize=64)(self._payload))
         self._connection: sqlite3.Connection | None = None
         if path is None:
             return
@@ -99,12 +95,10 @@ class Store:
             if self._connection and self._connection.in_transaction:
                 self._execute("COMMIT")
 
-    def answers(self, key: str) -> list[StoredAnswer]:
-        rows = self._execute(
-            "SELECT file_set, record, created FROM answers WHERE key = ? ORDER BY created DESC", key
-        )
-        found = ((file_set, self._unpacked(record), created) for file_set, record, created in rows)
-        return [StoredAnswer(file_set, record, created) for file_set, record, created in found if record]
+    def answers(self, key: str) -> list[tuple[str, Any, float]]:
+        """The name of its file set, its record and its time, the newest first."""
+        select = "SELECT file_set, record, created FROM answers WHERE key = ? ORDER BY created DESC"
+        return [(files, self._unpacked(record), time) for files, record, time in self._execute(select, key)]
 
     def _parsed(self, text: str) -> Any:
         try:
@@ -119,31 +113,31 @@ class Store:
             return None
 
     def _payload(self, name: str) -> Any:
-        if name not in self._payloads:
-            self._payloads[name] = json.loads(
-                self._execute("SELECT value FROM payloads WHERE name = ?", name)[0][0]
-            )
-        return self._payloads[name]
+        return json.loads(self._execute("SELECT value FROM payloads WHERE name = ?", name)[0][0])
 
-    def _keep_payload(self, name: str, value: Any) -> None:
-        if name not in self._payloads:
-            self._payloads[name] = value
-            self._unsaved["payloads"].append((name, json.dumps(value)))
-
-    def put_answer(self, key: str, answer: StoredAnswer) -> None:
+    def put_answer(self, key: str, file_set: str, record: Callable[[], Any], created: float) -> None:
         """It is in the file after the next `save`."""
         if self._connection:
-            record = json.dumps(pack(answer.record, self._keep_payload))
-            self._unsaved["answers"].append((key, answer.file_set, record, answer.created))
+            text = json.dumps(pack(record(), self._unsaved_payloads.__setitem__))
+            self._unsaved_answers.append((key, file_set, text, created))
+            if len(self._unsaved_answers) == _ROWS_PER_STATEMENT:
+                self.save()
 
     def save(self) -> None:
-        """In few statements: after each, this thread queues behind all that make calls."""
-        for table, rows in self._unsaved.items():
+        """In few statements: after each, this thread queues behind all that make calls.
+
+        Payloads go in last, and every time: another run may have pruned those that no answer used.
+        """
+        payloads = [(name, json.dumps(value)) for name, value in self._unsaved_payloads.items()]
+        for into, rows in (
+            ("REPLACE INTO answers", self._unsaved_answers),
+            ("REPLACE INTO payloads", payloads),
+        ):
             for start in range(0, len(rows), _ROWS_PER_STATEMENT):
                 part = rows[start : start + _ROWS_PER_STATEMENT]
                 places = ", ".join([f"({', '.join('?' * len(part[0]))})"] * len(part))
-                self._execute(f"INSERT OR REPLACE INTO {table} VALUES {places}", *chain(*part))
-            rows.clear()
+                self._execute(f"{into} VALUES {places}", *chain(*part))
+        self._unsaved_answers, self._unsaved_payloads = [], {}
 
     def record_of_run(self, run_id: str) -> Any:
         rows = self._execute(
@@ -158,30 +152,32 @@ class Store:
         rows = self._execute(f"SELECT count(*), ({size}), min(created) FROM answers")
         return rows[0] if rows else (0, 0, None)
 
-    def prune(self, max_age_days: float, max_mb: float) -> int:
+    def prune(self, max_age_days: float, max_mb: float, keep_from: float = math.inf) -> int:
         """Removes what is too old, and then the oldest until the rest fit. Gives the number removed."""
         before, _, oldest = self.contents()
-        if oldest is not None and oldest < (limit := time.time() - max_age_days * 86400):
+        if oldest is not None and oldest < (limit := min(time.time() - max_age_days * 86400, keep_from)):
             self._remove("created < ?", limit)
-        while (left := self.contents())[0] and left[1] > max_mb * 1e6 and not self.warning:
-            self._remove("rowid IN (SELECT rowid FROM answers ORDER BY created LIMIT ?)", left[0] // 5 + 1)
+        while (left := self.contents())[1] > max_mb * 1e6 and (left[2] or math.inf) < keep_from:
+            oldest_rows = "SELECT rowid FROM answers WHERE created < ? ORDER BY created LIMIT ?"
+            self._remove(f"rowid IN ({oldest_rows})", keep_from, left[0] // 5 + 1)
+            if self.warning:
+                break
         if left[0] < before:
             self._execute("VACUUM")
         return before - left[0]
 
-    def _remove(self, condition: str, value: object) -> None:
-        self._execute(f"DELETE FROM answers WHERE {condition}", value)
+    def _remove(self, condition: str, *values: object) -> None:
+        self._execute(f"DELETE FROM answers WHERE {condition}", *values)
         self._execute(
             "DELETE FROM payloads WHERE name NOT IN "
             "(SELECT part.atom FROM answers, json_tree(record) AS part "
             "WHERE part.key = ? AND part.atom IS NOT NULL)",
             REFERENCE,
         )
-        self._payloads.clear()
 
     def file_sets(self, responder: str) -> dict[str, FileSet]:
         rows = self._execute("SELECT id, files FROM file_sets WHERE responder = ?", responder)
-        return {name: files for name, text in rows if (files := self._parsed(text)) is not None}
+        return {name: files for name, text in rows if isinstance(files := self._parsed(text), dict)}
 
     def put_file_set(self, responder: str, name: str, files: FileSet) -> None:
         self._execute("INSERT OR IGNORE INTO file_sets VALUES (?, ?, ?)", responder, name, json.dumps(files))

@@ -12,7 +12,7 @@ from email.message import Message
 from http.client import HTTPException
 from typing import Any
 
-from promptreg_action.forges.job import Job
+from promptreg_action.forges.job import ActionsJob
 from promptreg_action.forges.runner import annotate
 
 TRIES = 4
@@ -35,7 +35,7 @@ class ApiError(Exception):
 
 
 class Api:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ActionsJob) -> None:
         self._job = job
         self._waited = 0.0
         self.repository = f"{job.api_url}/repos/{job.repository}"

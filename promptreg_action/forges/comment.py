@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from promptreg_action.digest import digest
 from promptreg_action.forges.api import Api
-from promptreg_action.forges.job import Job
+from promptreg_action.forges.job import ActionsJob
 from promptreg_action.forges.results import Judged, Result
 
 MOST_BYTES = 64_000  # GitHub takes 65,536, and the marker and one more line go with it
@@ -21,7 +21,7 @@ class Marker(NamedTuple):
     blocked: str  # the last commit that was blocked, if any
 
     @staticmethod
-    def opening(job: Job) -> str:
+    def opening(job: ActionsJob) -> str:
         return f"<!-- promptreg {digest(job.config)[:16]} "
 
     @staticmethod
@@ -30,11 +30,11 @@ class Marker(NamedTuple):
         run = fields.get("run", "")
         return Marker(int(run) if run.isdecimal() else 0, fields.get("head", ""), fields.get("blocked", ""))
 
-    def write(self, job: Job) -> str:
+    def write(self, job: ActionsJob) -> str:
         return f"{self.opening(job)}version=1 run={self.run} head={self.head} blocked={self.blocked} -->"
 
 
-def publish_comment(api: Api, job: Job, result: Result) -> None:
+def publish_comment(api: Api, job: ActionsJob, result: Result) -> None:
     comments = f"{api.repository}/issues/{job.pull_number}/comments"
     existing = _own_comment(api, job, comments)
     if existing is None and not result.concerns_the_change:
@@ -50,13 +50,13 @@ def publish_comment(api: Api, job: Job, result: Result) -> None:
         api.call("POST", comments, body)
 
 
-def _own_comment(api: Api, job: Job, comments: str) -> Any:
+def _own_comment(api: Api, job: ActionsJob, comments: str) -> Any:
     marked = [c for c in api.items(comments) if (c.get("body") or "").startswith(Marker.opening(job))]
     login = api.own_login() if marked else None
     return next((comment for comment in marked if (comment.get("user") or {}).get("login") == login), None)
 
 
-def _is_superseded(api: Api, job: Job, earlier: Marker) -> bool:
+def _is_superseded(api: Api, job: ActionsJob, earlier: Marker) -> bool:
     pull = api.look_up("GET", f"{api.repository}/pulls/{job.pull_number}")
     if pull and pull["head"]["sha"] != job.head:
         return True
@@ -64,7 +64,7 @@ def _is_superseded(api: Api, job: Job, earlier: Marker) -> bool:
     return earlier.run > job.run_id and (not pull or earlier.head == job.head)
 
 
-def _text(job: Job, result: Result, earlier: Marker) -> str:
+def _text(job: ActionsJob, result: Result, earlier: Marker) -> str:
     report = result.markdown(MOST_BYTES, job.summary_link)
     if not isinstance(result, Judged):
         return f"{report}\n<sub>At `{job.head[:7]}`.</sub>\n"

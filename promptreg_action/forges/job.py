@@ -21,14 +21,14 @@ SHORTEST_REAL_TOKEN = 12
 
 
 @dataclass(frozen=True)
-class Job:
+class ActionsJob:
     event: str
     payload: Mapping[str, Any]
     variables: Mapping[str, str] = field(repr=False)
     config: str  # as the workflow names it; empty for the usual one
 
     @staticmethod
-    def read(environment: Mapping[str, str], config: str | None) -> Job:
+    def read(environment: Mapping[str, str], config: str | None) -> ActionsJob:
         for name in ("GITHUB_EVENT_NAME", "GITHUB_EVENT_PATH", "GITHUB_REPOSITORY"):
             if not environment.get(name):
                 raise UserError(
@@ -41,7 +41,7 @@ class Job:
             raise UserError(f"cannot read the event: {error}", "Check GITHUB_EVENT_PATH.") from error
         named = posixpath.normpath(config or ".")
         config = "" if named in (".", "promptreg.yaml") else named
-        return Job(environment["GITHUB_EVENT_NAME"], payload, dict(environment), config)
+        return ActionsJob(environment["GITHUB_EVENT_NAME"], payload, dict(environment), config)
 
     def get(self, *keys: str) -> Any:
         value: Any = self.payload

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from promptreg_action.forges import comment, runner, statuses
 from promptreg_action.forges.api import Api
-from promptreg_action.forges.job import Job
+from promptreg_action.forges.job import ActionsJob
 from promptreg_action.forges.results import Judged, Result
 from promptreg_action.report import json_report, markdown
 
@@ -22,7 +22,7 @@ class Channels(NamedTuple):
     check_run: bool
 
 
-def publish(job: Job, result: Result, channels: Channels) -> None:
+def publish(job: ActionsJob, result: Result, channels: Channels) -> None:
     rest = "The full report is in the file that the action's `markdown-report` output names."
     runner.add_summary(job, result.markdown(SUMMARY_BYTES, rest))
     outputs = {"verdict": result.verdict, "blocked": str(result.exit_code != 0).lower()}
@@ -44,7 +44,7 @@ def publish(job: Job, result: Result, channels: Channels) -> None:
         api.deliver("comment", "pull-requests", lambda: comment.publish_comment(api, job, result))
 
 
-def _report_outputs(job: Job, result: Judged) -> dict[str, object]:
+def _report_outputs(job: ActionsJob, result: Judged) -> dict[str, object]:
     folder = Path(tempfile.mkdtemp(prefix="promptreg-report-", dir=job.variables.get("RUNNER_TEMP") or None))
     (folder / "report.md").write_text(markdown.render(result.report), encoding="utf-8")
     (folder / "report.json").write_text(json_report.render(result.report), encoding="utf-8")

@@ -9,15 +9,15 @@ from promptreg_action.change.remote import Remote
 from promptreg_action.change.repository import GitError, Repository
 from promptreg_action.change.snapshot import Snapshot, at_commit, empty
 from promptreg_action.errors import UserError
-from promptreg_action.forges.job import PULL_REQUEST_EVENTS, Job
+from promptreg_action.forges.job import PULL_REQUEST_EVENTS, ActionsJob
 
 
 @dataclass(frozen=True)
-class Revisions:
+class EventRevisions:
     change: Change
     target: Snapshot | None = None  # the tip of a pull request's base branch, if the baseline is not that
 
-    def with_config(self, path: str) -> Revisions:
+    def with_config(self, path: str) -> EventRevisions:
         """A branch that is older than the config borrows it, and the files that came with it."""
         baseline, candidate = self.change.baseline, self.change.candidate
         if self.target is None or baseline.exists(path) or candidate.exists(path):
@@ -26,7 +26,7 @@ class Revisions:
         return replace(self, change=borrowed)
 
 
-def revisions_for(job: Job, repo: Repository, base: str | None) -> Revisions:
+def revisions_for(job: ActionsJob, repo: Repository, base: str | None) -> EventRevisions:
     remote = Remote(repo, job.git_login())
     if job.event in PULL_REQUEST_EVENTS:
         return _pull_request(job, repo, remote, base)
@@ -44,10 +44,12 @@ def revisions_for(job: Job, repo: Repository, base: str | None) -> Revisions:
             f"a {job.event} event on this commit has nothing to compare with",
             "Set the action's `base` input to a branch, a tag or a commit.",
         )
-    return Revisions(Change(at_commit(repo, baseline) if baseline else empty(repo), at_commit(repo, head)))
+    return EventRevisions(
+        Change(at_commit(repo, baseline) if baseline else empty(repo), at_commit(repo, head))
+    )
 
 
-def _pull_request(job: Job, repo: Repository, remote: Remote, base: str | None) -> Revisions:
+def _pull_request(job: ActionsJob, repo: Repository, remote: Remote, base: str | None) -> EventRevisions:
     head, checkout = job.need("pull_request", "head", "sha"), repo.commit("HEAD")
     if job.event == "pull_request_target":
         if checkout not in (job.variables.get("GITHUB_SHA"), job.get("pull_request", "base", "sha")):
@@ -58,14 +60,14 @@ def _pull_request(job: Job, repo: Repository, remote: Remote, base: str | None) 
     elif not base and (parents := repo.parents(checkout))[1:] == [head]:
         # The event's base.sha can be older than the commit that was merged into.
         baseline = at_commit(repo, remote.commit(parents[0]))
-        return Revisions(Change(baseline, at_commit(repo, checkout, head[:7])))
+        return EventRevisions(Change(baseline, at_commit(repo, checkout, head[:7])))
     branch = job.get("pull_request", "base", "ref")
     tip = (branch and remote.branch(branch)) or remote.commit(job.need("pull_request", "base", "sha"))
     fork_point = _merge_base(remote, remote.revision(base) if base else tip, remote.commit(head))
-    return Revisions(Change(at_commit(repo, fork_point), at_commit(repo, head)), at_commit(repo, tip))
+    return EventRevisions(Change(at_commit(repo, fork_point), at_commit(repo, head)), at_commit(repo, tip))
 
 
-def _before_push(job: Job, remote: Remote, head: str) -> str | None:
+def _before_push(job: ActionsJob, remote: Remote, head: str) -> str | None:
     if job.get("deleted"):
         return head
     before = job.need("before")
@@ -81,7 +83,7 @@ def _before_push(job: Job, remote: Remote, head: str) -> str | None:
         raise UserError(error.problem, remedy) from error
 
 
-def _fork_point(job: Job, remote: Remote, head: str) -> str | None:
+def _fork_point(job: ActionsJob, remote: Remote, head: str) -> str | None:
     branch = job.get("repository", "default_branch")
     tip = remote.branch(branch) if branch else None
     return remote.merge_base(tip, head) if tip else None

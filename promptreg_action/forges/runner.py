@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from promptreg_action.errors import Place
-from promptreg_action.forges.job import Job
+from promptreg_action.forges.job import ActionsJob
 from promptreg_action.text import clip, visible
 
 ANNOTATION_LENGTH = 4000
@@ -38,15 +38,15 @@ def _encode(text: str) -> str:
     return visible(text).replace("%", "%25")
 
 
-def set_outputs(job: Job, values: Mapping[str, object]) -> None:
+def set_outputs(job: ActionsJob, values: Mapping[str, object]) -> None:
     _append(job, "GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in values.items()))
 
 
-def add_summary(job: Job, markdown: str) -> None:
+def add_summary(job: ActionsJob, markdown: str) -> None:
     _append(job, "GITHUB_STEP_SUMMARY", markdown)
 
 
-def _append(job: Job, variable: str, text: str) -> None:
+def _append(job: ActionsJob, variable: str, text: str) -> None:
     if path := job.variables.get(variable):
         with open(path, "a", encoding="utf-8", newline="\n") as file:
             file.write(text)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from promptreg_action.forges.api import Api
-from promptreg_action.forges.job import Job
+from promptreg_action.forges.job import ActionsJob
 from promptreg_action.text import clip, visible
 
 DESCRIPTION_LENGTH = 140
 
 
-def post_status(api: Api, job: Job, state: str, sentence: str) -> None:
+def post_status(api: Api, job: ActionsJob, state: str, sentence: str) -> None:
     body = {
         "state": state,
         "context": _plain(job.check_name),
@@ -21,7 +21,7 @@ def post_status(api: Api, job: Job, state: str, sentence: str) -> None:
     api.deliver("status", "statuses", lambda: api.call("POST", f"{api.repository}/statuses/{job.head}", body))
 
 
-def post_check_run(api: Api, job: Job, conclusion: str, sentence: str, markdown: str) -> None:
+def post_check_run(api: Api, job: ActionsJob, conclusion: str, sentence: str, markdown: str) -> None:
     body = {
         "name": _plain(job.check_name),
         "head_sha": job.head,

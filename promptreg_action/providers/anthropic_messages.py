@@ -7,7 +7,7 @@ from typing import Any
 
 from promptreg_action.checks.calls import read_call
 from promptreg_action.providers.hosted import HostedProvider
-from promptreg_action.records import Answer, Finish, Request
+from promptreg_action.records import Answer, Finish, Request, token_count
 
 DEFAULT_MAX_TOKENS = 4096  # the API takes no request without a limit
 _INPUT_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -47,7 +47,7 @@ class AnthropicProvider(HostedProvider):
 
     def read(self, response: Any) -> Answer:
         blocks = response["content"]
-        usage = response.get("usage") or {}
+        usage = response["usage"] if isinstance(response.get("usage"), dict) else {}
         return Answer(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             finish=_FINISHES.get(response.get("stop_reason"), "stop"),
@@ -56,7 +56,7 @@ class AnthropicProvider(HostedProvider):
                 for block in blocks
                 if block["type"] == "tool_use"
             ],
-            input_tokens=sum(usage.get(kind) or 0 for kind in _INPUT_KINDS) if usage else None,
+            input_tokens=sum(token_count(usage.get(kind)) or 0 for kind in _INPUT_KINDS) if usage else None,
             output_tokens=usage.get("output_tokens"),
             model_version=response.get("model"),
         )

@@ -16,6 +16,7 @@ class Provider(ABC):
     default_concurrency = 8
     runs_repository_code = False  # then it also sees the case's variables
     runs_in_process = False
+    is_a_model = True  # its calls count towards max_calls, and are never made offline
 
     def __init__(self, settings: ModelSettings, snapshot: Snapshot, origin: Origin) -> None:
         self.settings = settings
@@ -36,6 +37,10 @@ class Provider(ABC):
     def model_address(self) -> object:
         """What names the model that answers, where the settings alone do."""
         return None
+
+    def endpoint_key(self) -> object:
+        """Providers with the same one share a limit on their calls at once."""
+        return self.settings.provider
 
     def body(self, request: Request) -> dict[str, Any]:
         """The request as the provider gets it."""

@@ -53,6 +53,9 @@ class HostedProvider(Provider):
     def model_address(self) -> object:
         return self.endpoint, self.settings.name
 
+    def endpoint_key(self) -> object:
+        return self.endpoint
+
     def prepare(self) -> None:
         if self._is_prepared:
             return

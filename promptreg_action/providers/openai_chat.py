@@ -32,7 +32,7 @@ class OpenAIProvider(HostedProvider):
         message = (choice.get("message") or {}) if finish == "refused" else choice["message"]
         finish = "refused" if message.get("refusal") else finish
         content = message.get("content") or message.get("refusal") or ""
-        usage = response.get("usage") or {}
+        usage = response["usage"] if isinstance(response.get("usage"), dict) else {}
         return Answer(
             text=content if isinstance(content, str) else "".join(part.get("text", "") for part in content),
             finish=finish,

@@ -29,6 +29,12 @@ from promptreg_action.suite.files import Files
 from promptreg_action.suite.settings import ModelSettings
 
 LEAST_START_SECONDS = 120  # importing an application may take longer than any one answer
+HELPER_SECONDS = 30
+
+
+def helper_settings(provider: str, name: str) -> ModelSettings:
+    """For code that builds a prompt or checks an answer."""
+    return ModelSettings.model_validate({"provider": provider, "name": name, "timeout": HELPER_SECONDS})
 
 
 class WorkerProvider(Provider):
@@ -149,12 +155,12 @@ def _read(reply: dict[str, Any]) -> Answer | NoAnswer:
     if output is None:
         return NoAnswer("the provider returned nothing")
     finish, usage = reply.get("finish_reason"), reply.get("usage")
-    tokens = {key: n for key, n in usage.items() if isinstance(n, int)} if isinstance(usage, dict) else {}
+    tokens = usage if isinstance(usage, dict) else {}
     return Answer(
         text=output if isinstance(output, str) else json.dumps(output, ensure_ascii=False),
         finish=next((known for known in get_args(Finish) if known == finish), "stop"),
         tool_calls=calls,
-        trace=reply["steps"] if isinstance(reply.get("steps"), list) else None,
+        steps=reply["steps"] if isinstance(reply.get("steps"), list) else [],
         input_tokens=tokens.get("input_tokens"),
         output_tokens=tokens.get("output_tokens"),
         model_version=str(reply["model"]) if reply.get("model") else None,

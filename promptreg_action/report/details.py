@@ -27,7 +27,7 @@ _ADVICE_ON_KEYS = (
 )
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     advice: Phrase
     command: str | None = None
 
@@ -150,14 +150,14 @@ def calls_line(report: Report) -> Phrase:
     return Phrase("{} Unchanged: {}.", line, Phrase.join(", ", report.skipped)) if report.skipped else line
 
 
-def next_steps(report: Report) -> list[Step]:
+def next_steps(report: Report) -> list[NextStep]:
     """Every report that stops someone says how to get on."""
     if report.verdict.exit_code == 0:
         return []
     suite, invocation = report.judged[0], report.invocation
     if suite.not_evaluated:
         advice = _ADVICE_ON_KEYS if suite.lacks_key else suite.not_evaluated.remedy
-        return [Step(Phrase(advice))]
+        return [NextStep(Phrase(advice))]
     assert suite.decision
     steps = []
     _, results = cases_to_see(suite.decision)
@@ -170,40 +170,40 @@ def next_steps(report: Report) -> list[Step]:
         *which,
     )
     if suite.blame and suite.blame.stopped_by:
-        steps.append(Step(Phrase("Go on looking for the cause:"), blame))
+        steps.append(NextStep(Phrase("Go on looking for the cause:"), blame))
     if suite.patch:
-        steps.append(Step(Phrase("Apply the repair:"), f"{blame} --format patch | git apply"))
+        steps.append(NextStep(Phrase("Apply the repair:"), f"{blame} --format patch | git apply"))
     elif suite.verdict is not Verdict.INCONCLUSIVE:
         steps.append(
-            Step(Phrase("Fix {} and try again; unchanged requests cost nothing.", suite.prompt_path))
+            NextStep(Phrase("Fix {} and try again; unchanged requests cost nothing.", suite.prompt_path))
         )
     elif invocation.offline:
         base = invocation.selection if "--base" in invocation.selection else ()
         return [
-            Step(
+            NextStep(
                 Phrase("Record the missing answers, and commit the recording:"),
                 invocation.command("record", *base),
             )
         ]
     elif suite.cap_reached is not None:
-        return [Step(Phrase("Raise max_calls, or try again: the answers so far are cached."))]
+        return [NextStep(Phrase("Raise max_calls, or try again: the answers so far are cached."))]
     elif suite.baseline_error:
         advice = "Fix the cause above and try again. If this change is the fix, go by the candidate's scores."
-        steps.append(Step(Phrase(advice)))
+        steps.append(NextStep(Phrase(advice)))
     elif not suite.decision.nothing_passes or suite.decision.overall.unanswered:
         steps.append(
-            Step(Phrase("Fix the cause above and try again; only the missing answers are asked for."))
+            NextStep(Phrase("Fix the cause above and try again; only the missing answers are asked for."))
         )
     else:
-        steps.append(Step(Phrase("Check that the expectations fit the form of the model's answers.")))
+        steps.append(NextStep(Phrase("Check that the expectations fit the form of the model's answers.")))
     if results:
         command = invocation.command("render", results[0].case.name, *which)
-        steps.append(Step(Phrase("See what the model is asked:"), command))
+        steps.append(NextStep(Phrase("See what the model is asked:"), command))
     accept = invocation.command("accept", *invocation.selection)
-    steps.append(Step(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
+    steps.append(NextStep(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
     if invocation.place in ("commit", "push"):
         hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"
-        steps.append(Step(Phrase("To go ahead regardless, skip the hook once:"), f"SKIP={hook}"))
+        steps.append(NextStep(Phrase("To go ahead regardless, skip the hook once:"), f"SKIP={hook}"))
     return steps
 
 

@@ -177,7 +177,7 @@ def _outcome(samples: Sequence[Outcome]) -> dict[str, Any]:
         "tool_calls": as_json(calls_in(answer.tool_calls, None)) if answer else [],
         "failed_checks": [check.name for check in outcome.failed],
         "reasons": [str(check.reason) for check in outcome.failed],
-        "run_id": answer.trace["run_id"] if answer else None,
+        "run_id": answer.run_id if answer else None,
         "truncated": answer is not None and answer.finish == "length",
         "error": outcome.error,
         "samples": [sample.status for sample in samples],

@@ -70,6 +70,12 @@ class Blame:
     stopped_by: str | None = None
 
 
+class BlameEffort(NamedTuple):
+    has_time_limit: bool = False  # a hook shows nothing until it ends
+    is_deep: bool = False
+    calls: int | None = None
+
+
 class Forecast(NamedTuple):
     name: str
     live: int
@@ -83,6 +89,7 @@ class SuiteReport:
     name: str
     verdict: Verdict
     decision: Decision | None = None  # None if the suite was skipped, removed or not evaluated
+    shows_shared_checks: bool = False  # the decision leaves out the checks that the change added
     prompt_path: str = ""
     edited_line: int = 1
     live_calls: int = 0

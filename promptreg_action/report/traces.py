@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from promptreg_action.engine.traces.divergence import Divergence, divergences
-from promptreg_action.engine.traces.format import INPUTS, steps_of
+from promptreg_action.engine.traces.format import INPUTS, Step
 from promptreg_action.engine.traces.volatility import volatile_text
 from promptreg_action.phrase import Phrase, Quoted, count, listed
 from promptreg_action.verdict.decision import Decision
@@ -15,7 +15,12 @@ from promptreg_action.verdict.results import CaseResult
 
 def divergences_of(result: CaseResult) -> list[Divergence]:
     old, new = result.baseline[0].answer if result.baseline else None, result.candidate[0].answer
-    return divergences(old.trace, new.trace) if old and new and old.trace and new.trace else []
+    return divergences(old.trace(), new.trace()) if old and new and old.run_id != new.run_id else []
+
+
+def _steps(result: CaseResult) -> list[Step]:
+    answer = result.candidate[0].answer
+    return answer.steps if answer else []
 
 
 def describe_divergence(divergence: Divergence) -> Phrase:
@@ -41,7 +46,7 @@ def divergence_counts(decision: Decision) -> dict[str, int]:
 def rates_line(decision: Decision) -> Phrase | None:
     """Only for runs with steps: without them, the table has said it all."""
     compared = sum(bool(result.baseline) and result.compared for result in decision.results)
-    if not (compared and any(steps_of(result.candidate[0].answer) for result in decision.results)):
+    if not (compared and any(_steps(result) for result in decision.results)):
         return None
     rates = [
         Phrase(f"{name} {number / compared:.0%}") for name, number in divergence_counts(decision).items()
@@ -55,10 +60,10 @@ def rates_line(decision: Decision) -> Phrase | None:
 
 def trace_remarks(decision: Decision) -> list[Phrase]:
     answers = [
-        answer for result in decision.results if (answer := result.candidate[0].answer) and steps_of(answer)
+        answer for result in decision.results if (answer := result.candidate[0].answer) and answer.steps
     ]
     remarks = list(filter(None, [rates_line(decision)]))
-    volatile = (volatile_text(answer.trace) for answer in answers)
+    volatile = (volatile_text(answer.trace()) for answer in answers)
     if text := next(filter(None, volatile), None):
         template = (
             "The prompt that your code builds holds {}, which differs on every run, so runs cannot be "
@@ -70,7 +75,7 @@ def trace_remarks(decision: Decision) -> list[Phrase]:
 
 def frozen_remarks(results: Sequence[CaseResult]) -> list[Phrase]:
     """For results whose candidate was given the baseline's inputs."""
-    steps = [(t, step) for t in results for step in steps_of(t.candidate[0].answer) if step["kind"] in INPUTS]
+    steps = [(t, step) for t in results for step in _steps(t) if step["kind"] in INPUTS]
     live = [(result, step) for result, step in steps if not step["frozen"]]
     remarks = []
     if frozen := len(steps) - len(live):

@@ -21,8 +21,8 @@ from promptreg_action.suite.settings import (
     PerturbationSettings,
     Prices,
     RedactSettings,
-    SideSettings,
     SuiteSettings,
+    VariantSettings,
 )
 
 FORMAT_VERSION = 1
@@ -103,10 +103,12 @@ def written_suite(origin: Origin) -> dict[str, Any]:
     return written if isinstance(written, dict) else {}
 
 
-def side_settings(origin: Origin) -> SideSettings:
+def variant_settings(origin: Origin) -> VariantSettings:
     """Reads only what shapes the answers, so that an error in the old policy does not cost the baseline."""
-    written = {key: value for key, value in written_suite(origin).items() if key in SideSettings.model_fields}
-    return _validate(SideSettings, written, origin.document, origin.config_path, ("suites", origin.name))
+    written = {
+        key: value for key, value in written_suite(origin).items() if key in VariantSettings.model_fields
+    }
+    return _validate(VariantSettings, written, origin.document, origin.config_path, ("suites", origin.name))
 
 
 def load_suite(origin: Origin) -> Suite:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.errors import Place, UserError, nearest
 from promptreg_action.suite.limits import MOST_FILE_BYTES
@@ -42,6 +44,14 @@ class Files:
         else:
             remedy = "Correct the path, or remove the suite if the file is gone for good."
         return UserError(f"'{path}' matches no file ({snapshot.label})", remedy, named_at)
+
+
+def read_text(file: Path, folder: Path = Path()) -> str:
+    """From the disk, for a file that the user names on the command line."""
+    try:
+        return decode((folder / file).read_bytes(), str(file))
+    except OSError as error:
+        raise UserError(f"cannot read '{file}': {error.strerror}", "Check the path.") from error
 
 
 def decode(data: bytes, path: str) -> str:

@@ -148,7 +148,7 @@ class RedactSettings(_Section):
         return patterns
 
 
-class SideSettings(_Section):
+class VariantSettings(_Section):
     """What shapes the answers and the cases. Each revision has its own."""
 
     prompt: Sources
@@ -171,7 +171,7 @@ class SideSettings(_Section):
     ] = None
     redact: RedactSettings = RedactSettings()
 
-    def with_limits_of(self, later: SideSettings) -> SideSettings:
+    def with_limits_of(self, later: VariantSettings) -> VariantSettings:
         """A server's limits are today's, whichever revision asks it."""
         own, theirs = self.model, later.model
         if own.provider not in HOSTED or (own.provider, own.base_url) != (theirs.provider, theirs.base_url):
@@ -185,7 +185,7 @@ class SideSettings(_Section):
         return self.model_copy(update={"model": own.model_copy(update=limit)})
 
 
-class SuiteSettings(SideSettings):
+class SuiteSettings(VariantSettings):
     strict_json: bool = False
     critical: Names | None = None
     threshold: Share = 0.1

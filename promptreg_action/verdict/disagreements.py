@@ -15,8 +15,8 @@ from fractions import Fraction
 from math import sqrt
 
 from promptreg_action.verdict.evidence import (
+    Conclusion,
     Evidence,
-    Finding,
     MoreSamples,
     missing_samples,
     p_value,
@@ -59,7 +59,7 @@ def weigh_disagreements(
         unknown, has_gaps = holes + len(open_cases), answers_missing or bool(holes)
         # With every answer, a round that looks this bad might have been the one that confirmed the drop.
         might_have_blocked |= has_gaps and _blocks(limits, loss, passes, unknown)
-        finding: Finding
+        finding: Conclusion
         if p <= level and _blocks(limits, loss + best_open_loss, passes + best_open_passes, -margin):
             finding = "confirmed"
         elif not _blocks(limits, loss, passes, unknown + margin):

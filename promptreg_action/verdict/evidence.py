@@ -13,13 +13,13 @@ from promptreg_action.verdict.statistics import permutation_p
 
 # The JSON report holds these words. "unsettled": every sample arrived, and they neither confirm the drop nor
 # rule it out. "incomplete": answers are missing that could have confirmed it.
-Finding = Literal["confirmed", "dismissed", "unsettled", "incomplete"]
+Conclusion = Literal["confirmed", "dismissed", "unsettled", "incomplete"]
 CLEAR_BREAK = Fraction(2, 3)  # a case that loses this share of its samples is broken, and not just flaky
 
 
 @dataclass(frozen=True)
 class Evidence:
-    finding: Finding
+    finding: Conclusion
     loss: Amount  # the estimated net loss of the whole group, in cases
     passes: Amount  # the candidate's, estimated in the same way
     cases: int = 0  # that were resampled

@@ -14,8 +14,8 @@ from math import sqrt
 
 from promptreg_action.verdict.disagreements import ROUNDS as DISAGREEMENT_ROUNDS
 from promptreg_action.verdict.evidence import (
+    Conclusion,
     Evidence,
-    Finding,
     MoreSamples,
     Tally,
     missing_samples,
@@ -69,7 +69,7 @@ def weigh_scattered(
         p = p_value(each for each, _ in tallies)
         best, worst = -ERRORS_TO_CONFIRM * error, holes + ERRORS_TO_DISMISS * error
         might_have_blocked |= bool(holes) and limits.blocks(loss + holes, passes - holes)
-        finding: Finding
+        finding: Conclusion
         if p <= level and limits.blocks(loss + best, passes - best):
             finding = "confirmed"
         elif might_have_blocked:

@@ -24,8 +24,8 @@ def short_hash(value: object) -> str:
 def build_trace(
     request: Request, answer: Answer, model: str, params: Mapping[str, Any], redactor: Redactor
 ) -> Trace:
-    """`answer.trace` holds the steps as a worker reported them, if it did."""
-    reported = [step for step in answer.trace or () if isinstance(step, dict)]
+    """`answer.steps` are as a worker reported them."""
+    reported = [step for step in answer.steps if isinstance(step, dict)]
     steps = [_step(index, step, request, answer.created, redactor) for index, step in enumerate(reported, 1)]
     fragments = request.fragments()
     return {
@@ -82,10 +82,6 @@ def _documents(step: Step) -> Iterable[dict[str, Any]]:
         }
 
 
-def steps_of(answer: Answer | None) -> list[Step]:
-    return list(answer.trace["steps"]) if answer and isinstance(answer.trace, dict) else []
-
-
 def replayable(steps: Sequence[Step], kinds: Sequence[str]) -> tuple[Step, ...]:
     """A redacted response is not the whole one, and an exception cannot be raised again as it was."""
     return tuple(step for step in steps if step["kind"] in kinds and not (step["redacted"] or step["error"]))
@@ -97,7 +93,7 @@ def shape_problem(trace: Any) -> str | None:
         return "it is not a trace"
     if trace["format"] != FORMAT_VERSION:
         return f"it has format {trace['format']}, and this promptreg reads {FORMAT_VERSION}"
-    return None if _fits(trace, _SHAPE) else "a field is missing or of the wrong type"
+    return None if fits(trace, _SHAPE) else "a field is missing or of the wrong type"
 
 
 _SHAPE = {
@@ -118,11 +114,9 @@ _SHAPE = {
 }
 
 
-def _fits(value: Any, shape: Any) -> bool:
+def fits(value: Any, shape: Any) -> bool:
     if isinstance(shape, dict):
-        return isinstance(value, dict) and all(
-            key in value and _fits(value[key], shape[key]) for key in shape
-        )
+        return isinstance(value, dict) and all(key in value and fits(value[key], shape[key]) for key in shape)
     if isinstance(shape, list):
-        return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
+        return isinstance(value, list) and all(fits(item, shape[0]) for item in value)
     return isinstance(value, shape)

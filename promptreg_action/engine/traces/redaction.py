@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from promptreg_action.api_keys import SHORTEST_KEY
@@ -43,15 +44,13 @@ class Redactor:
         self._field_in_json = re.compile(
             rf'("(?:[\w-]{{0,40}}[-_])?(?:{names})"\s*:\s*)(?:"(?:[^"\\]|\\.)+"|\d+)', re.IGNORECASE
         )
-        self._done: dict[str, str] = {}  # every case repeats the system prompt
+        self.text = lru_cache(maxsize=64)(self._text)  # every case repeats the system prompt
 
-    def text(self, text: str) -> str:
-        if text not in self._done:
-            clean = self._field_in_json.sub(rf'\1"{MARK}"', text)
-            for pattern in self._patterns:
-                clean = pattern.sub(lambda match: match[0] and MARK, clean)
-            self._done[text] = clean
-        return self._done[text]
+    def _text(self, text: str) -> str:
+        text = self._field_in_json.sub(rf'\1"{MARK}"', text)
+        for pattern in self._patterns:
+            text = pattern.sub(lambda match: match[0] and MARK, text)
+        return text
 
     def value(self, value: Any) -> Any:
         if isinstance(value, dict):

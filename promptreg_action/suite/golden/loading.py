@@ -28,7 +28,7 @@ from promptreg_action.suite.golden.perturbation import NOISY, perturb
 from promptreg_action.suite.golden.rows import SUFFIXES, read_rows, split_sheet
 from promptreg_action.suite.prompts.github_models import is_prompt_file
 from promptreg_action.suite.prompts.sources import sources_of
-from promptreg_action.suite.settings import PerturbationSettings, SideSettings
+from promptreg_action.suite.settings import PerturbationSettings, VariantSettings
 from promptreg_action.values import listed
 
 SOURCES = ("clean", "noisy", "real")
@@ -40,7 +40,9 @@ class GoldenSet:
     warnings: list[Phrase]
 
 
-def load_golden(files: Files, patterns: Sequence[str], settings: SideSettings, origin: Origin) -> GoldenSet:
+def load_golden(
+    files: Files, patterns: Sequence[str], settings: VariantSettings, origin: Origin
+) -> GoldenSet:
     named_at = origin.place("golden")
     patterns = patterns or [
         source.path
@@ -108,7 +110,7 @@ def perturbed_cases_of(cases: Sequence[Case], noise: PerturbationSettings) -> li
     return [perturbed for case in plain_cases if (perturbed := perturb(case, noise.kinds, noise.protect))]
 
 
-def _defaults(files: Files, settings: SideSettings, origin: Origin, sliced_fields: list[str]) -> Defaults:
+def _defaults(files: Files, settings: VariantSettings, origin: Origin, sliced_fields: list[str]) -> Defaults:
     def complain(key: str) -> Complain:
         return at(origin.place(key), "the suite")
 

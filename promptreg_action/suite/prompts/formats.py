@@ -11,14 +11,14 @@ from promptreg_action.suite.documents import Mapping, parse_document
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.prompts import built, front_matter, github_models
 from promptreg_action.suite.prompts.messages import messages_part
-from promptreg_action.suite.prompts.parts import Builders, Compiler, Part, text_part
+from promptreg_action.suite.prompts.parts import Compiler, Part, PromptCode, text_part
 from promptreg_action.suite.prompts.sources import Source
 from promptreg_action.suite.prompts.templates import compiler
 
 _DOCUMENTS = (".json", ".yaml", ".yml", ".toml")
 
 
-def load_part(files: Files, source: Source, syntax: str, origin: Origin, code: Builders) -> Part:
+def load_part(files: Files, source: Source, syntax: str, origin: Origin, code: PromptCode) -> Part:
     if source.command:
         return built.command_part(code.command(source.command), origin.place("prompt"))
     path, key = source.path, source.key

@@ -6,6 +6,8 @@ import posixpath
 import re
 import traceback
 from collections.abc import Mapping
+from functools import cached_property
+from random import Random
 from typing import Any
 
 import jinja2
@@ -48,11 +50,17 @@ class Jinja(BoundedEnvironment):
             keep_trailing_newline=True,
             auto_reload=False,
         )
+        # The same choice for a case on both sides and in every run, so that its answers can be compared.
+        self.filters["random"] = lambda items: self._random.choice(items) if items else self.undefined()
         self.files = files
         self.folders = folders
         self.defaults = defaults or {}
         self._is_strict = defaults is None
         self._in_single_braces: dict[str, Place] = {}
+
+    @cached_property
+    def _random(self) -> Random:
+        return Random(self.values.case.query)
 
     def printable(self, value: object) -> object:
         """For `range` or `order.items`, Jinja finds a function and would print its memory address."""
@@ -106,6 +114,7 @@ class Jinja(BoundedEnvironment):
 
         def render(values: Values) -> str:
             self.values = values
+            vars(self).pop("_random", None)
             try:
                 text = self.rendered(template, {_WITH_CASE: True})
             except UserError:

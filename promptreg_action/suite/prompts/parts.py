@@ -91,7 +91,7 @@ def text_part(compile_text: Compiler, text: str, start: Place) -> Part:
     return Part(lambda values: [{"content": template(values)}], [Passage(start, text, keeps_its_lines=True)])
 
 
-class Builders(Protocol):
+class PromptCode(Protocol):
     """Runs the repository's code that builds messages, at the prompt's revision."""
 
     def function(self, path: str, name: str) -> Callable[[dict[str, Any]], Any]: ...

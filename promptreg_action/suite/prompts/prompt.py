@@ -13,14 +13,19 @@ from promptreg_action.suite.config import Origin
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.passages import Passage
 from promptreg_action.suite.prompts.formats import load_part
-from promptreg_action.suite.prompts.parts import Builders, Message, ModelHints, Values
+from promptreg_action.suite.prompts.parts import Message, ModelHints, PromptCode, Values
 from promptreg_action.suite.prompts.sources import Source
-from promptreg_action.suite.settings import SideSettings
+from promptreg_action.suite.settings import VariantSettings
 
 
 class Prompt:
     def __init__(
-        self, files: Files, sources: Sequence[Source], settings: SideSettings, origin: Origin, code: Builders
+        self,
+        files: Files,
+        sources: Sequence[Source],
+        settings: VariantSettings,
+        origin: Origin,
+        code: PromptCode,
     ) -> None:
         self._files, self._sources, self._shared = files, sources, settings.vars
         self._parts = [load_part(files, source, settings.template, origin, code) for source in sources]

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
-from promptreg_action.comparison.plans import Plan
-from promptreg_action.engine.collect import Collector
+from promptreg_action.comparison.comparisons import Comparison
+from promptreg_action.comparison.sampling import Sampler
 from promptreg_action.engine.dispatch import Stopped
 from promptreg_action.phrase import Phrase
-from promptreg_action.report.model import Blame, Culprit, SuiteReport, Words
+from promptreg_action.report.model import Blame, BlameEffort, Culprit, SuiteReport, Words
 from promptreg_action.tools.blame.experiments import Experiments, Panel
 from promptreg_action.tools.blame.pieces import Piece
 from promptreg_action.tools.blame.repair import try_repair
 from promptreg_action.tools.blame.search import TooSpread, smallest_undoing
-from promptreg_action.tools.blame.versions import Versions
 from promptreg_action.verdict.acceptance import unexcused
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.evidence import CLEAR_BREAK
@@ -30,37 +29,29 @@ MOST_CASES_TRIED = 12
 ATTEMPTS = 3
 
 
-@dataclass(frozen=True)
-class Investigator:
-    collector: Collector
-    in_a_hurry: bool = False  # a hook shows nothing until it ends
-    deep: bool = False
-    calls: int | None = None
-
-    def __call__(self, plan: Plan, report: SuiteReport) -> SuiteReport:
-        baseline, decision = plan.baseline.side if plan.baseline else None, report.decision
-        if baseline is None or decision is None or report.baseline_error:
-            return report
-        groups = _groups(decision) if report.verdict.exit_code == 1 else []
-        if self.deep and not groups:
-            groups = [score for score in decision.groups if score.regressed == "yes"]
-        if not groups:
-            return report
-        settings = plan.suite.settings
-        usual = max(LEAST_BUDGET, len(plan.cases)) if settings.blame_calls is None else settings.blame_calls
-        budget = self.calls or (DEEP_PASSES * max(usual, LEAST_BUDGET) if self.deep else usual)
-        if self.in_a_hurry:
-            plan.calls.deadline = time.monotonic() + settings.blame_seconds
-        blame = Blame()
-        try:
-            with closing(plan):
-                versions = Versions(baseline, plan.candidate, self.collector.cache)
-                _Investigation(Experiments(plan, versions, self.collector, budget), decision, blame).run(
-                    groups
-                )
-        except Exception as error:  # whatever goes wrong here, the verdict stands
-            blame.remarks.append(Phrase("The search for the cause failed: {}", repr(error)))
-        return replace(report, blame=blame, live_calls=plan.calls.live, cached_calls=plan.calls.cached)
+def investigate(
+    report: SuiteReport, sampler: Sampler, effort: BlameEffort, evaluate: Callable[[Comparison], SuiteReport]
+) -> SuiteReport:
+    comparison, decision, budget = sampler.comparison, report.decision, sampler.budget
+    if comparison.baseline is None or decision is None or report.baseline_error:
+        return report
+    regressed = [score for score in decision.groups if score.regressed == "yes"]
+    if not (groups := _groups(decision) if report.verdict.exit_code == 1 else regressed):
+        return report
+    settings, blame = comparison.suite.settings, Blame()
+    usual = max(LEAST_BUDGET, len(comparison.cases)) if settings.blame_calls is None else settings.blame_calls
+    calls = effort.calls or (DEEP_PASSES * max(usual, LEAST_BUDGET) if effort.is_deep else usual)
+    if effort.has_time_limit:
+        budget.deadline = time.monotonic() + settings.blame_seconds
+    try:
+        with closing(comparison):
+            experiments = Experiments(
+                sampler, comparison.baseline, calls, shared_checks=report.shows_shared_checks
+            )
+            _Investigation(experiments, decision, blame).run(groups, evaluate)
+    except Exception as error:  # whatever goes wrong here, the verdict stands
+        blame.remarks.append(Phrase("The search for the cause failed: {}", repr(error)))
+    return replace(report, blame=blame, live_calls=budget.live, cached_calls=budget.cached)
 
 
 def _groups(decision: Decision) -> list[Score]:
@@ -76,16 +67,18 @@ class _Investigation:
     def __init__(self, experiments: Experiments, decision: Decision, blame: Blame) -> None:
         self.experiments, self.decision, self.blame = experiments, decision, blame
         self.pieces = experiments.versions.pieces
-        self.findings: dict[frozenset[Piece], Panel] = {}
+        self.causes: dict[frozenset[Piece], Panel] = {}
 
-    def run(self, groups: Sequence[Score]) -> None:
+    def run(self, groups: Sequence[Score], evaluate: Callable[[Comparison], SuiteReport]) -> None:
         with self._until_stopped():
             for group in groups:
                 self._explain(group)
-        if self.findings:
+        if self.causes:
             with self._until_stopped():
-                self.blame.repair = try_repair(self.experiments, frozenset[Piece]().union(*self.findings))
-                for guilty, panel in self.findings.items():
+                self.blame.repair = try_repair(
+                    self.experiments, frozenset[Piece]().union(*self.causes), evaluate
+                )
+                for guilty, panel in self.causes.items():
                     self._find_partners(guilty, panel)
         elif self.blame.stopped_by and self._is_rewrite:
             self.blame.remarks.append(Phrase("The prompt was rewritten, which leaves little to compare."))
@@ -104,15 +97,12 @@ class _Investigation:
         return any(change.is_rewrite for change in versions.changes if change.path == prompt)
 
     def _broken(self, group: Score) -> list[int]:
-        """The plainest first. A case whose query was edited may have been broken by that."""
-        plan, index_of = self.experiments.plan, {t: index for index, t in enumerate(self.decision.results)}
+        """The plainest first."""
+        index_of = {result: index for index, result in enumerate(self.decision.results)}
         results = [
-            t for t in unexcused(group.counted, self.decision.acceptances) if _clarity(t) >= CLEAR_BREAK
+            r for r in unexcused(group.counted, self.decision.acceptances) if _clarity(r) >= CLEAR_BREAK
         ]
-        indexes = [index_of[result] for result in sorted(results, key=_clarity, reverse=True)]
-        return [i for i in indexes if plan.baseline_tasks[i].form.query == plan.cases[i].query][
-            :MOST_CASES_TRIED
-        ]
+        return [index_of[result] for result in sorted(results, key=_clarity, reverse=True)][:MOST_CASES_TRIED]
 
     def _explain(self, group: Score) -> None:
         if group.is_scattered:
@@ -124,7 +114,7 @@ class _Investigation:
         tolerated = (
             int(group.limits.allowed) - (group.broken - len(broken)) if group.regressed == "yes" else 0
         )
-        for guilty in self.findings:
+        for guilty in self.causes:
             unexplained = self._weigh(guilty, group, broken, unexplained)
         attempts = iter(range(ATTEMPTS if self.experiments.is_noisy else 1))
         attempt = next(attempts)
@@ -134,7 +124,7 @@ class _Investigation:
                 found = self._search(panel)
                 left = self._weigh(found, group, broken, unexplained) if found else unexplained
                 if found and len(left) < len(unexplained):
-                    self.findings[found] = panel
+                    self.causes[found] = panel
                     unexplained = left
                 elif (attempt := next(attempts, -1)) < 0:
                     break
@@ -151,7 +141,7 @@ class _Investigation:
 
     def _search(self, panel: Panel) -> frozenset[Piece] | None:
         # These cases may only have had bad luck under a cause that is already known.
-        if panel.is_noisy and any(panel.fixes(guilty, afresh=True) for guilty in self.findings):
+        if panel.is_noisy and any(panel.fixes(guilty, afresh=True) for guilty in self.causes):
             return None
         found = smallest_undoing(self.pieces, panel)
         if found and len(found) == len(self.pieces) > 1 and self._is_rewrite:
@@ -159,15 +149,17 @@ class _Investigation:
         needs_a_control = panel.is_noisy and len(panel.cases) < 3
         if found and needs_a_control and (panel.fixes(frozenset()) or not panel.fixes(found, afresh=True)):
             return None
-        return None if found in self.findings else found
+        return None if found in self.causes else found
 
     def _weigh(
         self, guilty: frozenset[Piece], group: Score, broken: list[int], unexplained: list[int]
     ) -> list[int]:
         """Tries every broken case without the pieces, on samples that the search has not seen."""
-        side = self.experiments.side(guilty, broken)
+        variant = self.experiments.variant(guilty, broken)
         # Outside the budget: the repair needs these same answers.
-        passes = side and self.experiments.passes(side, [(index, 0) for index in broken], budgeted=False)
+        passes = variant and self.experiments.passes(
+            variant, [(index, 0) for index in broken], budgeted=False
+        )
         fixed = {index for index, passed in zip(broken, passes or [], strict=False) if passed}
         if len(fixed.intersection(unexplained)) * 2 < min(len(unexplained), 3) or not unexplained:
             return unexplained
@@ -190,6 +182,6 @@ class _Investigation:
                 ]
 
     def _words(self, pieces: Iterable[Piece]) -> list[Words]:
-        clean = self.experiments.plan.redactor.text
+        clean = self.experiments.comparison.redactor.text
         in_order = (piece.words for piece in sorted(pieces, key=lambda piece: piece.position))
         return [words._replace(old=clean(words.old), new=clean(words.new)) for words in in_order]

@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from promptreg_action.change.scratch import Scratch
 from promptreg_action.change.snapshot import Snapshot
-from promptreg_action.comparison.evaluation import evaluate
-from promptreg_action.comparison.plans import task_for
+from promptreg_action.comparison.baselines import Baseline
+from promptreg_action.comparison.comparisons import Comparison
+from promptreg_action.comparison.sides import Side
 from promptreg_action.engine.dispatch import Stopped
-from promptreg_action.report.model import Repair
+from promptreg_action.report.model import Repair, SuiteReport
 from promptreg_action.tools.blame.experiments import Experiments
 from promptreg_action.tools.blame.pieces import Piece
 
 
-def try_repair(experiments: Experiments, guilty: Set[Piece]) -> Repair | None:
-    plan, versions = experiments.plan, experiments.versions
-    side = experiments.side(guilty, ())
-    if side is None:
+def try_repair(
+    experiments: Experiments, guilty: Set[Piece], evaluate: Callable[[Comparison], SuiteReport]
+) -> Repair | None:
+    comparison, versions = experiments.comparison, experiments.versions
+    if (variant := experiments.variant(guilty, ())) is None:
         return None
-    repaired = replace(plan, candidate=side, candidate_tasks=[task_for(side, case) for case in plan.cases])
-    repaired.set_baseline(plan.baseline, experiments.collector.cache)
-    (report,) = evaluate([repaired], experiments.collector)
+    baseline = Baseline(experiments.baseline.variant, is_adopted=comparison.is_adopted)
+    repaired = replace(comparison, candidate=Side.of(variant, comparison.cases))
+    report = evaluate(repaired.against(baseline, experiments.sampler.scheduler.cache))
     if report.decision is None or report.cap_reached is not None:
         raise Stopped("max_calls")
-    patch = None if report.verdict.exit_code else _patch(plan.candidate.snapshot, versions.files(guilty))
-    holds_secret = patch is not None and plan.redactor.text(patch) != patch
+    patch = None if report.verdict.exit_code else _patch(versions.candidate.snapshot, versions.files(guilty))
+    holds_secret = patch is not None and comparison.redactor.text(patch) != patch
     return Repair(
         report, patch, holds_secret=holds_secret, undoes_everything=len(guilty) == len(versions.pieces)
     )

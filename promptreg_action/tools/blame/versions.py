@@ -1,4 +1,4 @@
-"""Builds the sides that lie between a baseline and a candidate."""
+"""Builds the variants that lie between a baseline and a candidate."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ import ast
 import posixpath
 from collections.abc import Set
 from contextlib import suppress
+from dataclasses import replace
 
 from promptreg_action.change.paths import relative_to
-from promptreg_action.change.snapshot import Snapshot
-from promptreg_action.comparison.sides import Side
 from promptreg_action.engine.cache import Cache
+from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
-from promptreg_action.suite.config import side_settings, suite_origins
+from promptreg_action.suite.config import suite_origins, variant_settings
 from promptreg_action.tools.blame.pieces import FileChange, Piece
 
 _DATA_SUFFIXES = (
@@ -31,12 +31,18 @@ _DATA_SUFFIXES = (
 
 
 class Versions:
-    def __init__(self, baseline: Side, candidate: Side, cache: Cache) -> None:
+    def __init__(self, baseline: Variant, candidate: Variant, cache: Cache) -> None:
         self.baseline, self.candidate = baseline, candidate
         self._code = set()
         if candidate.provider.runs_repository_code and candidate.host is None:
-            watched = (side.snapshot.match(p) for side in (baseline, candidate) for p in side.responder.watch)
-            self._code = baseline.code_files(cache).union(candidate.code_files(cache), *watched)
+            watched = (
+                variant.snapshot.match(p)
+                for variant in (baseline, candidate)
+                for p in variant.responder.watch
+            )
+            self._code = cache.code_files(baseline.responder).union(
+                cache.code_files(candidate.responder), *watched
+            )
         self._code |= baseline.builders.files() | candidate.builders.files()
         self.changes = [change for change in self._changes() if change.pieces]
         self.pieces = [piece for change in self.changes for piece in change.pieces]
@@ -70,45 +76,35 @@ class Versions:
     def files(self, undone: Set[Piece]) -> dict[str, bytes]:
         return {c.path: c.without(undone) for c in self.changes if not undone.isdisjoint(c.pieces)}
 
-    def side(self, undone: Set[Piece]) -> Side:
+    def variant(self, undone: Set[Piece]) -> Variant:
         """Raises UserError if that version does not load."""
         candidate, files = self.candidate, self.files(undone)
         programs = (c for c in self.changes if c.path in files.keys() & self._code and c.path.endswith(".py"))
         # An undone piece may have held a quotation mark.
         if any(files[c.path] != c.old and not _is_only_text(c.path, c.old, files[c.path]) for c in programs):
             raise UserError("the code is neither side's", "")
-        snapshot = candidate.snapshot.with_overlay(files)
+        snapshot, watched = candidate.snapshot.with_overlay(files), tuple(candidate.responder.watch)
+        variant = replace(candidate, snapshot=snapshot, prompt_file=candidate.prompt_path, watched=watched)
         if candidate.origin.config_path in files:
-            side = self._with_other_settings(snapshot)
-        else:
-            side = Side(snapshot, candidate.origin, candidate.settings, candidate.prompt_path)
-        side.watch_instead(list(candidate.responder.watch))
-        side.functions = candidate.functions
-        # That spares starting the same workers again, and keeps a stranger's change confined.
-        if candidate.host or (side.model == candidate.model and self._code.isdisjoint(files)):
-            side.answer_through(candidate)
-        return side
-
-    def _with_other_settings(self, snapshot: Snapshot) -> Side:
-        origins = suite_origins(snapshot, self.candidate.origin.config_path)
-        origin = origins.get(self.candidate.origin.name) or origins.get(self.baseline.origin.name)
-        side = None
-        if origin:
-            settings = side_settings(origin).with_limits_of(self.candidate.settings)
-            side = Side(snapshot, origin, settings, self.candidate.prompt_path)
-        # A mixture could send one server's key to the other, or run a command that nobody wrote.
-        if side is None or _destination(side) not in map(_destination, (self.baseline, self.candidate)):
-            raise UserError("the settings are neither side's", "")
-        return side
+            origins = suite_origins(snapshot, candidate.origin.config_path)
+            if origin := origins.get(candidate.origin.name) or origins.get(self.baseline.origin.name):
+                settings = variant_settings(origin).with_limits_of(candidate.settings)
+                variant = replace(variant, origin=origin, settings=settings)
+            # A mixture could send one server's key to the other, or run a command that nobody wrote.
+            if not origin or _destination(variant) not in map(_destination, (self.baseline, candidate)):
+                raise UserError("the settings are neither side's", "")
+        # A host spares starting the same workers again.
+        is_same_provider = variant.model == candidate.model and self._code.isdisjoint(files)
+        return replace(variant, host=candidate.host or candidate) if is_same_provider else variant
 
 
-def _shaping(side: Side) -> tuple[object, ...]:
-    return side.settings.model, side.settings.template, side.settings.vars
+def _shaping(variant: Variant) -> tuple[object, ...]:
+    return variant.settings.model, variant.settings.template, variant.settings.vars
 
 
-def _destination(side: Side) -> tuple[str | None, ...]:
-    model = side.settings.model
-    return model.provider, model.name, model.base_url, model.api_key_env, repr(side.settings.prompt)
+def _destination(variant: Variant) -> tuple[str | None, ...]:
+    model = variant.settings.model
+    return model.provider, model.name, model.base_url, model.api_key_env, repr(variant.settings.prompt)
 
 
 def _is_only_text(path: str, old: bytes, new: bytes) -> bool:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any
 
 import yaml
 
 from promptreg_action.checks.json_values import parse, unwrap
-from promptreg_action.comparison.plans import Plan
 from promptreg_action.comparison.sampling import Sampler
-from promptreg_action.engine.collect import Collector
 from promptreg_action.errors import UserError
 from promptreg_action.records import Answer
 from promptreg_action.tools.init.datasets import are_labels
@@ -40,23 +39,26 @@ def unreviewed(queries: Sequence[str], variables: Sequence[str]) -> list[dict[st
     ]
 
 
-def from_answers(plan: Plan, collector: Collector) -> list[dict[str, Any]]:
-    """`plan` has no baseline, and holds the cases that `unreviewed` made."""
-    indexes = [index for index, case in enumerate(plan.cases) if not case.perturbed_from]
-    try:
-        outcomes = [after for _, after in Sampler(plan, collector).outcomes([(n, 0) for n in indexes])]
-    finally:
-        plan.close()
+def from_answers(sampler: Sampler) -> list[dict[str, Any]]:
+    """Its comparison has no baseline, and holds the cases that `unreviewed` made."""
+    with closing(sampler.comparison) as comparison:
+        indexes = [index for index, case in enumerate(comparison.cases) if not case.perturbed_from]
+        first = sampler.first_outcomes(indexes)
+    outcomes = [first[index, 0][1] for index in indexes]
     answers = [outcome.answer for outcome in outcomes if outcome.answer]
     if len(answers) < len(outcomes):
         reason = next(outcome.error for outcome in outcomes if not outcome.answer)
         raise UserError(f"not every query was answered: {reason}", "Run it again: answers so far are kept.")
-    expectations = [_expectation(answer, plan.suite.settings.intent_field) for answer in answers]
+    expectations = [_expectation(answer, comparison.suite.settings.intent_field) for answer in answers]
     labels = [str(each.get("expected") or each.get("expected_intent") or "other") for each in expectations]
     return [
         {
             **({"category": label} if are_labels(labels) else {}),
-            **{key: plan.cases[n].written[key] for key in ("query", "vars") if key in plan.cases[n].written},
+            **{
+                key: comparison.cases[n].written[key]
+                for key in ("query", "vars")
+                if key in comparison.cases[n].written
+            },
             **expectation,
             "draft": True,
         }

@@ -17,7 +17,7 @@ from promptreg_action.checks.number import Number
 from promptreg_action.checks.replies import Unchecked
 from promptreg_action.checks.text_rules import fold_case
 from promptreg_action.checks.tool_use import ExpectedCalls, ExpectedClarification
-from promptreg_action.comparison.plans import Plan
+from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.errors import Place, at
 from promptreg_action.phrase import Phrase, count, share
 from promptreg_action.suite.conversations import read_tools
@@ -37,13 +37,13 @@ class Finding(NamedTuple):
     case: str | None = None
 
 
-def lint(plan: Plan) -> list[Finding]:
-    cases = [case for case in plan.cases if not case.perturbed_from]
+def findings_in(suite: Comparison) -> list[Finding]:
+    cases = [case for case in suite.cases if not case.perturbed_from]
     findings = [
-        *_impossible(plan, cases),
+        *_impossible(suite, cases),
         *_duplicates(cases),
-        *_leaks(plan, cases),
-        *_small_groups(plan),
+        *_leaks(suite, cases),
+        *_small_groups(suite),
         *_bare_numbers(cases),
     ]
     return sorted(findings, key=lambda finding: (finding.place.path, finding.place.line or 0))
@@ -60,10 +60,10 @@ def _about(case: Case, level: Literal["error", "warning"], rule: str, message: P
     )
 
 
-def _impossible(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
-    side, params = plan.candidate, plan.candidate.model.params
-    complain = at(side.origin.place("model", "params"), "the suite")
-    tools = side.prompt.tools or (read_tools(params["tools"], complain) if "tools" in params else [])
+def _impossible(suite: Comparison, cases: Sequence[Case]) -> Iterator[Finding]:
+    variant, params = suite.reference, suite.reference.model.params
+    complain = at(variant.origin.place("model", "params"), "the suite")
+    tools = variant.prompt.tools or (read_tools(params["tools"], complain) if "tools" in params else [])
     output_schema = _dig(params, "response_format", "json_schema", "schema") or _dig(
         params, "output_config", "format", "schema"
     )
@@ -132,12 +132,12 @@ def _bare_numbers(cases: Sequence[Case]) -> Iterator[Finding]:
             yield _about(case, "warning", "number", Phrase(template, text, check.key, longer))
 
 
-def _leaks(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
-    passages = [*plan.candidate.prompt.passages, *_training_passages(plan)]
+def _leaks(suite: Comparison, cases: Sequence[Case]) -> Iterator[Finding]:
+    passages = [*suite.reference.prompt.passages, *_training_passages(suite)]
     for case, place, is_exact in find_leaks(cases, passages):
         message = Phrase(f"has its query{'' if is_exact else ', or nearly,'} in {{}}", str(place))
         yield _about(case, "error" if is_exact else "warning", "leak", message)
-    held_out = plan.suite.settings.held_out
+    held_out = suite.suite.settings.held_out
     texts = [f" {' '.join(words_of(passage.text))} " for passage in passages] if held_out else []
     for name in held_out:
         needle, seen = f" {' '.join(words_of(name))} ", set()
@@ -148,10 +148,10 @@ def _leaks(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
                 yield Finding(place, "error", "held-out", Phrase("{} is held out, and appears here", name))
 
 
-def _training_passages(plan: Plan) -> Iterator[Passage]:
-    origin, snapshot = plan.suite.origin, plan.candidate.snapshot
-    golden = {case.place.path for case in plan.cases}
-    for written in plan.suite.settings.training:
+def _training_passages(suite: Comparison) -> Iterator[Passage]:
+    origin, snapshot = suite.reference.origin, suite.reference.snapshot
+    golden = {case.place.path for case in suite.cases}
+    for written in suite.suite.settings.training:
         pattern = origin.path(written, "training")
         on_disk = snapshot.repo.root / pattern
         if (
@@ -167,16 +167,16 @@ def _training_passages(plan: Plan) -> Iterator[Passage]:
                 yield from passages_in(Files(snapshot).text(path, origin.place("training")), path)
 
 
-def _small_groups(plan: Plan) -> Iterator[Finding]:
+def _small_groups(suite: Comparison) -> Iterator[Finding]:
     members: dict[str, list[Case]] = {}
-    for case in filter(plan.policy.counts, plan.cases):
+    for case in filter(suite.policy.counts, suite.cases):
         for name in [
             *[case.category] * (not case.perturbed_from),
-            *filter(plan.policy.is_critical, case.slices),
+            *filter(suite.policy.is_critical, case.slices),
         ]:
             members.setdefault(name, []).append(case)
     for name, group in members.items():
-        size, threshold, min_broken = len(group), plan.policy.threshold_of(name), plan.policy.min_broken
+        size, threshold, min_broken = len(group), suite.policy.threshold_of(name), suite.policy.min_broken
         if size < min_broken:
             template = "{} has {}, fewer than min_broken ({}), so it can never block"
             yield Finding(

@@ -1,0 +1,103 @@
+"""What every use case starts from: the repository, its config, and the cache."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from promptreg_action.change.repository import Repository
+from promptreg_action.change.snapshot import Snapshot, working_tree
+from promptreg_action.engine.store import Store, cache_path
+from promptreg_action.errors import UserError
+from promptreg_action.phrase import Phrase
+
+# The hook loads this module on every commit, so the heavy ones are imported where they are needed.
+if TYPE_CHECKING:
+    from promptreg_action.comparison.comparisons import Comparison
+    from promptreg_action.engine.scheduler import Progress, Scheduler
+    from promptreg_action.engine.variants import Variant
+    from promptreg_action.suite.config import Suite
+
+CONFIG_NAME = "promptreg.yaml"
+
+
+@dataclass
+class Workspace:
+    folder: Path = Path()
+    config: str | None = None  # as the user named it
+    only: list[str] = field(default_factory=list)  # the names of suites; none means all
+    use_cache: bool = True
+    offline: bool = False
+    progress: Progress | None = None
+
+    @cached_property
+    def repo(self) -> Repository:
+        return Repository(self.folder.absolute())
+
+    @cached_property
+    def tree(self) -> Snapshot:
+        return working_tree(self.repo)
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(cache_path(self.repo) if self.use_cache and not self.offline else None)
+
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        from promptreg_action.engine.cache import Cache
+        from promptreg_action.engine.scheduler import Scheduler
+
+        return Scheduler(Cache(self.store), self.progress, offline=self.offline)
+
+    def warnings(self) -> list[Phrase]:
+        return [self.store.warning] if self.store.warning else []
+
+    def config_path(self, *snapshots: Snapshot, given: str | None = None) -> str:
+        """The one given; else the one at the root; else the nearest above the current folder."""
+        repo, given = self.repo, given or self.config
+        if given is not None:
+            if (path := repo.relative(Path(given))) is None:
+                problem = f"the config '{given}' is outside the repository"
+                raise UserError(problem, "Run promptreg in its repository.")
+            return (
+                posixpath.join(path, CONFIG_NAME).removeprefix("./") if (repo.root / path).is_dir() else path
+            )
+        nearby = (repo.relative(folder / CONFIG_NAME) for folder in (repo.start, *repo.start.parents))
+        for path in filter(None, (CONFIG_NAME, *nearby)):
+            if (repo.root / path).is_file() or any(snapshot.exists(path) for snapshot in snapshots):
+                return path
+        remedy = "Run `promptreg init` to write one, or name yours with --config."
+        if (repo.root / "promptreg.yml").is_file():
+            remedy = f"Rename promptreg.yml to {CONFIG_NAME}."
+        raise UserError(f"there is no {CONFIG_NAME} at the root of {repo.root}", remedy)
+
+    def variants(
+        self, snapshot: Snapshot | None = None, path: str | None = None
+    ) -> list[tuple[Suite, Variant]]:
+        """The chosen suites, by default as the working tree has them."""
+        from promptreg_action.engine.variants import Variant
+        from promptreg_action.suite.config import choose_suites, load_suites
+
+        snapshot = snapshot or self.tree
+        suites = choose_suites(load_suites(snapshot, path or self.config_path(snapshot)), self.only)
+        return [(suite, Variant(snapshot, suite.origin, suite.settings)) for suite in suites]
+
+    def one_variant(self, what: str = "this") -> tuple[Suite, Variant]:
+        first, *others = variants = self.variants()
+        if others:
+            choices = ", ".join(suite.name for suite, _ in variants)
+            raise UserError(f"{what} works on one suite at a time", f"Choose one with --suite: {choices}.")
+        return first
+
+    def candidates(self, snapshot: Snapshot | None = None, path: str | None = None) -> list[Comparison]:
+        """The chosen suites, loaded and checked, with no baseline."""
+        from promptreg_action.comparison.comparisons import without_baseline
+
+        return [without_baseline(*pair) for pair in self.variants(snapshot, path)]
+
+    def close(self) -> None:
+        if "store" in vars(self):
+            self.store.close()

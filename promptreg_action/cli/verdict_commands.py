@@ -1,0 +1,79 @@
+"""The commands that judge a change. Each imports what only it needs, since `check` runs on every commit."""
+
+import sys
+from argparse import Namespace
+
+from promptreg_action.app import check as checking
+from promptreg_action.app.check import Revisions
+from promptreg_action.app.workspace import Workspace
+from promptreg_action.cli import output
+from promptreg_action.errors import UserError
+from promptreg_action.report.model import BlameEffort
+from promptreg_action.verdict.verdicts import Verdict, worst
+
+
+def check(work: Workspace, arguments: Namespace) -> int:
+    revisions, everything = Revisions(arguments.staged, arguments.base, arguments.head), arguments.all
+    if arguments.dry_run or arguments.shard:
+        from promptreg_action.app import shards, suites
+
+        changed = suites.changed_suites(work, *revisions.find(work))
+        if arguments.shard:
+            return output.say(
+                shards.gather(work, changed, arguments.shard, arguments.answers, everything=everything)
+            )
+        shards.take_in(work, arguments.answers)
+        return output.write(shards.dry_run(work, changed, everything=everything), arguments.format, "dry_run")
+    effort = None if arguments.no_blame else BlameEffort(has_time_limit=arguments.staged)
+    report = checking.check(
+        work, revisions, everything=everything, blame=effort, shard_answers=arguments.answers
+    )
+    output.write(report, arguments.format)
+    return report.verdict.exit_code
+
+
+def blame(work: Workspace, arguments: Namespace) -> int:
+    revisions = Revisions(arguments.staged, arguments.base, arguments.head)
+    report = checking.check(work, revisions, blame=BlameEffort(is_deep=True, calls=arguments.calls))
+    if arguments.format != "patch":
+        return output.write(report, arguments.format)
+    if not (patches := dict.fromkeys(suite.patch for suite in report.suites if suite.patch)):
+        raise UserError(
+            "there is no repair that passes the gate", "Run it without `--format patch` to see why."
+        )
+    sys.stdout.flush()
+    sys.stdout.buffer.write("".join(patches).encode(errors="surrogateescape"))
+    return 0
+
+
+def compare(work: Workspace, arguments: Namespace) -> int:
+    from promptreg_action.app.compare import versions
+
+    chosen = versions(work, arguments.revisions, arguments.prompts)
+    if arguments.dry_run:
+        return output.write(chosen.forecasts(work), arguments.format, "dry_run")
+    output.write(reports := chosen.reports(work), arguments.format, "comparison")
+    return worst(report.verdict for report in reports).exit_code
+
+
+def history(work: Workspace, arguments: Namespace) -> int:
+    from promptreg_action.app.compare import history, history_forecasts
+
+    use_case, kind = (history_forecasts, "dry_run") if arguments.dry_run else (history, "history")
+    return output.write(use_case(work, arguments.revision, arguments.max_count), arguments.format, kind)
+
+
+def accept(work: Workspace, arguments: Namespace) -> int:
+    from promptreg_action.app.accept import accept
+
+    return output.say(accept(work, Revisions(arguments.staged, arguments.base), arguments.reason.strip()))
+
+
+def record(work: Workspace, arguments: Namespace) -> int:
+    from promptreg_action.app.record import record
+
+    verdicts = []
+    for line, verdict in record(work, arguments.base, keep=arguments.keep):
+        output.say([line])
+        verdicts.append(verdict)
+    return Verdict.INCONCLUSIVE.exit_code if Verdict.INCONCLUSIVE in verdicts else 0

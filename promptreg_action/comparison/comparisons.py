@@ -1,0 +1,117 @@
+"""A comparison says what each side is sent. Whatever is wrong with the input shows here, before any call."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
+
+from promptreg_action.api_keys import keys_in
+from promptreg_action.checks.cases import Case
+from promptreg_action.comparison.baselines import Baseline
+from promptreg_action.comparison.sides import Side, earlier_side
+from promptreg_action.engine.cache import Cache
+from promptreg_action.engine.traces.redaction import Redactor
+from promptreg_action.engine.variants import Variant
+from promptreg_action.errors import UserError
+from promptreg_action.phrase import Phrase
+from promptreg_action.report.model import SuiteReport
+from promptreg_action.suite.config import Suite
+from promptreg_action.suite.policy import checked_policy
+from promptreg_action.verdict.acceptance import Acceptance
+from promptreg_action.verdict.policy import Policy
+from promptreg_action.verdict.verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class Comparison:
+    suite: Suite
+    policy: Policy
+    reference: Variant  # the source of the cases and check functions; in a check, the candidate
+    candidate: Side
+    baseline: Side | None = None
+    baseline_error: UserError | None = None  # the baseline cannot run, so only its cached answers count
+    is_adopted: bool = False  # the baseline's prompt is older than the suite
+    was_strict_json: bool = True
+    notes: tuple[Phrase, ...] = ()
+    acceptances: tuple[Acceptance, ...] = ()
+    loosenings: tuple[Phrase, ...] = ()
+    loosenings_wait: bool = False  # for the next change; the policy and the cases are then the stricter ones
+
+    @cached_property
+    def cases(self) -> Sequence[Case]:
+        return [task.case for task in self.candidate.tasks]
+
+    @property
+    def variants(self) -> list[Variant]:
+        return [side.variant for side in (self.candidate, self.baseline) if side]
+
+    @cached_property
+    def is_deterministic(self) -> bool:
+        """A check function may not be: it may call a model."""
+        has_functions = any(case.functions for case in self.cases)
+        return not has_functions and all(variant.provider.is_deterministic for variant in self.variants)
+
+    @property
+    def repeat(self) -> int:
+        return 1 if self.is_deterministic else self.policy.repeat
+
+    def against(self, baseline: Baseline | None, cache: Cache) -> "Comparison":
+        variant, error, is_adopted = baseline or (None, None, False)
+        try:
+            side = earlier_side(variant, self.candidate, self.reference, cache) if variant else None
+        except UserError as unloadable:
+            side, error = None, unloadable
+        return replace(self, baseline=side, baseline_error=error, is_adopted=is_adopted)
+
+    def sides_are_alike(self, cache: Cache) -> bool:
+        """Whether the same request would meet the same model and the same code on both."""
+        return bool(self.baseline) and cache.are_alike(*(variant.responder for variant in self.variants))
+
+    def sends_the_same(self, cache: Cache) -> bool:
+        """Whether the change makes no difference to any answer."""
+        is_tied = self.baseline and all(task.is_tied for task in self.baseline.tasks)
+        return bool(is_tied) and self.sides_are_alike(cache)
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        """By both sides' rules, so that a change cannot lift one."""
+        settings = [each.settings for variant in self.variants for each in (variant, variant.host) if each]
+        return Redactor(
+            [
+                *keys_in(os.environ),
+                *(os.environ.get(s.model.api_key_env or "", "").strip() for s in settings),
+            ],
+            (pattern for each in settings for pattern in each.redact.patterns),
+            (name for each in settings for name in each.redact.fields),
+        )
+
+    def edited_line(self) -> int:
+        """The first line of the prompt file that differs from the baseline's."""
+        texts = [(each.snapshot.read(each.prompt_path) or b"").splitlines() for each in self.variants]
+        differing = (number for number, lines in enumerate(zip_longest(*texts), 1) if lines[0] != lines[-1])
+        return max(1, min(next(differing, 1), len(texts[0])))
+
+    def not_evaluated(self, reason: UserError) -> SuiteReport:
+        path = self.candidate.variant.prompt_path
+        return SuiteReport(self.suite.name, Verdict.INCONCLUSIVE, prompt_path=path, not_evaluated=reason)
+
+    def close(self) -> None:
+        for variant in (self.reference, *self.variants):
+            variant.close()
+
+
+def without_baseline(suite: Suite, variant: Variant) -> Comparison:
+    """Raises UserError if the prompt, a case or the policy is wrong."""
+    _ = variant.prompt  # first, so that a wrong path is reported before anything about the cases
+    side, notes = Side.of(variant, variant.golden.cases), list(variant.golden.warnings)
+    if not (variant.builders and variant.snapshot.is_untrusted):
+        for error in filter(None, (task.error for task in side.tasks)):
+            raise error
+    unmatched = (pattern for pattern in variant.responder.watch if not variant.snapshot.match(pattern))
+    notes += [Phrase("{} under watch matches no file that git sees.", pattern) for pattern in unmatched]
+    if variant.builders.varies:
+        notes.append(Phrase("The prompt comes out differently each time, so no answer can be cached."))
+    if (named := variant.prompt.hints.name) and not named.endswith(variant.model.name):
+        notes.append(Phrase("The config's model is used, and not {}, which the prompt's file names.", named))
+    return Comparison(suite, checked_policy(suite, variant.golden.cases), variant, side, notes=tuple(notes))

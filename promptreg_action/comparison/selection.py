@@ -1,0 +1,149 @@
+"""Works out which suites a change touches, and makes the comparison for each."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from promptreg_action.change.change import Change
+from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.comparison.baselines import Baseline, earlier_suites, find_baseline
+from promptreg_action.comparison.comparisons import Comparison, without_baseline
+from promptreg_action.comparison.confinement import trusted_variant
+from promptreg_action.comparison.relevance import is_touched
+from promptreg_action.comparison.sides import Side, earlier_cases
+from promptreg_action.comparison.stricter_cases import stricter_cases
+from promptreg_action.comparison.stricter_policy import stricter_policy
+from promptreg_action.engine.cache import Cache
+from promptreg_action.engine.variants import Variant
+from promptreg_action.errors import UserError
+from promptreg_action.phrase import Phrase, listed
+from promptreg_action.report.model import SuiteReport
+from promptreg_action.suite.acceptances import new_acceptances
+from promptreg_action.suite.config import Origin, Suite, choose_suites, load_suite, load_suites
+from promptreg_action.suite.policy import policy_of
+from promptreg_action.suite.prompts.sources import first_path
+from promptreg_action.verdict.acceptance import Acceptance
+from promptreg_action.verdict.verdicts import Verdict
+
+
+class ChangedSuites:
+    def __init__(
+        self, change: Change, config_path: str, cache: Cache, trusted: Snapshot | None = None
+    ) -> None:
+        """With `trusted`, only that revision's model settings and code are ever run."""
+        if trusted:
+            change = Change(
+                replace(change.baseline, is_untrusted=True), replace(change.candidate, is_untrusted=True)
+            )
+        self.change, self.config_path, self.cache, self.trusted = change, config_path, cache, trusted
+        is_removed = not change.candidate.exists(config_path) and change.baseline.exists(config_path)
+        self.suites = {} if is_removed else load_suites(change.candidate, config_path)
+        self._carried_on: set[str] = set()  # the earlier names of suites that have a baseline
+
+    @cached_property
+    def earlier(self) -> dict[str, Origin]:
+        try:
+            return earlier_suites(self.change, self.config_path)
+        except UserError:
+            return {}
+
+    def candidates(self, only: list[str]) -> list[Comparison]:
+        """Each with no baseline yet."""
+        return [self._candidate(suite, self.change.candidate) for suite in choose_suites(self.suites, only)]
+
+    def _candidate(self, suite: Suite, snapshot: Snapshot, prompt_file: str | None = None) -> Comparison:
+        host = trusted_variant(self.trusted, suite.origin) if self.trusted else None
+        if host:  # a stranger's change cannot raise the cap
+            cap = {"max_calls": load_suite(host.origin).settings.max_calls}
+            suite = replace(suite, settings=suite.settings.model_copy(update=cap))
+        return without_baseline(
+            suite, Variant(snapshot, suite.origin, suite.settings, prompt_file, host=host)
+        )
+
+    def touches(self, candidate: Comparison, *, offline: bool) -> bool:
+        may_run_code = not offline and (self.trusted is None or candidate.reference.host is not None)
+        return is_touched(candidate.reference, self.change, self.cache, may_run_code=may_run_code)
+
+    def compared(self, alone: Comparison, baseline: Baseline | None = None) -> Comparison:
+        """Gives it its baseline, and the stricter policy if the model is sent anything different."""
+        candidate = alone.reference
+        baseline = baseline or find_baseline(self.change, candidate, self.suites)
+        alone = replace(alone, acceptances=tuple(a for a in self._acceptances if a.suite == alone.suite.name))
+        if not (baseline and baseline.variant):
+            return alone.against(baseline, self.cache)
+        earlier = replace(baseline.variant, host=candidate.host)
+        if baseline.is_adopted:
+            return alone.against(baseline._replace(variant=earlier), self.cache)
+        self._carried_on.add(earlier.origin.name)
+        alone, earlier = _watching_the_same(alone, earlier)
+        baseline = baseline._replace(variant=earlier)
+        stricter = _held_to_earlier_policy(alone, earlier).against(baseline, self.cache)
+        if not stricter.sends_the_same(self.cache):
+            return replace(stricter, loosenings_wait=True)
+        alone = replace(alone, loosenings=stricter.loosenings, was_strict_json=stricter.was_strict_json)
+        return alone.against(baseline, self.cache)
+
+    @cached_property
+    def _acceptances(self) -> list[Acceptance]:
+        return new_acceptances(self.change, self.config_path, {*self.suites, *self.earlier})
+
+    def removed(self) -> list[Comparison | SuiteReport]:
+        """Call it last: a suite that was renamed is known once its successor has been compared."""
+        gone = [
+            origin for name, origin in self.earlier.items() if name not in {*self.suites, *self._carried_on}
+        ]
+        return [self._last_run(origin) or SuiteReport(origin.name, Verdict.WARNING) for origin in gone]
+
+    def _last_run(self, origin: Origin) -> Comparison | SuiteReport | None:
+        """A removed suite still judges an edit to its prompt that comes in the same change."""
+        path, suite = self.change.path_after(first_path(origin) or ""), None
+        with suppress(UserError):
+            suite = load_suite(origin)
+        if suite is None or path is None:
+            return None
+        try:
+            alone = self._candidate(
+                suite, self.change.candidate.with_additions_of(self.change.baseline), path
+            )
+        except UserError as error:
+            problem = f"the suite was removed, and cannot judge the edit that came with that ({error})"
+            reason = UserError(problem, "Remove the suite in a change of its own.")
+            report = SuiteReport(origin.name, Verdict.INCONCLUSIVE, prompt_path=path, not_evaluated=reason)
+            return None if self.change.keeps(path) else report
+        alone = replace(alone, loosenings=(Phrase("The suite was removed."),))
+        comparison = self.compared(alone, Baseline(Variant(self.change.baseline, origin, suite.settings)))
+        return comparison if comparison.loosenings_wait else None
+
+
+def _watching_the_same(alone: Comparison, earlier: Variant) -> tuple[Comparison, Variant]:
+    """Both sides watch what either does, so a change to the list alone sends nothing different."""
+    candidate, match = alone.reference, alone.reference.snapshot.match
+    covered = {path for pattern in candidate.watch for path in match(pattern)}
+    if narrowed := [pattern for pattern in earlier.watch if not covered.issuperset(match(pattern))]:
+        alone = replace(
+            alone, loosenings=(*alone.loosenings, Phrase("No longer watched: {}.", listed(narrowed)))
+        )
+    both = tuple(sorted({*earlier.watch, *candidate.watch}))
+    if set(both) != set(candidate.watch):
+        alone = replace(alone, candidate=Side.of(replace(candidate, watched=both), alone.cases))
+    return alone, replace(earlier, watched=both)
+
+
+def _held_to_earlier_policy(alone: Comparison, earlier: Variant) -> Comparison:
+    own_cases, (variant, tasks) = earlier_cases(earlier, alone.reference), alone.candidate
+    pairs, old_names, loosenings = stricter_cases(alone.cases, own_cases)
+    cases = [case for case, _ in pairs]
+    restored = Side.of(variant, cases[len(tasks) :]).tasks
+    side = Side(
+        variant, [*(task._replace(case=case) for task, case in zip(tasks, cases, strict=False)), *restored]
+    )
+    policy = replace(alone.policy, slices=frozenset(label for case in cases for label in case.slices))
+    was_strict_json = True
+    with suppress(UserError):  # a policy that never loaded never guarded anything
+        settings = load_suite(earlier.origin).settings
+        policy, found = stricter_policy(policy_of(settings, own_cases), alone.policy, pairs, old_names)
+        loosenings, was_strict_json = [*found, *loosenings], settings.strict_json
+    all_loosenings = (*alone.loosenings, *loosenings)
+    return replace(
+        alone, policy=policy, candidate=side, loosenings=all_loosenings, was_strict_json=was_strict_json
+    )

@@ -1,0 +1,83 @@
+"""Signs that cached answers no longer show how a side behaves.
+
+An application with no API key may answer "Sorry, something went wrong" to every case. That is cached like
+any other answer, and a later collapse would look like an improvement on it.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from promptreg_action.checks.cases import Case
+from promptreg_action.checks.grading import Outcome
+from promptreg_action.comparison.grading import Outcomes, Result, Slot
+from promptreg_action.records import Answer
+
+NEARLY_NOTHING = 0.1  # of the cases
+LARGE_GAIN = 0.2  # of a category
+FEWEST_CASES = 3  # in a large gain, or in a contradiction
+SPOT_CHECKS = 5
+
+
+def doubted(first: Outcomes, cases: Sequence[Case], began: float, *, again: bool) -> list[int]:
+    """A few cases that the cached baseline fails, if it fails nearly all or the candidate gains a lot."""
+    pairs = {index: pair for (index, sample), pair in first.items() if sample == 0}
+    before, after = ({n for n, pair in pairs.items() if pair[side].status == "pass"} for side in (0, 1))
+    if (before or after or not again) and all(created(new.answer) < began for _, new in pairs.values()):
+        return []
+    sizes, gains = Counter(cases[n].category for n in pairs), Counter(cases[n].category for n in after)
+    gains.subtract(cases[n].category for n in before)
+    gained = {name for name, gain in gains.items() if gain >= max(FEWEST_CASES, LARGE_GAIN * sizes[name])}
+    if len(before) <= NEARLY_NOTHING * len(pairs) or gains.total() >= max(
+        FEWEST_CASES, LARGE_GAIN * len(pairs)
+    ):
+        gained = set(sizes)
+    failed = [
+        n
+        for n, (old, _) in pairs.items()
+        if old.status == "fail"
+        and cases[n].category in gained
+        and (created(old.answer) < began or cases[n].functions)
+    ]
+    failed = [n for n in failed if n in after] or failed
+    return failed[:: math.ceil(len(failed) / SPOT_CHECKS) or 1]
+
+
+def refute(first: Outcomes, fresh: Sequence[Outcome]) -> bool:
+    """Whether the baseline passes too many of the doubted cases now."""
+    passed = sum(outcome.status == "pass" for outcome in fresh)
+    return passed * 2 > len(fresh) or (passed > 0 and all(old.status != "pass" for old, _ in first.values()))
+
+
+def contradict(first: Outcomes, later: Outcomes, began: float) -> bool:
+    """Whether the baseline now fails every sample of several cases that it passed in the cache."""
+    fresh = [
+        (index, old.status)
+        for (index, _), (old, _) in later.items()
+        if first[index, 0][0].status == "pass"
+        and created(first[index, 0][0].answer) < began <= created(old.answer)
+    ]
+    return len({index for index, _ in fresh}) >= FEWEST_CASES and all(status == "fail" for _, status in fresh)
+
+
+def created(answer: Result | None) -> float:
+    return answer.created if isinstance(answer, Answer) else 0
+
+
+def _version(answer: Result) -> str | None:
+    return answer.model_version if isinstance(answer, Answer) else None
+
+
+def mix_versions(*sides: Mapping[Slot, Result]) -> bool:
+    return len({_version(answer) for side in sides for answer in side.values()} - {None}) > 1
+
+
+def superseded(
+    own: Mapping[Slot, Result], other: Mapping[Slot, Result], before: float = math.inf
+) -> list[Slot]:
+    """Where the other side's answer is later, and this one's version of the model is no longer served."""
+    later = [
+        s for s in own if created(other[s]) > created(own[s]) and _version(own[s]) and _version(other[s])
+    ]
+    served = {_version(other[slot]) for slot in later}
+    return [slot for slot in later if _version(own[slot]) not in served and created(own[slot]) < before]

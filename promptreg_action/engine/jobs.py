@@ -1,0 +1,81 @@
+"""A job is one unit of paid or slow work, with a cache key: a model's answer, or a function's result."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from promptreg_action.digest import digest
+from promptreg_action.engine.store import FileSet
+from promptreg_action.engine.traces.format import Step
+from promptreg_action.engine.traces.redaction import Redactor
+from promptreg_action.providers.base import Provider
+from promptreg_action.records import Request
+
+
+class Responder:
+    """What answers a job: a provider at one revision, with the files that the suite watches."""
+
+    def __init__(self, provider: Provider, watch: Sequence[str] = ()) -> None:
+        self.provider = provider
+        self.watch = watch
+        self._holds: dict[str, bool] = {}
+
+    @cached_property
+    def name(self) -> str:
+        watched = {path for pattern in self.watch for path in self.provider.snapshot.match(pattern)}
+        return digest([self.provider.identity(), self.fingerprints(watched)])
+
+    def fingerprints(self, paths: Iterable[str]) -> FileSet:
+        return {path: self.provider.snapshot.fingerprint(path) for path in sorted(paths)}
+
+    def has(self, name: str, files: FileSet) -> bool:
+        """Whether this revision's files are those that an answer was made from."""
+        if name not in self._holds:
+            self._holds[name] = self.fingerprints(files) == files
+        return self._holds[name]
+
+
+@dataclass(frozen=True)
+class Job:
+    responder: Responder
+    render: Callable[[], Request]  # called when the request is needed, so that few are in memory at once
+    redactor: Redactor
+    sample: int = 0
+    oldest: float = 0  # a cached result from before this time does not count
+    frozen: tuple[Step, ...] = ()  # recorded steps, to be replayed wherever the same call is made
+    unrecorded: str = "live"
+    check_hashes: Callable[[], Iterable[str]] = (
+        tuple  # a redacted answer must have been graded by all of them
+    )
+    is_stored: bool = True  # else its result lasts for this run only
+
+    @property
+    def provider(self) -> Provider:
+        return self.responder.provider
+
+    @property
+    def identity(self) -> tuple[Responder, str]:
+        """Jobs that are equal in this share one result."""
+        return self.responder, self.key
+
+    def request(self) -> Request:
+        request = self.render()
+        return replace(request, frozen=self.frozen, unrecorded=self.unrecorded) if self.is_frozen else request
+
+    def redacted_messages(self) -> list[dict[str, Any]]:
+        return list(self.redactor.value(self.render().messages))
+
+    @property
+    def is_frozen(self) -> bool:
+        return bool(self.frozen) or self.unrecorded != "live"
+
+    @cached_property
+    def key(self) -> str:
+        """Caches and recordings hold it, so its input keeps the layout of their version 1."""
+        request = self.render()
+        variables = request.vars if self.provider.runs_repository_code else None
+        sample = 0 if self.provider.is_deterministic else self.sample
+        frozen = [[step[part] for part in ("kind", "tool", "args", "response_hash")] for step in self.frozen]
+        sent = [request.messages, variables, request.tools, frozen, self.unrecorded]
+        return digest([self.responder.name, *sent, sample, self.redactor.rules])

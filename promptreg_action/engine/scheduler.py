@@ -1,0 +1,156 @@
+"""Runs jobs. Only this knows of the cache, concurrency, budgets, offline mode and progress."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass, field, replace
+
+from promptreg_action.digest import digest
+from promptreg_action.engine.cache import Cache, CacheEntry, with_trace
+from promptreg_action.engine.dispatch import Dispatch
+from promptreg_action.engine.jobs import Job, Responder
+from promptreg_action.engine.traces.format import build_trace
+from promptreg_action.providers.base import Provider
+from promptreg_action.records import Answer, NoAnswer
+
+# Given a title and a number of calls, gives a function that is told how many more are done.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+_Results = dict[tuple[Responder, str], Answer | NoAnswer]  # by the job's identity
+_Call = tuple[str, str]  # a job's key, and the state of the code that would answer it
+
+
+@dataclass
+class Budget:
+    """One suite's model calls. An answer that serves both sides counts once."""
+
+    most: int | None = None
+    live: int = 0
+    cached: int = 0
+    capped: bool = False
+    deadline: float | None = None  # on the monotonic clock
+    seen: set[str] = field(default_factory=set)
+
+    def allows(self, calls: int) -> bool:
+        return not calls or not (self.capped or (self.most is not None and self.live + calls > self.most))
+
+
+class Scheduler:
+    def __init__(self, cache: Cache, progress: Progress | None = None, *, offline: bool = False) -> None:
+        self.cache = cache
+        self.offline = offline
+        self.began = time.time()
+        self._progress = progress or (lambda title, total: nullcontext(lambda done: None))
+        self._failures: dict[str, NoAnswer] = {}
+        self._down: dict[object, NoAnswer] = {}  # by the model's address
+
+    def run(
+        self, jobs: Sequence[Job], budget: Budget, title: str, essential: Provider | None = None
+    ) -> list[Answer | NoAnswer]:
+        """Takes what it can from the cache, and sends the rest if all of it fits the budget."""
+        waiting = {job.identity: job for job in jobs}
+        results: _Results = {}
+        with closing(Dispatch(essential, budget.deadline)) as dispatch:
+            dispatch.outages |= self._down
+            # Of two sides that seem alike, only one is sent. Its run shows whether the other can share it.
+            while waiting:
+                with self.cache.store.reading():
+                    for identity, job in waiting.items():
+                        if known := self.cached(job, budget) or self._failures.get(job.key):
+                            results[identity] = known
+                missing = self._calls(job for identity, job in waiting.items() if identity not in results)
+                results |= self._send(list(missing.values()), dispatch, budget, title)
+                waiting = {identity: job for identity, job in waiting.items() if identity not in results}
+        return [results[job.identity] for job in jobs]
+
+    def cached(self, job: Job, budget: Budget) -> Answer | None:
+        if (entry := self._find(job)) is None:
+            return None
+        budget.cached += job.provider.is_a_model and entry.name not in budget.seen
+        budget.seen.add(entry.name)
+        return entry.answer
+
+    def count(self, jobs: Iterable[Job]) -> tuple[set[_Call], set[_Call]]:
+        """The calls that the jobs would need, and those that the cache would spare."""
+        jobs = list(jobs)
+        with self.cache.store.reading():
+            missing = set(self._calls(job for job in jobs if not self._find(job)))
+        return missing, set(self._calls(jobs)) - missing
+
+    def can_afford(self, jobs: Iterable[Job], budget: Budget) -> bool:
+        if self.offline:
+            return not self.count(jobs)[0]
+        return budget.most is None or budget.allows(len(self.count(jobs)[0]))
+
+    def _find(self, job: Job) -> CacheEntry | None:
+        if self.offline:
+            return self.cache.find(job)
+        entry = self.cache.find(job, min(job.oldest, self.began))
+        if entry and entry.answer.outcomes and not entry.answer.raw:
+            # Its raw text is gone, so it serves only the checks that it has already been through.
+            graded = {checks for checks, outcome in entry.answer.outcomes.items() if outcome[0] != "error"}
+            return entry if graded.issuperset(job.check_hashes()) else None
+        return entry
+
+    def _calls(self, jobs: Iterable[Job]) -> dict[_Call, Job]:
+        states: dict[Responder, str] = {}
+        calls: dict[_Call, Job] = {}
+        for job in jobs:
+            if (responder := job.responder) not in states:
+                states[responder] = digest(responder.fingerprints(self.cache.code_files(responder)))
+            calls.setdefault((job.key, states[responder]), job)
+        return calls
+
+    def _send(self, jobs: list[Job], dispatch: Dispatch, budget: Budget, title: str) -> _Results:
+        identities = [job.identity for job in jobs]
+        model_calls = sum(job.provider.is_a_model for job in jobs)
+        if not jobs or (model_calls and self.offline):
+            return dict.fromkeys(identities, NoAnswer("it is not in the recording"))
+        if not budget.allows(model_calls):
+            budget.capped = True
+            return dict.fromkeys(identities, NoAnswer("not sent: max_calls was reached"))
+        results: _Results = {}
+        answering = set()
+        self.cache.store.expect_writes()
+        with self._progress(title, len(jobs)) as advance:
+            for arrivals in dispatch.results(jobs):
+                for job, result in arrivals:
+                    budget.live += job.provider.is_a_model
+                    if isinstance(result, Answer):
+                        results[job.identity] = answer = finished(result, job)
+                        budget.seen.add(self._keep(job, answer).name)
+                        answering.add(job.provider.model_address())
+                        continue
+                    results[job.identity] = failure = _redacted(result, job)
+                    if (
+                        not job.provider.runs_repository_code
+                    ):  # the other side's code may be the one that works
+                        self._failures[job.key] = failure
+                self.cache.store.save()
+                advance(len(arrivals))
+        for job, identity in zip(jobs, identities, strict=True):
+            if identity not in results and (reason := dispatch.reason_not_sent(job)):
+                results[identity], address = reason, job.provider.model_address()
+                if reason.outage and address and address not in answering:
+                    self._down[address] = reason  # later suites need not wait for it too
+        return results
+
+    def _keep(self, job: Job, answer: Answer) -> CacheEntry:
+        live = replace(job, frozen=(), unrecorded="live")
+        if job.is_frozen and not self.cache.find(live, job.oldest):
+            # It can be tomorrow's baseline too, but only as young as the oldest response that it was given.
+            oldest = min([answer.created, *(step["created"] for step in answer.steps)])
+            self.cache.add(live, replace(answer, created=oldest), was_frozen=bool(job.frozen))
+        return self.cache.add(job, answer, was_frozen=bool(job.frozen))
+
+
+def _redacted(failure: NoAnswer, job: Job) -> NoAnswer:
+    return replace(failure, reason=job.redactor.text(failure.reason))
+
+
+def finished(raw: Answer, job: Job) -> Answer:
+    """With its trace and without its secrets. If that alters it, the raw answer is kept for grading."""
+    settings = job.provider.settings
+    trace = build_trace(job.request(), raw, settings.name, settings.params, job.redactor)
+    raw = with_trace(raw, trace, job.redacted_messages)
+    clean = replace(raw, **trace["output"], outcomes={})
+    return clean if (clean.text, clean.tool_calls) == (raw.text, raw.tool_calls) else replace(clean, raw=raw)

@@ -1,0 +1,180 @@
+"""A variant is one version of what is tested: a snapshot, and the prompt and model that are read from it."""
+
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.checks.cases import Case
+from promptreg_action.engine.jobs import Responder
+from promptreg_action.errors import UserError, at
+from promptreg_action.providers import PROVIDERS
+from promptreg_action.providers.base import Provider
+from promptreg_action.providers.builders import Builders
+from promptreg_action.providers.functions import FunctionProvider
+from promptreg_action.providers.workers import helper_settings
+from promptreg_action.records import Request
+from promptreg_action.suite.config import Origin
+from promptreg_action.suite.conversations import read_tools
+from promptreg_action.suite.files import Files
+from promptreg_action.suite.golden.loading import GoldenSet, load_golden
+from promptreg_action.suite.golden.rows import split_sheet
+from promptreg_action.suite.prompts.github_models import is_prompt_file
+from promptreg_action.suite.prompts.hints import with_hints
+from promptreg_action.suite.prompts.prompt import Prompt
+from promptreg_action.suite.prompts.sources import Source, sources_of
+from promptreg_action.suite.settings import ModelSettings, Prices, VariantSettings
+from promptreg_action.values import listed
+
+_RENDERING = threading.Lock()  # a template keeps the case that it is rendering
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Equal by content. Everything else is read from these fields when it is first needed."""
+
+    snapshot: Snapshot
+    origin: Origin = field(hash=False)
+    settings: VariantSettings = field(hash=False)
+    prompt_file: str | None = None  # stands in for the file of the prompt's part number `part`
+    part: int = 0
+    watched: tuple[str, ...] | None = None  # in place of the config's `watch`
+    model_override: ModelSettings | None = field(default=None, hash=False)
+    host: "Variant | None" = None  # answers and grades in its place, so that none of its own code runs
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        sources = sources_of(self.settings.prompt, self.origin)
+        if self.prompt_file:
+            sources[self.part] = sources[self.part]._replace(path=self.prompt_file)
+        return sources
+
+    @property
+    def prompt_path(self) -> str:
+        return self.sources[self.part].path
+
+    @cached_property
+    def files(self) -> Files:
+        """Those of the prompt and its includes."""
+        return Files(self.snapshot)
+
+    @cached_property
+    def builders(self) -> Builders:
+        return Builders(self.snapshot, self.origin)
+
+    @cached_property
+    def prompt(self) -> Prompt:
+        prompt = Prompt(self.files, self.sources, self.settings, self.origin, self.builders)
+        model = self.settings.model
+        if not (model.name or (prompt.hints.name and not PROVIDERS[model.provider].runs_repository_code)):
+            remedy = "Add it. docs/configuration.md lists every key."
+            raise UserError("'model' has no `name`", remedy, self.origin.place("model"))
+        return prompt
+
+    def request(self, case: Case) -> Request:
+        with _RENDERING:
+            messages = self.prompt.render(case)
+        variables = {**self.settings.vars, **case.variables}
+        return Request(messages, variables, self.prompt.tools, fragments=lambda: self._fragments)
+
+    def render_error(self, case: Case) -> UserError | None:
+        try:
+            self.request(case)
+        except UserError as error:
+            return error
+        return None
+
+    def prompt_files(self) -> set[str]:
+        """Complete once the cases have been rendered."""
+        return self.files.opened | self.builders.files()
+
+    @cached_property
+    def _fragments(self) -> list[dict[str, Any]]:
+        hashes = ((path, self.snapshot.fingerprint(path)) for path in sorted(self.prompt_files()))
+        return [{"path": path, "hash": content} for path, content in hashes if content]
+
+    @cached_property
+    def model(self) -> ModelSettings:
+        """The config's settings, over those in the prompt's file."""
+        try:
+            return self.model_override or with_hints(self.settings.model, self.prompt.hints)
+        except UserError:  # whoever needs the prompt will report it
+            return self.settings.model
+
+    @cached_property
+    def watch(self) -> tuple[str, ...]:
+        written = tuple(self.origin.path(pattern, "watch") for pattern in self.settings.watch)
+        return written if self.watched is None else self.watched
+
+    @cached_property
+    def responder(self) -> Responder:
+        if self.host:
+            return self.host.responder
+        return Responder(PROVIDERS[self.model.provider](self.model, self.snapshot, self.origin), self.watch)
+
+    @property
+    def provider(self) -> Provider:
+        return self.responder.provider
+
+    @cached_property
+    def tools(self) -> list[dict[str, Any]]:
+        """Those that the model is offered. The config's may include a vendor's own, which have no schema."""
+        written = listed(self.model.params.get("tools"))
+        tools = []
+        for tool in written:
+            with suppress(UserError):
+                tools += read_tools(tool, at(self.origin.place("model", "params"), "the suite"))
+        return tools if written else self.prompt.tools
+
+    def prices(self, later: "Variant") -> Prices | None:
+        """A later revision's prices serve for the same model."""
+        own, theirs = self.model, later.model
+        return theirs.prices if theirs.prices and own.name == theirs.name else own.prices
+
+    @cached_property
+    def golden_patterns(self) -> list[str]:
+        in_the_prompt = [source.path for source in self.sources if is_prompt_file(source.path)]
+        return [self.origin.path(pattern, "golden") for pattern in self.settings.golden] or in_the_prompt
+
+    @property
+    def golden_files(self) -> list[str]:
+        return [split_sheet(pattern)[0] for pattern in self.golden_patterns]
+
+    @cached_property
+    def case_files(self) -> Files:
+        return Files(self.snapshot)
+
+    @cached_property
+    def golden(self) -> GoldenSet:
+        return load_golden(self.case_files, self.golden_patterns, self.settings, self.origin)
+
+    @cached_property
+    def loadable_cases(self) -> list[Case]:
+        """For an earlier revision, whose golden set may be broken."""
+        try:
+            return self.golden.cases
+        except UserError:
+            return []
+
+    @cached_property
+    def function_names(self) -> set[str]:
+        return {name for case in self.loadable_cases for name in case.functions}
+
+    @cached_property
+    def _functions(self) -> dict[str, Responder]:
+        return self.host._functions if self.host else {}
+
+    def function(self, name: str) -> Responder:
+        """One of the user's check or execute functions, as this revision has it."""
+        if name not in self._functions:
+            owner, settings = self.host or self, helper_settings("python", name)
+            self._functions[name] = Responder(FunctionProvider(settings, owner.snapshot, owner.origin))
+        return self._functions[name]
+
+    def close(self) -> None:
+        """Stops its workers. They start again when they are needed."""
+        self.builders.close()
+        for responder in (self.responder, *self._functions.values()):
+            responder.provider.close()

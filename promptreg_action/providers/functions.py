@@ -1,0 +1,29 @@
+"""Runs one of the user's check or execute functions, in a worker, on one revision's files."""
+
+import json
+from collections.abc import Sequence
+
+from promptreg_action.providers.workers import PythonProvider
+from promptreg_action.records import Answer, NoAnswer, Request
+
+
+class FunctionProvider(PythonProvider):
+    """A request's `vars` are the function's argument, and an answer's text is its result as JSON."""
+
+    default_concurrency = 1  # the function may write to a file or a database
+    is_a_model = False
+
+    def identity(self) -> list[object]:
+        return ["function", *super().identity()]
+
+    def endpoint_key(self) -> object:
+        return "function", self.settings.name
+
+    def answer(self, requests: Sequence[Request]) -> list[Answer | NoAnswer]:
+        (request,), name = requests, self.settings.name
+        reply = self.exchange({"argument": request.vars})
+        if isinstance(reply, NoAnswer):
+            return [NoAnswer(f"{name}: {reply.reason}")]
+        if reply.get("error"):
+            return [NoAnswer(f"{name} raised {reply['error']}", raised=True)]
+        return [Answer(json.dumps(reply.get("output"), ensure_ascii=False))]

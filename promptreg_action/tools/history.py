@@ -1,0 +1,96 @@
+"""Follows a suite back through its commits, and judges each against the one before on today's cases."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from promptreg_action.change.change import Change
+from promptreg_action.change.snapshot import at_commit
+from promptreg_action.comparison.baselines import Baseline, find_baseline
+from promptreg_action.comparison.comparisons import Comparison
+from promptreg_action.comparison.sides import Side, earlier_side
+from promptreg_action.engine.cache import Cache
+from promptreg_action.errors import UserError
+from promptreg_action.phrase import Phrase
+from promptreg_action.report.model import History, Report, Revision, SuiteReport
+
+
+class Version(NamedTuple):
+    commit: str
+    side: Side | None  # None if it does not load
+    error: UserError | None = None
+
+
+def versions_of(today: Comparison, start: str, most: int, cache: Cache) -> list[Version]:
+    """The oldest first. Of commits that send the same requests, the first stands for all."""
+    kept: list[Version] = []
+    for version in _going_back(today, start, cache):
+        later = kept[-1].side if kept else None
+        if kept and (
+            _against(today, later, version.side, cache).sends_the_same(cache) if later else not version.side
+        ):
+            kept[-1] = version
+        elif len(kept) == most:
+            break
+        else:
+            kept.append(version)
+    return kept[::-1]
+
+
+def _going_back(today: Comparison, start: str, cache: Cache) -> Iterator[Version]:
+    repo, later = today.reference.snapshot.repo, today.reference
+    commit: str | None = start
+    while commit and (found := find_baseline(Change(at_commit(repo, commit), later.snapshot), later, ())):
+        side, error, later = None, found.error, found.variant or later
+        try:
+            side = None if error else earlier_side(later, today.candidate, today.reference, cache)
+        except UserError as unloadable:
+            error = unloadable
+        paths = {later.origin.config_path, later.prompt_path, *later.prompt_files()}
+        pathspecs = [f":(literal){path}" for path in paths | cache.code_files(later.responder)]
+        pathspecs += [f":(glob){pattern}" for pattern in later.watch]
+        commit = repo.text("rev-list", "--first-parent", "--max-count=1", commit, "--", *pathspecs) or commit
+        yield Version(commit, side, error)
+        commit = repo.find_commit(f"{commit}^")
+
+
+def _against(today: Comparison, side: Side, previous: Side | None, cache: Cache) -> Comparison:
+    candidate = Side.of(side.variant, [task.case for task in side.tasks])
+    comparison = replace(today, candidate=candidate).against(previous and Baseline(previous.variant), cache)
+    if baseline := comparison.baseline:  # only today's checks count, and not those of its own time
+        tasks = [task._replace(earlier=None) for task in baseline.tasks]
+        return replace(comparison, baseline=baseline._replace(tasks=tasks))
+    return comparison
+
+
+def history(
+    today: Comparison,
+    versions: Sequence[Version],
+    cache: Cache,
+    evaluate: Callable[[Comparison], SuiteReport],
+) -> History:
+    reports, subjects, remarks = [], [], []
+    previous, refusal = None, None
+    for version in versions:
+        suite, error = None, version.error
+        try:
+            suite = version.side and evaluate(
+                _against(today, version.side, previous and previous.side, cache)
+            )
+        except UserError as refused:
+            error = refusal = refused
+        if suite is None or suite.decision is None:
+            reason = error or (suite and suite.not_evaluated)
+            remarks.append(
+                Phrase("{} is left out, since it does not run: {}", version.commit[:7], str(reason))
+            )
+            continue
+        before = Revision(previous.commit[:7], previous.commit) if previous else Revision("nothing")
+        reports.append(Report([suite], before, Revision(version.commit[:7], version.commit)))
+        show = ("show", "--no-patch", "--no-show-signature", "--format=%cs %s", version.commit)
+        subjects.append(today.reference.snapshot.repo.text(*show))
+        previous = version
+    if not reports:
+        remedy = str(remarks[-1]) if remarks else "Commit its prompt first."
+        raise refusal or UserError(f"suite '{today.suite.name}' has no committed version that runs", remedy)
+    return History(today.suite.name, reports, subjects, remarks)
