@@ -1,7 +1,5 @@
 """The Python interface: the commands' work, with the JSON report's fields as attributes."""
 
-from __future__ import annotations
-
 import io
 import json
 import os

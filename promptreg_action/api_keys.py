@@ -1,7 +1,5 @@
 """The keys in this environment, which a server or a worker may echo in an error."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 

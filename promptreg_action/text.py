@@ -1,7 +1,5 @@
 """Small operations on text: showing it safely, clipping it and comparing it."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

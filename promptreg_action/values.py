@@ -1,7 +1,5 @@
 """Parsed values, which remember their lines and spellings."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """`add`: appends a case to a golden set."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import re

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.report.model import Forecast, History, Report, Revision
 from promptreg_action.suite.config import suite_origins
-from promptreg_action.suite.files import read_text
+from promptreg_action.suite.files import Files, read_text
 from promptreg_action.tools import history as history_tool
 
 
@@ -71,7 +72,7 @@ def _of_revisions(work: Workspace, revisions: Sequence[str]) -> Versions:
 
 def _of_prompts(work: Workspace, files: Sequence[str]) -> Versions:
     suite, configured = work.one_variant("--prompts")
-    part = _part_replaced(work, configured, files)
+    part = _part_replaced(configured, files)
     first, *others = (without_baseline(suite, _with_draft(configured, part, Path(file))) for file in files)
     short_forms = ([Path(file).stem for file in files], [Path(file).name for file in files])
     labels = list(
@@ -81,16 +82,19 @@ def _of_prompts(work: Workspace, files: Sequence[str]) -> Versions:
     return Versions(labels[0], labels[1:], columns)
 
 
-def _part_replaced(work: Workspace, variant: Variant, files: Sequence[str]) -> int:
-    """In a prompt of several files, the one that is among those compared."""
-    paths = [source.path for source in variant.sources]
-    named = {work.repo.relative(Path(file)) for file in files}.intersection(paths)
-    if len(set(paths)) > 1 and len(named) != 1:
-        problem = "the prompt is made of several files, and it is not clear which of them the drafts replace"
-        raise UserError(
-            problem, f"Put exactly one of them among the --prompts: {', '.join(dict.fromkeys(paths))}."
-        )
-    return paths.index(named.pop()) if named else 0  # type: ignore[arg-type]
+def _part_replaced(variant: Variant, files: Sequence[str]) -> int:
+    """In a prompt of several files: the one that is among those compared, or else the one most like them."""
+    repo, paths = variant.snapshot.repo, [source.path for source in variant.sources]
+    if len(paths) == 1:
+        return 0
+    named = {repo.relative(Path(file)) for file in files}
+    drafts = [read_text(Path(file), repo.start).split() for file in files]
+
+    def likeness(path: str) -> tuple[bool, float]:
+        words = Files(variant.snapshot).text(path).split()
+        return path in named, sum(SequenceMatcher(None, words, draft).quick_ratio() for draft in drafts)
+
+    return paths.index(max(paths, key=likeness))
 
 
 def _with_draft(variant: Variant, part: int, file: Path) -> Variant:

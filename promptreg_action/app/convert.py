@@ -1,7 +1,5 @@
 """`import promptfoo`: writes a config and golden sets from a promptfoo suite."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Iterator
@@ -16,7 +14,7 @@ from promptreg_action.phrase import Phrase, count
 from promptreg_action.suite.config import load_suites
 from promptreg_action.suite.files import Files
 from promptreg_action.tools.promptfoo.conversion import Conversion, convert
-from promptreg_action.tools.promptfoo.source import Source
+from promptreg_action.tools.promptfoo.source import PromptfooConfig
 
 SOURCE_NAME = "promptfooconfig.yaml"
 
@@ -29,7 +27,7 @@ def import_promptfoo(work: Workspace, named: str) -> Iterator[Phrase]:
     given = given / SOURCE_NAME if os.path.isdir(given) else given
     if not os.path.isfile(given):
         raise UserError(f"there is no file {given}", f"Name promptfoo's config, as in {SOURCE_NAME}.")
-    source = Source(Files(work.tree), work.config_path(given=str(given)))
+    source = PromptfooConfig(Files(work.tree), work.config_path(given=str(given)))
     conversion = convert(source, target)
     if not conversion.suites:
         yield from _omissions(source)
@@ -72,7 +70,7 @@ def _written(conversion: Conversion) -> list[str]:
     return [*lines, ""]
 
 
-def _omissions(source: Source) -> Iterator[Phrase]:
+def _omissions(source: PromptfooConfig) -> Iterator[Phrase]:
     omissions = sorted(source.omissions, key=lambda each: (each[0].path, each[0].line or 0))
     yield Phrase("Not converted ({}):", len(omissions)) if omissions else Phrase("Everything was converted.")
     yield from (Phrase("  {}: {}", str(place), what) for place, what in omissions)

@@ -1,7 +1,5 @@
 """`init`: writes a first config, the hook and the workflow."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterator
 from pathlib import Path

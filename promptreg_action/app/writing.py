@@ -1,7 +1,5 @@
 """Writes the user's files whole, or not at all."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Picks the two snapshots that a call compares."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

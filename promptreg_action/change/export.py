@@ -1,7 +1,5 @@
 """Writes a snapshot to a folder, for code that needs real files."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

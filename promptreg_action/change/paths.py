@@ -1,7 +1,5 @@
 """Repository paths: relative to the root, with forward slashes, on every system."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from functools import cache

@@ -1,7 +1,5 @@
 """Fetches the commits that a CI job's shallow clone lacks. No ref is written."""
 
-from __future__ import annotations
-
 import os
 import re
 import time

@@ -1,7 +1,5 @@
 """Runs git. Only commands are used: GitPython's object API misreads hooks' temporary indexes."""
 
-from __future__ import annotations
-
 import os
 from functools import cached_property
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A temporary folder that, along with the processes working in it, never outlives promptreg."""
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import tempfile

@@ -1,7 +1,5 @@
 """Compares the tool calls that a model made with the expected ones."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

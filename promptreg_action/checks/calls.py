@@ -1,7 +1,5 @@
 """Tool calls, whether the model made them natively or wrote them as a JSON plan."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple

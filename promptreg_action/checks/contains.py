@@ -1,7 +1,5 @@
 """Checks that a text occurs in the answer, or does not."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """`expected` and `expected_intent`: the answer is one of the accepted ones."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Annotated, Any
 

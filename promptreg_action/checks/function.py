@@ -1,7 +1,5 @@
 """`python`: the user's own function grades the answer."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pydantic import ValidationInfo, field_validator

@@ -1,7 +1,5 @@
 """Puts an answer through a case's checks."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Checks on the shape of a JSON answer."""
 
-from __future__ import annotations
-
 import json
 from functools import lru_cache
 from typing import Annotated, Any

@@ -1,7 +1,5 @@
 """Reads an answer's text as a value, and compares values."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

@@ -1,7 +1,5 @@
 """`label`: the answer is one of a few names, however the model decorates it."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence

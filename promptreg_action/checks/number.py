@@ -1,7 +1,5 @@
 """`number`: the last number in the answer has a given value."""
 
-from __future__ import annotations
-
 import re
 from collections import deque
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """`expected_refusal`."""
 
-from __future__ import annotations
-
 from promptreg_action.checks.base import Check, Switch
 from promptreg_action.checks.replies import Reply
 from promptreg_action.phrase import Phrase

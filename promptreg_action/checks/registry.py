@@ -1,7 +1,5 @@
 """Every check, under the key that it is written with. Together they are a union, tagged by that key."""
 
-from __future__ import annotations
-
 from promptreg_action.checks.base import Check
 from promptreg_action.checks.contains import AllOf, AnyOf, ExpectedPatterns, MustNotContain
 from promptreg_action.checks.expected import Expected, ExpectedIntent

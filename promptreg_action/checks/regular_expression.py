@@ -1,7 +1,5 @@
 """`regex`. It runs on the `regex` package, which unlike `re` can be given a time limit."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """When two texts count as the same: accents, typography and letter case."""
 
-from __future__ import annotations
-
 import operator
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """Checks on the tools that an answer calls."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated, Any
 

@@ -1,7 +1,5 @@
 """Checks on the answer's text as a whole: its ends, its spelling and its length."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar

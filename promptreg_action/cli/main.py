@@ -1,7 +1,5 @@
 """Starts a command, and turns whatever ends it into an exit code."""
 
-from __future__ import annotations
-
 import argparse
 import gc
 import io

@@ -1,7 +1,5 @@
 """Shows, on stderr, how far a long run has got. A short run shows nothing."""
 
-from __future__ import annotations
-
 import os
 import sys
 import threading

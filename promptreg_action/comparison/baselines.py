@@ -1,7 +1,5 @@
 """Finds what a suite was before the change."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple

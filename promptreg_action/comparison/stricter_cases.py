@@ -1,7 +1,5 @@
 """What a change took out of a golden set, which is put back, and the checks that it added."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace

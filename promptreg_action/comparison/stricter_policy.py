@@ -1,7 +1,5 @@
 """Merges a suite's settings before and after a change into the stricter of each, and says what was looser."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Stores each large value of a record once, under its hash."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Answers and traces as sorted JSON Lines that can be committed."""
 
-from __future__ import annotations
-
 import json
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """The cache file. It is only ever a saving: if it cannot be used, the run goes on without it."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import math
@@ -180,7 +178,7 @@ class Store:
         return {name: files for name, text in rows if isinstance(files := self._parsed(text), dict)}
 
     def put_file_set(self, responder: str, name: str, files: FileSet) -> None:
-        self._execute("INSERT OR IGNORE INTO file_sets VALUES (?, ?, ?)", responder, name, json.dumps(files))
+        self._execute("REPLACE INTO file_sets VALUES (?, ?, ?)", responder, name, json.dumps(files))
 
     def dependencies(self, scope: object) -> Any:
         rows = self._execute("SELECT footprint FROM footprints WHERE scope = ?", digest(scope))

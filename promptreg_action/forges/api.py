@@ -1,7 +1,5 @@
 """GitHub's REST API, which Gitea and Forgejo speak too."""
 
-from __future__ import annotations
-
 import json
 import re
 import time

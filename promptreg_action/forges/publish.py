@@ -1,7 +1,5 @@
 """Sends a result everywhere that it belongs. What needs no token goes first."""
 
-from __future__ import annotations
-
 import tempfile
 from pathlib import Path
 from typing import NamedTuple

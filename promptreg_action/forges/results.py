@@ -1,7 +1,5 @@
 """How a job ended, as it is published: with a report, or with an error in its place."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Speaks to the job's runner: workflow commands, outputs and the job summary."""
 
-from __future__ import annotations
-
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """The commit status and the check run. Each is posted once, finished, so neither can be left pending."""
 
-from __future__ import annotations
-
 import re
 
 from promptreg_action.forges.api import Api

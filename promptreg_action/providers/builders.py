@@ -1,7 +1,5 @@
 """Runs the functions and commands that build a prompt, in workers, on one revision's files."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """An SDK client for each call at once. A shared one looks over all its connections for every request."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache

@@ -1,7 +1,5 @@
 """The user's own environment and interpreter, as opposed to the ones that pre-commit made for the hook."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

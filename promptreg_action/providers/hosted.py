@@ -1,7 +1,5 @@
 """Keys, time-outs and retries for the providers that speak HTTP."""
 
-from __future__ import annotations
-
 import json
 import os
 import random

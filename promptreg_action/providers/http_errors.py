@@ -1,7 +1,5 @@
 """Sorts a hosted model's error responses by what should happen next."""
 
-from __future__ import annotations
-
 import email.utils
 import json
 import re

@@ -1,7 +1,5 @@
 """A Hugging Face model, run in this process."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

@@ -1,7 +1,5 @@
 """OpenAI's chat completions, which most other servers speak too."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from promptreg_action.providers.hosted import HostedProvider

@@ -1,7 +1,5 @@
 """One worker process, and the JSON-lines protocol that docs/providers.md describes."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import queue

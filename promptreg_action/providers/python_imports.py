@@ -4,8 +4,6 @@ A worker reports what it really loads, but only after a call; this covers a fres
 too many files: a wrong guess runs a suite needlessly, and a miss would let a change through unmeasured.
 """
 
-from __future__ import annotations
-
 import ast
 import posixpath
 import warnings

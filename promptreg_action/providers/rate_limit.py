@@ -1,7 +1,5 @@
 """How fast a server is asked: within the user's rate, and with fewer calls at once while it throttles."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Iterator

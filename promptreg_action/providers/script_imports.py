@@ -1,7 +1,5 @@
 """Finds the repository files that a command's script imports, without running it."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The providers that run the repository's own code, each side in a copy of its own snapshot."""
 
-from __future__ import annotations
-
 import json
 import os
 import queue

@@ -1,10 +1,8 @@
 """The words at fault and the repair, in sentences."""
 
-from __future__ import annotations
-
 from promptreg_action.phrase import Phrase, Quoted, count, listed
 from promptreg_action.report.headlines import falls, headline
-from promptreg_action.report.model import Culprit, Repair, SuiteReport, Words
+from promptreg_action.report.model import BlamedWords, Culprit, Repair, SuiteReport
 from promptreg_action.text import clip
 
 WORDS_LENGTH = 160
@@ -37,7 +35,7 @@ def accusation(culprit: Culprit) -> Phrase:
     return line
 
 
-def _undoing(words: Words) -> Phrase:
+def _undoing(words: BlamedWords) -> Phrase:
     old, new = (Quoted(clip(text, WORDS_LENGTH)) for text in (words.old, words.new))
     place = Phrase("line {} of {}", words.line, words.path)
     if not (words.old or words.new):

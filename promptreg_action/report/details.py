@@ -1,7 +1,5 @@
 """What a report says below the table: the cases to look at, remarks, and what to do next."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest

@@ -1,7 +1,5 @@
 """What `--dry-run` prints."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from promptreg_action.phrase import Phrase, count

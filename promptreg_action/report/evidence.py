@@ -1,8 +1,6 @@
 """How sure the verdict is. Two questions are kept apart: does a drop reproduce on these cases, and are there
 enough cases to generalise from."""
 
-from __future__ import annotations
-
 from math import ceil
 from typing import NamedTuple
 

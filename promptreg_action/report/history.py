@@ -1,12 +1,10 @@
 """A suite's past as a table, and the commits that its columns stand for."""
 
-from __future__ import annotations
-
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.details import remarks
 from promptreg_action.report.headlines import falls
 from promptreg_action.report.model import History
-from promptreg_action.report.tables import Cell, Row, Table, row_name, tone
+from promptreg_action.report.tables import Cell, Table, TableRow, row_name, tone
 from promptreg_action.report.traces import rates_line
 from promptreg_action.text import clip
 from promptreg_action.verdict.decision import Decision
@@ -31,7 +29,9 @@ def history_table(history: History) -> Table:
 
     decisions = _decisions(history)
     rows = [
-        Row(*row_name(scores[0], decisions[0]), [Cell(str(scores[0].total)), *map(cell, scores), Cell("")])
+        TableRow(
+            *row_name(scores[0], decisions[0]), [Cell(str(scores[0].total)), *map(cell, scores), Cell("")]
+        )
         for scores in zip(*(decision.scores for decision in decisions), strict=True)
     ]
     legend = ["! regressed at this commit"]

@@ -1,7 +1,5 @@
 """The report as JSON. Programs depend on it: fields may be added, never changed."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from typing import Any

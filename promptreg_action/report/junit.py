@@ -1,7 +1,5 @@
 """The report as JUnit XML. It holds a failure or an error only where the gate stops the change."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement

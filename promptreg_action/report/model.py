@@ -38,7 +38,7 @@ class Edit(NamedTuple):
     by_earlier_expectation: Outcome  # of the candidate's answer
 
 
-class Words(NamedTuple):
+class BlamedWords(NamedTuple):
     """A piece of a change. With neither text, it is the whole file."""
 
     path: str
@@ -49,10 +49,10 @@ class Words(NamedTuple):
 
 class Culprit(NamedTuple):
     category: str
-    words: Sequence[Words]
+    words: Sequence[BlamedWords]
     fixed: int  # of the broken cases that were tried without the words
     tried: int
-    partners: Sequence[Words] = ()  # without which the words do no harm
+    partners: Sequence[BlamedWords] = ()  # without which the words do no harm
 
 
 class Repair(NamedTuple):

@@ -1,7 +1,5 @@
 """The lists that every view shows below a suite's table."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from promptreg_action.phrase import Phrase, listed

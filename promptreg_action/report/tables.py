@@ -1,7 +1,5 @@
 """The cells of the category tables, which the terminal and markdown lay out in their own ways."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal, NamedTuple
@@ -29,7 +27,7 @@ class Cell(NamedTuple):
     tone: Tone = "plain"
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     name: Phrase
     critical: bool
     cells: list[Cell]
@@ -38,7 +36,7 @@ class Row(NamedTuple):
 
 class Table(NamedTuple):
     headings: list[Phrase]  # after the name's column; the last one is for remarks
-    rows: list[Row]  # the last is the overall row
+    rows: list[TableRow]  # the last is the overall row
     legend: Sequence[str] = ()
 
 
@@ -81,7 +79,7 @@ def _remark(score: Score, decision: Decision) -> str:
 
 
 def category_table(decision: Decision, most_rows: int | None = None) -> Table:
-    def row(score: Score) -> Row:
+    def row(score: Score) -> TableRow:
         comparable = score.baseline is not None and score.unanswered < score.total
         change = f"{float(score.change):+.0%}" if score.change else "0"
         cells = [
@@ -91,7 +89,7 @@ def category_table(decision: Decision, most_rows: int | None = None) -> Table:
             *((change, str(score.fixed), str(score.broken)) if comparable else "---"),
             _remark(score, decision),
         ]
-        return Row(
+        return TableRow(
             *row_name(score, decision),
             [Cell(text, tone(score)) for text in cells],
             score is decision.categories[-1],
@@ -123,7 +121,7 @@ def comparison_table(reports: Sequence[Report], suite_index: int) -> Table:
             mark = "! " if score.status in ("regressed", "below_floor") else ""
             cells.append(Cell(mark + cell(score.candidate, score, "after", is_overall), tone(score)))
         name, critical = row_name(lead, first)
-        rows.append(Row(name if lead.counted else Phrase("{} ~", name), critical, [*cells, Cell("")]))
+        rows.append(TableRow(name if lead.counted else Phrase("{} ~", name), critical, [*cells, Cell("")]))
     labels = [reports[0].baseline.label, *(report.candidate.label for report in reports)]
     legend = ["! regressed against the first"]
     if not all(score.counted for score in first.categories):

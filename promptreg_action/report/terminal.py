@@ -1,7 +1,5 @@
 """The report for a terminal. Its own text is ASCII, so it reads the same in any code page."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TextIO
 

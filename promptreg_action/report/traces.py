@@ -1,7 +1,5 @@
 """Where traces diverge, and what was frozen, in sentences."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """What one pass over the golden set takes on each side, cached or not."""
 
-from __future__ import annotations
-
 from statistics import median
 from typing import NamedTuple
 

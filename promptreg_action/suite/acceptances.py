@@ -1,7 +1,5 @@
 """Reads and writes acceptances. Each has a file of its own, so that two branches never conflict."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Collection, Iterable

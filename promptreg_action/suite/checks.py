@@ -1,7 +1,5 @@
 """Reads checks: a case's short keys, such as `expected`, and the entries of `checks`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

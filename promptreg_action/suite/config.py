@@ -1,7 +1,5 @@
 """Loads promptreg.yaml, and says where it is wrong."""
 
-from __future__ import annotations
-
 import posixpath
 from dataclasses import dataclass
 from typing import Any, TypeVar

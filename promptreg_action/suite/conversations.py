@@ -1,7 +1,5 @@
 """Reads earlier turns and tool definitions, written for either maker's API, into OpenAI's form."""
 
-from __future__ import annotations
-
 import json
 from itertools import count
 from typing import Any

@@ -1,7 +1,5 @@
 """Reads text from a snapshot, and remembers every path that was asked for."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from promptreg_action.change.snapshot import Snapshot

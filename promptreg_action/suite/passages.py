@@ -1,7 +1,5 @@
 """The texts in a prompt or a training file, as words, each with its place."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator

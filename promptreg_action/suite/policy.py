@@ -1,7 +1,5 @@
 """Turns a suite's settings into the policy that it is judged by, checked against its cases."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable, Sequence
 from fractions import Fraction

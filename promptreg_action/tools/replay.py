@@ -1,7 +1,5 @@
 """Runs a recorded case again with chosen inputs set free, and works out which changes its answer."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace

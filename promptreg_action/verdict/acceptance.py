@@ -1,7 +1,5 @@
 """Losses that someone has accepted, with a reason."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

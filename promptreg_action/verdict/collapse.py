@@ -1,7 +1,5 @@
 """Confirms a drop that the first samples already put beyond doubt, at the cost of a spot check."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from math import sqrt

@@ -3,8 +3,6 @@
 docs/noise.md explains the stages. Each call starts again from the samples, so nothing is kept between calls.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

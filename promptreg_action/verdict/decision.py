@@ -1,7 +1,5 @@
 """A suite's scores, and the verdict that follows from them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

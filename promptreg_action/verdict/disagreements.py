@@ -8,8 +8,6 @@ Recordings hold exactly the samples that these rounds request. A rule that neede
 same finding would turn their verdicts into `inconclusive`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from fractions import Fraction
 from math import sqrt

@@ -1,7 +1,5 @@
 """What resampling showed about a group of cases, or the samples that it still needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction

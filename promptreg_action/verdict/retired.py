@@ -1,7 +1,5 @@
 """Weighs a drop against a baseline that can never run again, such as a retired model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -5,8 +5,6 @@ those then loses only a quarter of its fresh samples. The rest of the drop is in
 to agree.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction

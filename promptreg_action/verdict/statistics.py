@@ -1,7 +1,5 @@
 """Exact tests and intervals. Golden sets are too small for normal approximations."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from math import comb, sqrt
 

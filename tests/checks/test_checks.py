@@ -262,7 +262,7 @@ def test_a_regex_that_backtracks_without_end_is_an_error(monkeypatch, negation):
         ("json_schema: {$schema: 'http://['}", "address of a draft"),
     ],
 )
-def test_a_faulty_entry_is_refused(entry, said):
+def test_a_errory_entry_is_refused(entry, said):
     with pytest.raises(UserError, match=said):
         expecting(f"{{{entry}}}")
 

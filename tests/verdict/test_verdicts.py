@@ -73,7 +73,7 @@ def test_missing_answers_decide_only_where_they_could(categories, expected):
         ("PE PP*7 FF*2", "inconclusive"),
     ],
 )
-def test_floor_blocks_a_fall_below_it_even_where_the_category_is_not_critical(category, expected):
+def test_min_score_blocks_a_fall_below_it_even_where_the_category_is_not_critical(category, expected):
     assert verdict({"b": category}, critical="", min_scores={"b": "0.8"}) == expected
 
 

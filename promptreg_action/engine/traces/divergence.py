@@ -1,7 +1,5 @@
 """Finds where two traces diverge."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from itertools import zip_longest

@@ -1,7 +1,5 @@
 """Builds a trace, in the format that docs/traces.md describes."""
 
-from __future__ import annotations
-
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

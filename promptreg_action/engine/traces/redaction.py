@@ -1,7 +1,5 @@
 """Takes secrets out of whatever is about to be stored or shown."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from functools import lru_cache

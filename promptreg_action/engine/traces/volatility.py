@@ -1,7 +1,5 @@
 """Finds what provider code puts into a model's prompt that will differ on every run."""
 
-from __future__ import annotations
-
 import json
 import re
 from datetime import date

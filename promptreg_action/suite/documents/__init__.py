@@ -1,7 +1,5 @@
 """Parses YAML, JSON, JSON Lines and TOML into plain values that remember their lines."""
 
-from __future__ import annotations
-
 import json
 import sys
 from typing import Any

@@ -1,7 +1,5 @@
 """The errors that every syntax can have."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

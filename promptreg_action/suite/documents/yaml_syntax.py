@@ -1,7 +1,5 @@
 """YAML, in which text stays as it was typed."""
 
-from __future__ import annotations
-
 import re
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """Adds a case to a golden file's text, leaving every other character as it is."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

@@ -1,7 +1,5 @@
 """Reads one case of a golden set."""
 
-from __future__ import annotations
-
 import difflib
 import re
 import unicodedata

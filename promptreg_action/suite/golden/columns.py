@@ -1,7 +1,5 @@
 """Maps the names that a golden file uses onto ours."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """Makes cases of a .prompt.yml file's `testData` and string evaluators."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Finds golden queries, or nearly them, in other texts."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Loads a golden set."""
 
-from __future__ import annotations
-
 import itertools
 import posixpath
 import re

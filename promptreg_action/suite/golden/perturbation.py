@@ -1,7 +1,5 @@
 """Perturbed cases: the same question, typed as people really type it."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Reads a golden file, whatever its format, into one mapping for each case."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

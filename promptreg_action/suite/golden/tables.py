@@ -1,7 +1,5 @@
 """Reads a table, as people lay one out, into cases."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """Reads the sheets of an .xlsx file as the text that their cells show."""
 
-from __future__ import annotations
-
 import datetime
 import io
 import re

@@ -1,7 +1,5 @@
 """A Jinja sandbox in which every template comes to an end."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Prompts that the repository's own code builds. What it returns is sent as it is."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable
 from typing import Any

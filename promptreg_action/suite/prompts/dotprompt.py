@@ -1,7 +1,5 @@
 """Dotprompt files, rendered by their makers' library."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import posixpath

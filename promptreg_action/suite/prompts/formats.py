@@ -1,7 +1,5 @@
 """Chooses the reader for a prompt's source."""
 
-from __future__ import annotations
-
 import posixpath
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The YAML header of a Markdown or Prompty file, and the model settings that prompt files hold."""
 
-from __future__ import annotations
-
 import re
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """GitHub Models' .prompt.yml, as `gh models eval` reads it."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Joins the model settings in a prompt's file with the config's, which win."""
 
-from __future__ import annotations
-
 from promptreg_action.suite.prompts.parts import ModelHints
 from promptreg_action.suite.settings import HOSTED, ModelSettings
 

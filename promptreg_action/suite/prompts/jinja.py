@@ -1,7 +1,5 @@
 """Jinja templates, with includes from the side's own snapshot."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 import traceback

@@ -1,7 +1,5 @@
 """A prompt that is written as messages, each string of which is a template."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any

@@ -1,7 +1,5 @@
 """Loads a prompt from its sources, and renders it into the messages for a case."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Sequence
 from functools import cached_property

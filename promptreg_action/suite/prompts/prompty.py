@@ -1,7 +1,5 @@
 """Prompty files. Its makers' library renders outside any sandbox, so only the tests use it."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterable

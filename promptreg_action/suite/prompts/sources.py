@@ -1,7 +1,5 @@
 """Reads a suite's `prompt` key: where each part of the prompt is kept."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from typing import Any, NamedTuple

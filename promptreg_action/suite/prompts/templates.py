@@ -1,7 +1,5 @@
 """The template syntaxes. Values are inserted once and never rendered again."""
 
-from __future__ import annotations
-
 import re
 import string
 from typing import Any

@@ -1,7 +1,5 @@
 """Runs in-between versions on broken cases, within a budget."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import replace

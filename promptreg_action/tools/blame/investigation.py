@@ -1,7 +1,5 @@
 """Names the words that broke each regressed category, and tries the change without them."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -12,7 +10,7 @@ from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.sampling import Sampler
 from promptreg_action.engine.dispatch import Stopped
 from promptreg_action.phrase import Phrase
-from promptreg_action.report.model import Blame, BlameEffort, Culprit, SuiteReport, Words
+from promptreg_action.report.model import Blame, BlamedWords, BlameEffort, Culprit, SuiteReport
 from promptreg_action.tools.blame.experiments import Experiments, Panel
 from promptreg_action.tools.blame.pieces import Piece
 from promptreg_action.tools.blame.repair import try_repair
@@ -181,7 +179,7 @@ class _Investigation:
                     for culprit in self.blame.culprits
                 ]
 
-    def _words(self, pieces: Iterable[Piece]) -> list[Words]:
+    def _words(self, pieces: Iterable[Piece]) -> list[BlamedWords]:
         clean = self.experiments.comparison.redactor.text
         in_order = (piece.words for piece in sorted(pieces, key=lambda piece: piece.position))
         return [words._replace(old=clean(words.old), new=clean(words.new)) for words in in_order]

@@ -1,13 +1,11 @@
 """Cuts the change to a file into pieces that can each be undone: by hunk, then line, then phrase."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from promptreg_action.report.model import Words
+from promptreg_action.report.model import BlamedWords
 
 LEVELS = 4  # file, hunk, line, phrase
 LONGEST_SPLIT_FILE = 200_000
@@ -20,7 +18,7 @@ _SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?;])(?=\s+\S)|(?<=[\"')][.!?;])(?=\s+
 @dataclass(frozen=True, eq=False)
 class Piece:
     position: tuple[str, int, int, int]  # a number for each level
-    words: Words
+    words: BlamedWords
     old: str = ""  # as in `words`, but with a space in front even at the start of a line
     new: str = ""
 
@@ -47,7 +45,7 @@ class FileChange:
         self._lines: list[_Line] = []
         texts = _as_text(old), None if new is None else _as_text(new)
         if not may_split or texts[0] is None or texts[1] is None:
-            self.pieces = [Piece((path, 0, 0, 0), Words(path, 1, "", ""))]
+            self.pieces = [Piece((path, 0, 0, 0), BlamedWords(path, 1, "", ""))]
             return
         self._split(texts[0], texts[1])
         self.pieces = [part for line in self._lines for part in line.parts if isinstance(part, Piece)]
@@ -63,7 +61,7 @@ class FileChange:
                     continue
                 is_first = all(isinstance(part, Piece) and not part.new for part in parts)
                 shown = (text.lstrip() or text if is_first or (was and now) else text for text in (was, now))
-                words = Words(self.path, max(1, min(number, len(new))), *shown)
+                words = BlamedWords(self.path, max(1, min(number, len(new))), *shown)
                 parts.append(Piece((self.path, hunk, len(self._lines), len(parts)), words, was, now))
             self._lines.append(_Line(before, after, parts))
             number += bool(after)

@@ -1,7 +1,5 @@
 """Puts the candidate, less its guilty pieces, through the whole gate."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Set
 from contextlib import closing
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Finds a smallest set of pieces whose undoing fixes the broken cases. Knows nothing of files or models."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence, Set
 from itertools import groupby
 from typing import Protocol

@@ -1,7 +1,5 @@
 """Builds the variants that lie between a baseline and a candidate."""
 
-from __future__ import annotations
-
 import ast
 import posixpath
 from collections.abc import Set

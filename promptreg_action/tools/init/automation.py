@@ -1,7 +1,5 @@
 """The pre-commit entry and the workflow, aimed at wherever this promptreg was installed from."""
 
-from __future__ import annotations
-
 import json
 import re
 import textwrap

@@ -1,7 +1,5 @@
 """The files of a repository that are worth a look."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

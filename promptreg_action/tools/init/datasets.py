@@ -1,7 +1,5 @@
 """Finds files that hold test cases, and guesses which of their columns is which."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress

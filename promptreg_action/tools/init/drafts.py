@@ -1,7 +1,5 @@
 """Cases that a person has yet to review: a starter set, or queries with today's answers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any

@@ -1,7 +1,5 @@
 """Puts together the first config and its starter cases. Nothing is written here."""
 
-from __future__ import annotations
-
 import posixpath
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

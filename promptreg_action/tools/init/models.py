@@ -1,7 +1,5 @@
 """Guesses the model from the way that the repository's code calls it."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Finds likely prompts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress

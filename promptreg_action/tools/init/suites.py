@@ -1,7 +1,5 @@
 """Pairs prompts with their cases, and words each pair as a suite."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple

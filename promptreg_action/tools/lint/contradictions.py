@@ -1,7 +1,5 @@
 """Finds cases that no answer could pass, or whose own expected answers fail."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

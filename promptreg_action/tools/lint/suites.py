@@ -1,7 +1,5 @@
 """Puts a suite through every lint check."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from math import ceil

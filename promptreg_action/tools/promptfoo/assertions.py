@@ -1,7 +1,5 @@
 """Turns one deterministic assertion into the check that passes the same answers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Turns a test into golden cases."""
 
-from __future__ import annotations
-
 import mimetypes
 import posixpath
 from collections.abc import Iterator
@@ -17,7 +15,14 @@ from promptreg_action.suite.prompts.nunjucks import FILE, Nunjucks
 from promptreg_action.suite.prompts.parts import Part, Values
 from promptreg_action.tools.promptfoo.assertions import Check, check_for, has_format
 from promptreg_action.tools.promptfoo.providers import API_KEY
-from promptreg_action.tools.promptfoo.source import NotConverted, Source, field, place_of, slug, unused
+from promptreg_action.tools.promptfoo.source import (
+    NotConverted,
+    PromptfooConfig,
+    field,
+    place_of,
+    slug,
+    unused,
+)
 from promptreg_action.tools.promptfoo.tests import Test, combinations
 
 _HARMLESS = (
@@ -55,7 +60,7 @@ def _as_omission() -> Iterator[None]:
 
 
 class CaseMaker:
-    def __init__(self, source: Source, folder: str, tests: list[Test]) -> None:
+    def __init__(self, source: PromptfooConfig, folder: str, tests: list[Test]) -> None:
         """`folder` is that of the config to be written."""
         self._source, self._folder = source, folder
         self._engine = Nunjucks(source.files, [folder, ""])

@@ -1,7 +1,5 @@
 """Assembles the suites, and the text of each file to be written."""
 
-from __future__ import annotations
-
 import json
 import posixpath
 import re
@@ -16,12 +14,12 @@ from promptreg_action.errors import Place, UserError
 from promptreg_action.suite.prompts.nunjucks import Nunjucks, promptfoo_part
 from promptreg_action.suite.prompts.parts import Part
 from promptreg_action.tools.promptfoo.cases import CaseMaker
-from promptreg_action.tools.promptfoo.prompts import Prompt, read_prompts
+from promptreg_action.tools.promptfoo.prompts import ImportedPrompt, read_prompts
 from promptreg_action.tools.promptfoo.providers import model_of, read_providers
 from promptreg_action.tools.promptfoo.source import (
     DOCUMENTS,
     Located,
-    Source,
+    PromptfooConfig,
     field,
     place_of,
     slug,
@@ -36,7 +34,7 @@ _COSMETIC = ("description", "$schema", "tags", "metadata", "outputPath", "sharin
 
 class Suite(NamedTuple):
     name: str
-    prompt: Prompt
+    prompt: ImportedPrompt
     model: dict[str, Any]
     cases: list[dict[str, Any]]
 
@@ -46,7 +44,7 @@ class Conversion(NamedTuple):
     files: dict[str, str]
 
 
-def convert(source: Source, config_path: str) -> Conversion:
+def convert(source: PromptfooConfig, config_path: str) -> Conversion:
     start = Place(source.path, 1)
     if not source.path.lower().endswith(DOCUMENTS):
         raise UserError(
@@ -81,7 +79,7 @@ def convert(source: Source, config_path: str) -> Conversion:
     return Conversion(suites, {config_path: _as_yaml({"suites": written}), **dict(sorted(files.items()))})
 
 
-def _suites(source: Source, config: Located, folder: str, home: str) -> Iterator[Suite]:
+def _suites(source: PromptfooConfig, config: Located, folder: str, home: str) -> Iterator[Suite]:
     start = Place(source.path, 1)
     prompts = list(_compiled(source, read_prompts(source, config, f"{home}/prompts"), folder))
     providers, env = list(read_providers(source, config)), field(config, "env", dict, start)
@@ -118,7 +116,9 @@ def _suites(source: Source, config: Located, folder: str, home: str) -> Iterator
             source.omit(draft.test.place, "test", "its `prompts` or `providers` name none that is converted")
 
 
-def _compiled(source: Source, prompts: list[Prompt], folder: str) -> Iterator[tuple[Prompt, Part]]:
+def _compiled(
+    source: PromptfooConfig, prompts: list[ImportedPrompt], folder: str
+) -> Iterator[tuple[ImportedPrompt, Part]]:
     for prompt in prompts:
         engine = Nunjucks(source.files, [posixpath.dirname(prompt.path), folder, ""])
         try:

@@ -1,7 +1,5 @@
 """Rewrites a JavaScript regex, which has no flags, as the Python one that matches the same texts."""
 
-from __future__ import annotations
-
 import re
 
 from promptreg_action.tools.promptfoo.source import NotConverted

@@ -1,7 +1,5 @@
 """Finds a config's prompts. One that is a whole file stays where it is; any other gets a file."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator
@@ -18,7 +16,7 @@ from promptreg_action.tools.promptfoo.source import (
     DOCUMENTS,
     Located,
     NotConverted,
-    Source,
+    PromptfooConfig,
     field,
     place_of,
     slug,
@@ -30,7 +28,7 @@ _SUFFIXES = (".txt", ".md", ".j2", ".jsonl", *DOCUMENTS)
 _SEPARATOR = re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE)
 
 
-class Prompt(NamedTuple):
+class ImportedPrompt(NamedTuple):
     name: str
     path: str
     text: str
@@ -41,11 +39,11 @@ class Prompt(NamedTuple):
     config: dict[str, Any]
 
 
-def read_prompts(source: Source, config: Located, folder: str) -> list[Prompt]:
+def read_prompts(source: PromptfooConfig, config: Located, folder: str) -> list[ImportedPrompt]:
     near, written = place_of(config, Place(source.path), "prompts"), config.get("prompts") or "{{prompt}}"
     if isinstance(written, dict):
         written = [{"raw": raw, "label": label} for raw, label in written.items()]
-    prompts: list[Prompt] = []
+    prompts: list[ImportedPrompt] = []
     names: set[str] = set()
     for number, entry in enumerate(listed(written), 1):
         place = place_of(entry, near)
@@ -69,11 +67,13 @@ def read_prompts(source: Source, config: Located, folder: str) -> list[Prompt]:
                 ]
                 settings = field(entry, "config", dict, place)
                 text += end * is_new
-                prompts.append(Prompt(name, path, text, is_new, origin, place, labels, settings))
+                prompts.append(ImportedPrompt(name, path, text, is_new, origin, place, labels, settings))
     return prompts
 
 
-def _texts(source: Source, raw: str, place: Place, folder: str) -> Iterator[tuple[str | None, str, bool]]:
+def _texts(
+    source: PromptfooConfig, raw: str, place: Place, folder: str
+) -> Iterator[tuple[str | None, str, bool]]:
     """The file that each comes from, its text, and whether that needs a file of its own."""
     is_named = raw.startswith(FILE) or not re.search(r"\s", raw)
     if raw.startswith("exec:") or (is_named and CODE.search(raw)):
@@ -100,7 +100,7 @@ def _texts(source: Source, raw: str, place: Place, folder: str) -> Iterator[tupl
         yield (path, text, False) if including == document else (path, readable_json(including, "  "), True)
 
 
-def _with_includes(source: Source, value: Any, place: Place, folder: str) -> Any:
+def _with_includes(source: PromptfooConfig, value: Any, place: Place, folder: str) -> Any:
     """A message whose text is in a file includes it, so that the file's edits are judged."""
     if isinstance(value, dict):
         return {key: _with_includes(source, item, place, folder) for key, item in value.items()}

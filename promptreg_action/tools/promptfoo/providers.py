@@ -1,7 +1,5 @@
 """Turns promptfoo's providers into model settings. No key is ever copied."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,7 +10,7 @@ from promptreg_action.tools.promptfoo.source import (
     DOCUMENTS,
     Located,
     NotConverted,
-    Source,
+    PromptfooConfig,
     field,
     place_of,
 )
@@ -77,7 +75,7 @@ API_KEY = re.compile("(?i)api.?key")
 _SECRET = re.compile(f"{API_KEY.pattern}|secret|password|authorization|(?<![a-z])token$")
 
 
-class Provider(NamedTuple):
+class ImportedProvider(NamedTuple):
     id: str
     place: Place
     written: dict[str, Any]
@@ -93,7 +91,7 @@ class Provider(NamedTuple):
         return [as_text(self.written.get("label")) or "", self.id]
 
 
-def read_providers(source: Source, config: Located) -> Iterator[Provider]:
+def read_providers(source: PromptfooConfig, config: Located) -> Iterator[ImportedProvider]:
     key = "targets" if "targets" in config else "providers"
     near = place_of(config, Place(source.path), key)
     for entry in listed(config.get(key)):
@@ -105,11 +103,11 @@ def read_providers(source: Source, config: Located) -> Iterator[Provider]:
                 ((name, each),) = each.items()
             if not isinstance(name, str):
                 raise UserError("a provider has no id", "Write it as openai:chat:MODEL.", place)
-            yield Provider(name, place, each if isinstance(each, dict) else {})
+            yield ImportedProvider(name, place, each if isinstance(each, dict) else {})
 
 
 def model_of(
-    source: Source, provider: Provider, overrides: dict[str, Any], env: dict[str, Any]
+    source: PromptfooConfig, provider: ImportedProvider, overrides: dict[str, Any], env: dict[str, Any]
 ) -> dict[str, Any]:
     """`overrides` is the prompt's `config`, and `env` the whole config's."""
     written, place = provider.written, provider.place
@@ -163,7 +161,7 @@ def _key_variable(config: dict[str, Any]) -> str | None:
     return name if re.fullmatch("[A-Z_][A-Z0-9_]*", name) else None
 
 
-def _params(source: Source, provider: Provider, config: dict[str, Any]) -> dict[str, Any]:
+def _params(source: PromptfooConfig, provider: ImportedProvider, config: dict[str, Any]) -> dict[str, Any]:
     passed, params = field(config, "passthrough", dict, provider.place), {}
     for key, value in (config | passed).items():
         if key in _READ_HERE and key not in passed and (key != "apiKeyEnvar" or _key_variable(config)):

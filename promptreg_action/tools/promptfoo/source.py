@@ -1,7 +1,5 @@
 """Reads the files of a promptfoo config, and keeps the list of what is not converted."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator
@@ -59,7 +57,7 @@ class Located(Mapping):
     path: str
 
 
-class Source:
+class PromptfooConfig:
     def __init__(self, files: Files, path: str) -> None:
         self.files, self.path, self.folder = files, path, posixpath.dirname(path)
         self.omissions: dict[tuple[Place, str], None] = {}

@@ -1,7 +1,5 @@
 """Reads promptfoo's CSV files into tests as its YAML files hold them."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

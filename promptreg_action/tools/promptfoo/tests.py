@@ -1,7 +1,5 @@
 """Gathers a config's tests from wherever they are kept, each with `defaultTest` applied."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import posixpath
@@ -16,7 +14,7 @@ from promptreg_action.tools.promptfoo.source import (
     DOCUMENTS,
     Located,
     NotConverted,
-    Source,
+    PromptfooConfig,
     field,
     place_of,
 )
@@ -37,7 +35,7 @@ class Test(NamedTuple):
         return self.settings[name][0] if name in self.settings else None
 
 
-def read_tests(source: Source, config: Located) -> list[Test]:
+def read_tests(source: PromptfooConfig, config: Located) -> list[Test]:
     place, written = place_of(config, Place(source.path), "defaultTest"), config.get("defaultTest")
     if isinstance(written, str):
         written = source.document(source.paths(written, place)[0])
@@ -52,7 +50,7 @@ def read_tests(source: Source, config: Located) -> list[Test]:
     ]
 
 
-def _written_tests(source: Source, entry: Any, place: Place) -> Iterator[Any]:
+def _written_tests(source: PromptfooConfig, entry: Any, place: Place) -> Iterator[Any]:
     name = entry.get("path") if isinstance(entry, dict) else entry
     if not isinstance(name, str):
         yield entry
@@ -65,7 +63,7 @@ def _written_tests(source: Source, entry: Any, place: Place) -> Iterator[Any]:
             yield from _file_tests(source, path, place)
 
 
-def _file_tests(source: Source, path: str, place: Place) -> list[Any]:
+def _file_tests(source: PromptfooConfig, path: str, place: Place) -> list[Any]:
     text, name = source.files.text(path, place), path.lower()
     if name.endswith(".csv"):
         tests = list(table_tests(text, path))
@@ -80,7 +78,7 @@ def _file_tests(source: Source, path: str, place: Place) -> list[Any]:
     return tests
 
 
-def _test(source: Source, written: Any, near: Place) -> Test:
+def _test(source: PromptfooConfig, written: Any, near: Place) -> Test:
     place = place_of(written, near)
     if not isinstance(written, dict):
         raise UserError("a test must hold `key: value` pairs", "Give it `vars` and `assert`.", place)
@@ -114,7 +112,7 @@ def _with_default(test: Test, default: Test) -> Test:
     )
 
 
-def combinations(source: Source, test: Test) -> list[dict[str, Any]]:
+def combinations(source: PromptfooConfig, test: Test) -> list[dict[str, Any]]:
     """A list of texts, or a glob, stands for one test with each."""
 
     def choices(value: Any) -> list[Any]:

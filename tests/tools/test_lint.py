@@ -60,7 +60,7 @@ def lint(blank, server):
         ),
     ],
 )
-def test_planted_fault(lint, blank, fields, message):
+def test_planted_error(lint, blank, fields, message):
     blank.write("prompt.json", json.dumps({"system": "Help.", "tools": [TOOL]}))
     (finding,) = lint({"query": "another"}, fields, prompt="prompt.json")
     assert finding.startswith("golden.jsonl:2 error case 2 ")

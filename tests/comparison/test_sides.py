@@ -66,7 +66,7 @@ def test_new_cases_are_answered_by_both_sides(project):
     assert project.check().table["fraud"] == (6, 6)
 
 
-def test_change_to_the_terms_alone_never_blocks_and_asks_once(project, server):
+def test_change_to_the_policy_alone_never_blocks_and_asks_once(project, server):
     project.write_cases(relabelled(cases()))
     project.configure(threshold=0, min_score={"fraud": 1})
     result = project.check("--no-cache")
@@ -103,7 +103,7 @@ def test_retired_baseline_model_is_judged_by_its_cached_answers(project, server)
     assert project.check().verdict == "regression"
 
 
-def test_baseline_with_a_fault_in_its_terms_still_serves(project):
+def test_baseline_with_a_error_in_its_policy_still_serves(project):
     project.configure(treshold=0.2)
     project.commit()
     project.configure(threshold=0.2)

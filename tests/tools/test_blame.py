@@ -251,7 +251,7 @@ def test_hook_gives_up_on_a_stalled_search_and_prints_the_command_that_goes_on(r
     assert "promptreg blame --staged" in result.text
 
 
-def test_fault_in_the_search_leaves_the_verdict(rushed, monkeypatch):
+def test_error_in_the_search_leaves_the_verdict(rushed, monkeypatch):
     monkeypatch.setattr(investigation, "smallest_undoing", None)
     result = rushed.promptreg("check")
     assert (result.code, "The search for the cause failed" in result.text) == (1, True)

@@ -185,7 +185,7 @@ def test_thawing_frees_one_input_alone(shop):
 
 
 @pytest.mark.parametrize("number", range(10))
-def test_explain_names_the_planted_fault(number):
+def test_explain_names_the_planted_error(number):
     error, causes = explain.trial(number)
     assert causes == [error]
 
@@ -236,7 +236,7 @@ def test_warns_of_a_prompt_that_differs_on_every_run(shop, source):
 
 
 def test_template_makes_the_same_random_choice_for_a_case_in_every_run(project, server):
-    project.write("prompt.md", "{{ range(100000) | random }} {{ range(100000) | random }}")
+    project.write("prompt.md", "{{ range(100000) | random }} {{ range(100000) | random }} stolen => fraud")
     project.commit()
     assert [project.check("--all").suite["calls"]["live"] for _ in range(2)] == [14, 0]
     assert len({call.body["messages"][0]["content"] for call in server.calls}) == 14

@@ -1,6 +1,6 @@
 """Whatever a file holds, reading it gives a result or a UserError.
 
-For a longer run on fresh input: PROMPTREG_FUZZ=20000 pytest tests/test_fuzz.py
+For a longer run on fresh input: PROMPTREG_FUZZ=20000 pytest tests/suite/test_fuzz.py
 """
 
 import json

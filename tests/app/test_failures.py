@@ -140,7 +140,7 @@ def test_a_cache_that_cannot_be_written_is_a_warning(project, mount, cause):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("prompt", "clean"), [(HARMLESS, "pass"), (FALSE_IMPROVEMENT, "false_improvement")])
-def test_faults_in_30_percent_of_responses_never_change_the_verdict(project, server, prompt, clean, seed):
+def test_errors_in_30_percent_of_responses_never_change_the_verdict(project, server, prompt, clean, seed):
     replies = [Reply(429, "busy"), Reply(500, "oops"), RESET, "stall", Reply(200, '{"choices": [{"mess')]
     tries, errors = Counter(), []
 

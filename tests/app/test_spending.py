@@ -8,7 +8,10 @@ from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS, REPAIR
 def test_dry_run_needs_no_key_makes_no_call_and_counts_right(project, server, monkeypatch):
     project.configure(model={"api_key_env": "SHOP_KEY"}, repeat=2)
     project.commit()
-    for prompt, calls in ((HARMLESS, {"live": 56, "cached": 0}), (REPAIR, {"live": 28, "cached": 28})):
+    for prompt, calls in (
+        (HARMLESS, {"live": 56, "cached": 0}),
+        (HARMLESS + "Thanks.", {"live": 28, "cached": 28}),
+    ):
         project.write("prompt.md", prompt)
         server.calls.clear()
         result = project.check("--dry-run")

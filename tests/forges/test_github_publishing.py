@@ -63,7 +63,7 @@ def test_one_comment_follows_the_block_the_repair_and_the_withdrawal(runner, git
     blocked = runner.push(FALSE_IMPROVEMENT)
     runner.pull_request()
     runner.push(REPAIR)
-    assert runner.pull_request().suite["calls"] == {"live": 14, "cached": 14}
+    assert runner.pull_request().suite["calls"] == {"live": 14 + 3, "cached": 14}  # the gain is spot-checked
     assert f"The block on `{blocked[:7]}` is lifted." in github.comments[0]["body"]
     runner.push(BASELINE)
     runner.pull_request()

@@ -1,7 +1,7 @@
 """`promptreg compare`."""
 
 import pytest
-from rigs.project import table_of
+from rigs.project import passed_by_version, table_of
 from rigs.toy_model import BASELINE, FALSE_IMPROVEMENT, REGRESSION, REPAIR
 
 
@@ -59,3 +59,21 @@ def test_bad_usage_exits_2_before_any_call(project, server, arguments, message):
     result = project.promptreg("compare", *arguments)
     assert (result.code, server.calls) == (2, [])
     assert message in result.text
+
+
+def test_drafts_replace_the_part_of_the_prompt_that_is_among_them(project):
+    project.write("user.md", "{{ query }}")
+    project.write("draft.md", "card => cards\n{{ query }}")
+    project.write("prompt.md", "refund => billing")
+    project.configure(prompt=[{"system": "prompt.md"}, {"user": "user.md"}])
+    result = project.promptreg("compare", "--format=json", "--prompts", "user.md", "draft.md")
+    assert passed_by_version(result.report["comparisons"]) == {
+        "fraud": [0, 0],
+        "billing": [4, 4],
+        "cards": [0, 6],
+    }
+    project.write("copy.md", project.read("user.md"))
+    by_likeness = project.promptreg("compare", "--format=json", "--prompts", "copy.md", "draft.md")
+    assert passed_by_version(by_likeness.report["comparisons"]) == passed_by_version(
+        result.report["comparisons"]
+    )

@@ -63,7 +63,7 @@ LOOSENINGS = {
 }
 
 
-def set_terms(project, policy):
+def set_policy(project, policy):
     project.write_cases(policy.get("cases", cases()))
     project.write_cases(FRAUD, "fraud.jsonl")
     project.write_cases(OTHERS, "others.jsonl")
@@ -72,9 +72,9 @@ def set_terms(project, policy):
 
 @pytest.mark.parametrize(("before", "after", "listed"), LOOSENINGS.values(), ids=LOOSENINGS)
 def test_loosening_waits_for_the_next_change_and_alone_passes(project, before, after, listed):
-    set_terms(project, before)
+    set_policy(project, before)
     project.commit()
-    set_terms(project, after)
+    set_policy(project, after)
     alone = project.check()
     assert (alone.verdict, alone.suite["loosened"][0]["applied"]) == ("pass", True)
     assert listed in str(alone.suite["loosened"])
@@ -159,7 +159,7 @@ def test_narrower_watch_does_not_hide_the_file_that_changed_with_it(project):
     assert (together.suite["calls"]["live"], together.suite["loosened"][0]["applied"]) == (14, False)
 
 
-def test_change_to_a_file_that_code_opens_only_while_answering_is_no_change_of_terms_alone(project):
+def test_change_to_a_file_that_code_opens_only_while_answering_is_no_change_of_policy_alone(project):
     project.write("toy.py", Path(toy_model.__file__).read_bytes())
     rules = "[{'content': open('ru' + 'les').read()}, request['messages'][-1]]"
     project.write("app.py", f"import toy\ndef answer(request): return toy.route({rules})\n")
@@ -198,7 +198,7 @@ def test_removed_suite_that_cannot_load_the_edit_is_inconclusive(project):
     assert (result.code, "Remove the suite in a change of its own." in result.text) == (3, True)
 
 
-def test_renamed_suite_keeps_its_terms(project):
+def test_renamed_suite_keeps_its_policy(project):
     project.write_suites({"renamed": project.suite(threshold=1)})
     project.write("prompt.md", FALSE_IMPROVEMENT)
     assert project.check().suite["verdict"] == "false_improvement"

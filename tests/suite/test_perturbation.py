@@ -81,7 +81,7 @@ def test_inflected_value_survives(value, inflected):
         assert inflected in perturbed(f"Isn't there {inflected}", kind, protect=[value])
 
 
-def test_twin_does_not_depend_on_the_other_cases_or_the_id(project):
+def test_perturbed_case_does_not_depend_on_the_other_cases_or_the_id(project):
     def perturbed_cases():
         return {row["query"] for row in map(json.loads, project.promptreg("noise").out.splitlines())}
 
@@ -99,7 +99,7 @@ def break_twins(server):
 
 
 @pytest.mark.parametrize("written_out", [False, True])
-def test_twins_are_their_own_slice_and_no_evidence_for_a_category(project, server, written_out):
+def test_perturbed_cases_are_their_own_slice_and_no_evidence_for_a_category(project, server, written_out):
     project.configure(
         noise={"kinds": "spaces"}, critical=["fraud", "source=noisy"], known_failures=["fraud-1"]
     )

@@ -96,7 +96,7 @@ def test_colour_only_in_a_terminal_and_not_under_no_color(blocked):
 def test_slow_run_shows_a_bar_in_a_terminal(project, server):
     project.configure(model={"concurrency": 1})
     server.intercept = lambda call: time.sleep(0.15)
-    assert re.search(r"router: candidate.*/14", in_a_terminal(project, "check"))
+    assert re.search(r"router: answers.*/14", in_a_terminal(project, "check"))
 
 
 @pytest.mark.parametrize("code_page", ["cp1252", "cp437", "utf-8"])

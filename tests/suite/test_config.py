@@ -67,7 +67,7 @@ def test_bad_config_is_refused_with_its_line_and_a_remedy(project, server, text,
     assert "Traceback" not in result.err
 
 
-def test_fault_in_a_later_suite_stops_the_run_before_the_first_suite_is_asked(project, server):
+def test_error_in_a_later_suite_stops_the_run_before_the_first_suite_is_asked(project, server):
     project.write_suites({"first": project.suite(), "second": project.suite(critical=["loans"])})
     assert (project.check("--all").code, server.calls) == (2, [])
 
