@@ -15,7 +15,7 @@ inputs:
     description: Posts the comment, the status and the check run, and fetches the baseline.
     default: ${{ github.token }}
   extras:
-    description: Optional parts to install. `local` runs Hugging Face models on the runner; `dotprompt` reads .prompt files.
+    description: Optional parts to install. `local` runs Hugging Face models on the runner; `litellm` reaches Bedrock, Vertex and others; `dotprompt` reads .prompt files.
     default: ""
   comment:
     description: Keep one comment on the pull request.
@@ -71,10 +71,13 @@ runs:
         python-version: "3.12"
         update-environment: false
 
+    # In a container, that Python finds its shared library only through LD_LIBRARY_PATH.
     - id: install
       name: Install promptreg
       shell: bash
-      run: '"$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/action_install.py" "$CONFIG" "$EXTRAS"'
+      run: >-
+        LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        "$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/action_install.py" "$CONFIG" "$EXTRAS"
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         CONFIG: ${{ inputs.config }}
@@ -91,10 +94,13 @@ runs:
       name: Judge the change
       shell: bash
       run: >-
+        PROMPTREG_JOB_LIBRARY_PATH="${LD_LIBRARY_PATH:-}"
+        LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         exec "$PROGRAM" github --config="$CONFIG" --base="$BASE" --comment="$COMMENT" --status="$STATUS"
         --check-run="$CHECK_RUN" --offline="$OFFLINE" --allow-missing-key="$ALLOW_MISSING_KEY"
         --shard="$SHARD" --answers="$ANSWERS" ${NO_BLAME:+--no-blame}
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         PROGRAM: ${{ steps.install.outputs.program }}
         PROMPTREG_CACHE_DIR: ${{ steps.install.outputs.cache-folder }}
         GITHUB_TOKEN: ${{ inputs.token }}
@@ -119,7 +125,9 @@ runs:
     - name: Report a run that ended early
       if: always() && inputs.shard == '' && steps.gate.outputs.reported != 'true'
       shell: bash
-      run: '"${PYTHON:-python3}" -I "$GITHUB_ACTION_PATH/scripts/action_failed.py" "$CONFIG" "$STATUS" "$CHECK_RUN"'
+      run: >-
+        LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        "${PYTHON:-python3}" -I "$GITHUB_ACTION_PATH/scripts/action_failed.py" "$CONFIG" "$STATUS" "$CHECK_RUN"
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         GITHUB_TOKEN: ${{ inputs.token }}

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from scratch import commit_all, promptreg_json
 
-from promptreg_action.providers import PROVIDERS
+from promptreg_action.engine import variants
 from promptreg_action.providers.base import Provider
 from promptreg_action.records import Answer, Request
 
@@ -120,7 +120,8 @@ def trial(kind: str, flaky: float, number: int, seed: int) -> Result:
     rng = random.Random(f"{seed} {kind} {flaky} {number}")
     hunks = 2 + number % 29
     change = Change(rng, kind, hunks)
-    PROVIDERS["openai"] = simulated_model(change, flaky)
+    simulated = simulated_model(change, flaky)
+    vars(variants)["provider_class"] = lambda settings: simulated
     cases = (
         {"id": n, "query": str(n), "category": n // CATEGORY_SIZE, "expected": "right"} for n in range(CASES)
     )

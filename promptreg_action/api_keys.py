@@ -8,8 +8,12 @@ SHORTEST_KEY = 12
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
 def keys_in(environment: Mapping[str, str]) -> list[str]:
-    return [value.strip() for name, value in environment.items() if _SECRET_NAME.search(name)]
+    return [value.strip() for name, value in environment.items() if is_secret_name(name)]
 
 
 def scrub(text: str, keys: Iterable[str]) -> str:

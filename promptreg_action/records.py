@@ -13,12 +13,20 @@ Finish = Literal["stop", "length", "tool_calls", "refused", "too_long"]
 
 
 @dataclass(frozen=True)
+class Attachment:
+    name: str  # as it is written: file://PATH
+    content: str | None  # the file's fingerprint; None if there is no such file
+    data_url: Callable[[], str] = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Request:
     """All that a provider sees of a case: never its id, category or expectations."""
 
     messages: list[dict[str, Any]]
     vars: Mapping[str, Any]
     tools: list[dict[str, Any]] = field(default_factory=list)  # each with name, description, parameters
+    attachments: tuple[Attachment, ...] = ()
     frozen: tuple[dict[str, Any], ...] = ()  # recorded steps, to be replayed wherever the same call is made
     unrecorded: str = "live"  # or "error"
     fragments: Callable[[], list[dict[str, Any]]] = field(default=list, compare=False)  # for the trace
@@ -31,6 +39,8 @@ class Answer:
     tool_calls: list[dict[str, Any]] = field(default_factory=list)
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_tokens: int | None = None  # of the input: read from the provider's prompt cache
+    cache_write_tokens: int | None = None  # of the input: written to it
     model_version: str | None = None
     seconds: float | None = None
     steps: list[Any] = field(default_factory=list)  # what the application did on the way, if it recorded that
@@ -44,8 +54,11 @@ class Answer:
 
     def __post_init__(self) -> None:
         # Servers put all sorts of things in these fields, and no verdict depends on them.
-        for name in ("input_tokens", "output_tokens"):
-            object.__setattr__(self, name, token_count(getattr(self, name)))
+        for name in ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"):
+            if (value := getattr(self, name)) is not None and not (
+                type(value) is int and 0 <= value < 10**15
+            ):
+                object.__setattr__(self, name, token_count(value))
         if not isinstance(self.model_version, str):
             object.__setattr__(self, "model_version", None)
 
@@ -61,6 +74,7 @@ class NoAnswer:
     outage: bool = False  # the provider is down, as opposed to failing on this one request
     raised: bool = False  # the user's function raised an exception
     refusal: UserError | None = None  # the provider will answer no request
+    rejection: UserError | None = None  # of this request; what to report if every other is rejected too
 
 
 class Refusal(UserError):

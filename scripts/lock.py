@@ -14,6 +14,7 @@ _OPTIONS = "--quiet --universal --python-version=3.10 --generate-hashes --no-hea
 for name, extra, more in (
     ("action", [], ""),
     ("action-dotprompt", ["--extra=dotprompt"], ""),
+    ("action-litellm", ["--extra=litellm"], ""),
     ("action-local", ["--extra=local"], TORCH),
 ):
     command = ["uv", "pip", "compile", *_OPTIONS.split(), *extra, "pyproject.toml", "-"]

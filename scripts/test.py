@@ -18,6 +18,7 @@ CONDA_PACKAGES = [
     "act",
     "actionlint",
     "gitea",
+    "git-lfs",
     *([] if shutil.which("npm") else ["nodejs"]),
 ]
 GITHUB_DESCRIPTION = "@octokit/openapi@24.0.0"
@@ -69,7 +70,13 @@ def main() -> int:
     if arguments.python:
         python, environment = install_python(arguments.python), dict(os.environ)
     else:
-        extras = ["demo", "dotprompt", "test", "lint", *(["local", "test-all"] if arguments.all else [])]
+        extras = [
+            "demo",
+            "dotprompt",
+            "test",
+            "lint",
+            *(["litellm", "local", "test-all"] if arguments.all else []),
+        ]
         python, environment = PYTHON, install(extras)
     if arguments.all:
         environment["PATH"] += f"{os.pathsep}{install_programs('programs', CONDA_PACKAGES)}"

@@ -8,7 +8,7 @@ from rigs.fake_model import FakeModel
 from rigs.project import SCRIPTS, Project
 
 from promptreg_action.change import remote
-from promptreg_action.providers import hosted
+from promptreg_action.providers import client
 
 _INHERITED = (
     "GIT_",
@@ -37,7 +37,7 @@ def isolated_environment():
             patch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
         patch.setenv("PATH", str(SCRIPTS), prepend=os.pathsep)
         patch.setenv("COLUMNS", "80")
-        patch.setattr(hosted, "FIRST_BACKOFF", 0.001)
+        patch.setattr(client, "FIRST_BACKOFF", 0.001)
         patch.setattr(remote, "SECONDS_BEFORE_LAST_TRY", 0)
         yield
 

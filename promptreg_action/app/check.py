@@ -1,13 +1,14 @@
 """`check`: judges a change. docs/architecture.md follows one from here to its report."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from promptreg_action.app.workspace import Workspace
 from promptreg_action.change.change import Change, for_hook, since_merge_base, uncommitted
 from promptreg_action.engine.dependencies import untouched_suites
-from promptreg_action.phrase import Phrase
+from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report.model import BlameEffort, Invocation, Report, Revision, SuiteReport
 from promptreg_action.verdict.verdicts import Verdict
 
@@ -48,7 +49,7 @@ def check(
         notes += take_in(work, shard_answers)
         suites = changed_suites(work, change, config_path)
         reports = judge_suites(work, suites, work.only, everything=everything, blame=blame)
-    notes += work.warnings()
+    notes += [*work.warnings(), *(_left_unjudged(change) if revisions.staged else ())]
     if change.candidate.kind == "index" and any(report.verdict.exit_code for report in reports):
         notes += _unstaged_acceptances(change, config_path)
     invocation = _invocation(
@@ -68,6 +69,22 @@ def _invocation(work: Workspace, change: Change, revisions: Revisions, *, is_hoo
     is_push = "PRE_COMMIT_REMOTE_NAME" in os.environ
     place: Literal["shell", "commit", "push"] = "push" if is_push else "commit" if is_hook else "shell"
     return Invocation(place, work.config, selection, revisions.head, work.offline)
+
+
+def _left_unjudged(change: Change) -> Iterator[Phrase]:
+    """pre-commit tells a hook nothing of `--all-files`, and names only one ref of a push."""
+    remote, pushed = os.environ.get("PRE_COMMIT_REMOTE_NAME"), change.candidate.commit
+    if remote and pushed and (others := change.candidate.repo.unpushed(remote, pushed)):
+        template = (
+            "Only {} was judged, because pre-commit names one ref of a push. If this push also holds {}, "
+            "that was not judged: push one ref at a time."
+        )
+        yield Phrase(template, os.environ.get("PRE_COMMIT_LOCAL_BRANCH") or pushed[:7], listed(others, 3))
+    elif "PRE_COMMIT" in os.environ and not pushed and change.baseline == change.candidate:
+        yield Phrase(
+            "Nothing was judged: nothing is staged, and `pre-commit run --all-files` names no change. To "
+            "judge a branch, run `pre-commit run promptreg --from-ref origin/main --to-ref HEAD`."
+        )
 
 
 def _unstaged_acceptances(change: Change, config_path: str) -> list[Phrase]:

@@ -1,5 +1,6 @@
 """`github`: judges the event of a GitHub Actions job."""
 
+import os
 from pathlib import Path
 
 from promptreg_action.app.shards import gather, take_in
@@ -7,10 +8,11 @@ from promptreg_action.app.suites import changed_suites, judge_suites
 from promptreg_action.app.workspace import Workspace
 from promptreg_action.change.change import Change
 from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.comparison.confinement import has_secrets
 from promptreg_action.errors import EXIT_BAD_INPUT, UserError
-from promptreg_action.forges.job import ActionsJob
+from promptreg_action.forges.job import ActionsJob, git_settings
 from promptreg_action.forges.results import Failed
-from promptreg_action.forges.revisions import revisions_for
+from promptreg_action.forges.revisions import base_branch, revisions_for
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import Refusal
 from promptreg_action.report.model import BlameEffort, Invocation, Report, Revision
@@ -49,8 +51,15 @@ def _subject(work: Workspace, job: ActionsJob, base: str | None) -> tuple[Change
     named = Path(job.config).absolute()
     work.folder = next(folder for folder in (named, *named.parents) if folder.is_dir())
     work.config = str(named) if job.config else None
+    # In a container the checkout belongs to another user, and git would refuse to work in it.
+    roots = [str(each.resolve()) for each in (work.folder, *work.folder.parents) if (each / ".git").exists()]
+    os.environ.update(git_settings(os.environ, "safe.directory", roots[:1]))
+    work.repo.login = job.git_login(os.environ)
     revisions = revisions_for(job, work.repo, base or None)
     sides = revisions.change.candidate, revisions.change.baseline, *filter(None, [revisions.target])
     config_path = work.config_path(*sides)
-    trusted = revisions.target if job.event == "pull_request_target" else None
+    trusted = revisions.target if job.runs_on_the_base_branch else None
+    if job.is_from_a_fork and not trusted:
+        target = revisions.target or base_branch(job, work.repo)
+        trusted = target if has_secrets(target, config_path) else None
     return revisions.with_config(config_path).change, config_path, trusted

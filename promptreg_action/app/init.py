@@ -119,9 +119,12 @@ def _needs(suites: list[tuple[Suite, Variant]], path: str) -> automation.Needs:
     models = [suite.settings.model for suite, _ in suites]
     extras = {
         "dotprompt": any(variant.prompt_path.endswith(".prompt") for _, variant in suites),
+        "litellm": any(model.provider == "litellm" for model in models),
         "local": any(model.provider == "local" for model in models),
     }
-    keys = {m.api_key_env or f"{m.provider.upper()}_API_KEY" for m in models if m.provider in HOSTED}
+    keys = {m.api_key_env or f"{m.provider.upper()}_API_KEY" for m in models if m.provider in HOSTED} - {
+        "LITELLM_API_KEY"
+    }
     config = None if path == CONFIG_NAME else path
     return automation.Needs(config, [name for name, is_needed in extras.items() if is_needed], sorted(keys))
 

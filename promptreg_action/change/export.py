@@ -22,12 +22,13 @@ def export(snapshot: Snapshot, target: Path, under: str = "") -> None:
         for path, entry in chosen.items():
             if entry.blob:
                 listing.write(os.fsencode(f"{entry.mode} {entry.blob}\t{path}\0"))
-        listing.seek(0)
         own_index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
         # A split index would write into .git, and a hook there has no business with this one.
         plain = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={scratch}")
         repo.run(*plain, "update-index", "-z", "--index-info", istream=listing, env=own_index)
-        repo.run(*plain, "checkout-index", "--all", f"--prefix={target.as_posix()}/", env=own_index)
+        repo.run(
+            *plain, "checkout-index", "--all", "--force", f"--prefix={target.as_posix()}/", env=own_index
+        )
     for path, entry in chosen.items():
         if entry.blob is None:
             (target / path).parent.mkdir(parents=True, exist_ok=True)

@@ -3,7 +3,6 @@
 import os
 import re
 import time
-from collections.abc import Mapping
 
 from promptreg_action.change.repository import GitError, Repository
 from promptreg_action.errors import UserError
@@ -13,10 +12,8 @@ _DEEPER = ("--deepen=50", "--deepen=500", "--unshallow")
 
 
 class Remote:
-    def __init__(self, repo: Repository, login: Mapping[str, str]) -> None:
-        """`login` is an environment that signs git in, for a clone that kept no credentials."""
+    def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._login = login
 
     def commit(self, sha: str) -> str:
         if not self._repo.find_commit(sha):
@@ -68,10 +65,10 @@ class Remote:
         self._contact("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *arguments)
 
     def _contact(self, *arguments: str) -> str:
-        for pause, login in ((0, {}), (0, self._login), (SECONDS_BEFORE_LAST_TRY, self._login)):
+        for pause in (0, SECONDS_BEFORE_LAST_TRY):
             time.sleep(pause)
             try:
-                return os.fsdecode(self._repo.run(*arguments, env={"GIT_TERMINAL_PROMPT": "0", **login}))
+                return os.fsdecode(self._repo.run(*arguments, env={"GIT_TERMINAL_PROMPT": "0"}))
             except GitError as error:
                 problem = error.problem
         raise GitError(problem, "Give the job `contents: read`, or check out with `fetch-depth: 0`.")

@@ -1,6 +1,7 @@
 """Runs git. Only commands are used: GitPython's object API misreads hooks' temporary indexes."""
 
 import os
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ class Repository:
 
         self.start = start.resolve()
         self.blobs: dict[tuple[str, str], bytes] = {}  # by path and id; most are the same on both sides
+        self.login: Mapping[str, str] = {}  # variables that sign git in, for a clone that kept no credentials
         self._git = git.Git(start)
         try:
             self.root = Path(self.text("rev-parse", "--show-toplevel")).resolve()
@@ -29,19 +31,26 @@ class Repository:
         self._git = git.Git(self.root)
 
     def run(self, *arguments: str, success: tuple[int, ...] = (0,), **options: Any) -> bytes:
-        status, output, complaint = self._git.execute(
-            ["git", *arguments],
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
-            **options,
-        )
-        if status not in success:
-            raise GitError(
-                f"git {arguments[0]} failed: {complaint.strip()}", "Fix what git reports, and run again."
+        """Under LFS or in a partial clone, any command may fetch. One that fails is tried again signed in."""
+        environment = {"GIT_TERMINAL_PROMPT": "0"} if self.login else {}
+        environment |= options.pop("env", {})
+        for login in ({}, self.login) if self.login else ({},):
+            if "istream" in options:
+                options["istream"].seek(0)
+            status, output, complaint = self._git.execute(
+                ["git", *arguments],
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+                env={**environment, **login},
+                **options,
             )
-        return bytes(output)
+            if status in success:
+                return bytes(output)
+        raise GitError(
+            f"git {arguments[0]} failed: {complaint.strip()}", "Fix what git reports, and run again."
+        )
 
     def text(self, *arguments: str) -> str:
         return os.fsdecode(self.run(*arguments)).rstrip("\r\n")
@@ -89,6 +98,28 @@ class Repository:
         """The other parents of a merge in progress."""
         merge_head = self.root / self.text("rev-parse", "--git-path", "MERGE_HEAD")
         return merge_head.read_text(encoding="ascii").split() if merge_head.is_file() else []
+
+    def tracks_a_virtualenv(self) -> bool:
+        return bool(
+            self.run(
+                "ls-files",
+                "--",
+                *(f":(glob,icase)**/{n}{end}" for n in ("venv", ".venv") for end in ("", "/bin/python*")),
+            )
+        )
+
+    def unpushed(self, remote: str, pushed: str) -> list[str]:
+        """The local branches and tags that hold commits which neither the remote nor that revision has."""
+        ahead = set(
+            self.text("rev-list", "--branches", "--tags", "--not", f"--remotes={remote}", pushed).split()
+        )
+        refs = self.text(
+            "for-each-ref",
+            "--format=%(refname:short) %(objectname) %(*objectname)",
+            "refs/heads",
+            "refs/tags",
+        )
+        return [name for name, *commits in map(str.split, refs.splitlines()) if ahead.intersection(commits)]
 
     def relative(self, path: Path) -> str | None:
         """The repository path of a file named from the starting folder, or None if it is outside."""

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import posixpath
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from promptreg_action.change.paths import glob_regex, join_inside
-from promptreg_action.change.repository import Repository
+from promptreg_action.change.repository import GitError, Repository
 from promptreg_action.digest import digest
 from promptreg_action.errors import Place, UserError
 
 FILE, SYMLINK, SUBMODULE, CONFLICT = "100644", "120000", "160000", "conflict"
 MAX_LINKS = 40
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b29ae775ad8c2", "473a0f4c3be8a93681a267e3b1e9a7dc")  # SHA-1, SHA-256
 
 
@@ -73,7 +75,26 @@ class Snapshot:
                 if entry.blob
                 else (self.repo.root / real).read_bytes()
             )
+        if len(held[name]) < 1024 and held[name].startswith(_LFS_POINTER):
+            held[name] = self._from_lfs(real, held[name])
         return held[name]
+
+    def _from_lfs(self, path: str, pointer: bytes) -> bytes:
+        """For a clone that was made without its LFS content."""
+        with tempfile.TemporaryFile() as stream:
+            stream.write(pointer)
+            try:
+                options: dict[str, Any] = {"istream": stream, "env": {"GIT_LFS_SKIP_SMUDGE": "0"}}
+                content, why = (
+                    self.repo.run("lfs", "smudge", "--", path, **options),
+                    "git lfs left it as it is",
+                )
+            except GitError as error:
+                content, why = pointer, error.problem.splitlines()[0]
+        if content.startswith(_LFS_POINTER):
+            problem = f"the file is a Git LFS pointer ({self.label}), and its content cannot be had: {why}"
+            raise UserError(problem, "Install git-lfs, and run `git lfs fetch --all`.", Place(path))
+        return content
 
     def _size(self, path: str, entry: Entry) -> int:
         if entry.blob:

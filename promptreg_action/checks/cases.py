@@ -10,6 +10,7 @@ from promptreg_action.checks.function import PythonFunction
 from promptreg_action.checks.replies import CheckSettings
 from promptreg_action.checks.tool_use import ExpectedCalls
 from promptreg_action.errors import Place
+from promptreg_action.records import Attachment
 
 _Kind = TypeVar("_Kind", bound=Check)
 
@@ -30,6 +31,7 @@ class Case:
     slices: tuple[str, ...] = ()  # each FIELD=VALUE
     perturbed_from: str | None = None  # the id of the case that this one is a perturbation of
     query_name: str | None = "query"  # as templates call it; None if there are only vars, which `query` shows
+    attachments: tuple[Attachment, ...] = ()  # the images and PDFs that its variables name
     written: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property

@@ -164,7 +164,7 @@ def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None
     cases.add_argument(
         "--queries", metavar="FILE", help="one on each line: ask the model, and draft cases from its answers"
     )
-    init.add_argument("--provider", choices=("openai", "anthropic", "local", "python", "command"))
+    init.add_argument("--provider", choices=("openai", "anthropic", "litellm", "local", "python", "command"))
     init.add_argument("--model", metavar="NAME", help="default: the one that the repository's code names")
     init.add_argument("--base-url", metavar="URL", help="of a compatible server")
 

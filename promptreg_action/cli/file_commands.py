@@ -1,6 +1,7 @@
 """The commands that set a suite up, or look at its cases or the cache."""
 
 import json
+import re
 import sys
 import time
 from argparse import Namespace
@@ -81,14 +82,17 @@ def render(work: Workspace, arguments: Namespace) -> int:
 
 def _readable(body: dict[str, Any]) -> str:
     def text(value: object) -> str:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        whole = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return re.sub(r"([\w+/]{24})[\w+/]{2000,}=*", r"\1...", whole, flags=re.ASCII)  # a file's content
 
-    lines = [f"{key}: {text(value)}" for key, value in body.items() if key not in ("system", "messages")]
+    lines = [
+        f"{key}: {text(value)}" for key, value in body.items() if key not in ("system", "messages", "input")
+    ]
     system = [{"role": "system", "content": body["system"]}] if "system" in body else []
-    for message in [*system, *body["messages"]]:
+    for message in [*system, *body["messages" if "messages" in body else "input"]]:
         extra = {key: value for key, value in message.items() if key not in ("role", "content")}
         lines += [
-            f"--- {message['role']} {text(extra) if extra else ''}".rstrip(),
+            f"--- {message.get('role', 'item')} {text(extra) if extra else ''}".rstrip(),
             text(message.get("content")),
         ]
     return "\n".join(lines)

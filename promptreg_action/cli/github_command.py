@@ -13,6 +13,7 @@ from promptreg_action.errors import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED
 from promptreg_action.forges.job import ActionsJob
 from promptreg_action.forges.publish import Channels, publish
 from promptreg_action.forges.results import Failed, Judged, Result
+from promptreg_action.forges.revisions import with_pull_request
 from promptreg_action.forges.runner import commands_stopped, set_outputs
 from promptreg_action.report.model import BlameEffort
 
@@ -20,6 +21,7 @@ from promptreg_action.report.model import BlameEffort
 def github(work: Workspace, arguments: Namespace) -> int:
     job = ActionsJob.read(os.environ, arguments.config)
     job.withhold_tokens(os.environ)
+    job = with_pull_request(job)
     if arguments.shard:  # it publishes nothing, and leaves the cache to the job that judges
         set_outputs(job, {"cache": "unchanged"})
         with commands_stopped():

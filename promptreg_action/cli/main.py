@@ -39,9 +39,10 @@ def run() -> None:
 
 def main(argv: list[str] | None = None) -> int:
     arguments = parse(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        for_people = getattr(arguments, "format", "terminal") == "terminal" and arguments.command != "noise"
-        sys.stdout.reconfigure(encoding=None if for_people else "utf-8", errors="backslashreplace")
+    # Windows gives a pipe its legacy code page, but pre-commit, CI logs and files expect UTF-8.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         command = getattr(import_module(f"{__package__}.{_MODULES[arguments.command]}"), arguments.command)
         work = Workspace(

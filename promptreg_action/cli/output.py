@@ -21,7 +21,7 @@ def write(result: Any, format_name: str, kind: str = "") -> int:
     elif format_name != "terminal":
         sys.stdout.write(getattr(view(format_name), f"render{suffix}")(result))
     elif not kind and result.verdict is Verdict.SKIPPED:
-        say([skipped_line(result)])
+        say([skipped_line(result), *result.notes])
     else:
         getattr(view("terminal"), f"show{suffix}")(result, sys.stdout)
     return 0

@@ -10,6 +10,7 @@ from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.suite.config import Origin, suite_origins, variant_settings
 from promptreg_action.suite.prompts.sources import first_path
+from promptreg_action.suite.settings import HOSTED
 
 COMMITS_SEARCHED_FOR_A_WORKING_CONFIG = 20
 
@@ -52,7 +53,7 @@ def find_baseline(change: Change, candidate: Variant, current_names: Collection[
     if prompt_path is None:
         return None
     snapshot = change.baseline
-    if candidate.settings.model.provider not in ("openai", "anthropic"):
+    if candidate.settings.model.provider not in HOSTED:
         # The adapter or model folder usually arrives together with the suite.
         snapshot = snapshot.with_additions_of(change.candidate)
     return Baseline(Variant(snapshot, candidate.origin, candidate.settings, prompt_path), is_adopted=True)

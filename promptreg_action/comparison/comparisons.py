@@ -1,6 +1,7 @@
 """A comparison says what each side is sent. Whatever is wrong with the input shows here, before any call."""
 
 import os
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
+from promptreg_action.providers.dotenv_files import dotenv_files
 from promptreg_action.report.model import SuiteReport
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.policy import checked_policy
@@ -76,12 +78,14 @@ class Comparison:
     @cached_property
     def redactor(self) -> Redactor:
         """By both sides' rules, so that a change cannot lift one."""
-        settings = [each.settings for variant in self.variants for each in (variant, variant.host) if each]
+        variants = [each for variant in self.variants for each in (variant, variant.host) if each]
+        settings, repo = [variant.settings for variant in variants], self.reference.snapshot.repo
+        # Code may load a .env file that lies beside it.
+        paths = (path for v in variants for path in (v.origin.config_path, *_code_files(v)))
+        files = (file for folder in set(map(posixpath.dirname, paths)) for file in dotenv_files(repo, folder))
+        keys = [key for environment in (os.environ, *files) for key in keys_in(environment)]
         return Redactor(
-            [
-                *keys_in(os.environ),
-                *(os.environ.get(s.model.api_key_env or "", "").strip() for s in settings),
-            ],
+            [*keys, *(secret for variant in variants for secret in variant.provider.secrets())],
             (pattern for each in settings for pattern in each.redact.patterns),
             (name for each in settings for name in each.redact.fields),
         )
@@ -99,6 +103,13 @@ class Comparison:
     def close(self) -> None:
         for variant in (self.reference, *self.variants):
             variant.close()
+
+
+def _code_files(variant: Variant) -> set[str]:
+    try:
+        return variant.provider.named_files()
+    except UserError:  # a baseline whose code is gone
+        return set()
 
 
 def without_baseline(suite: Suite, variant: Variant) -> Comparison:

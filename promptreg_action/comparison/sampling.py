@@ -51,8 +51,11 @@ class Sampler:
         self._answers.clear()
         self.freeze(indexes)
         self._first = self.outcomes(self.first_slots(indexes))
-        if self._candidate_error:
-            raise self._candidate_error
+        # A request that is rejected is an error for its case. If all are, the settings are wrong.
+        before, after = (_rejection([pair[side] for pair in self._answers.values()]) for side in (0, 1))
+        if error := self._candidate_error or (None if indexes else after):
+            raise error
+        self.baseline_error = self.baseline_error or (None if indexes else before)
         return self._first
 
     def outcomes(self, slots: Sequence[Slot], *, shared_checks: bool = False) -> Outcomes:
@@ -236,6 +239,11 @@ class Sampler:
         self.versions_differ |= any(
             stale_answers.superseded(*pair) for pair in ((before, after), (after, before))
         )
+
+
+def _rejection(results: Sequence[Result]) -> UserError | None:
+    rejections = [result.rejection if isinstance(result, NoAnswer) else None for result in results]
+    return rejections[0] if all(rejections) else None
 
 
 def _only_jobs(entries: Iterable[Job | NoAnswer]) -> list[Job]:

@@ -8,7 +8,7 @@ from promptreg_action.change.change import Change
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.comparison.baselines import Baseline, earlier_suites, find_baseline
 from promptreg_action.comparison.comparisons import Comparison, without_baseline
-from promptreg_action.comparison.confinement import trusted_variant
+from promptreg_action.comparison.confinement import confined, trusted_variant
 from promptreg_action.comparison.relevance import is_touched
 from promptreg_action.comparison.sides import Side, earlier_cases
 from promptreg_action.comparison.stricter_cases import stricter_cases
@@ -53,9 +53,7 @@ class ChangedSuites:
 
     def _candidate(self, suite: Suite, snapshot: Snapshot, prompt_file: str | None = None) -> Comparison:
         host = trusted_variant(self.trusted, suite.origin) if self.trusted else None
-        if host:  # a stranger's change cannot raise the cap
-            cap = {"max_calls": load_suite(host.origin).settings.max_calls}
-            suite = replace(suite, settings=suite.settings.model_copy(update=cap))
+        suite = replace(suite, settings=confined(suite.settings, host)) if host else suite
         return without_baseline(
             suite, Variant(snapshot, suite.origin, suite.settings, prompt_file, host=host)
         )
@@ -71,7 +69,8 @@ class ChangedSuites:
         alone = replace(alone, acceptances=tuple(a for a in self._acceptances if a.suite == alone.suite.name))
         if not (baseline and baseline.variant):
             return alone.against(baseline, self.cache)
-        earlier = replace(baseline.variant, host=candidate.host)
+        earlier, host = baseline.variant, candidate.host
+        earlier = replace(earlier, host=host, settings=confined(earlier.settings, host)) if host else earlier
         if baseline.is_adopted:
             return alone.against(baseline._replace(variant=earlier), self.cache)
         self._carried_on.add(earlier.origin.name)

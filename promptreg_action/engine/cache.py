@@ -21,6 +21,7 @@ _STORED_FIELDS = {
     "seconds": int | float | None,
     **dict.fromkeys(("input_tokens", "output_tokens", "model_version"), object),
 }
+_OPTIONAL_FIELDS = ("cached_tokens", "cache_write_tokens")
 # The first release stored a request that was too long as a refusal, with the server's message as its text.
 _WAS_TOO_LONG = re.compile(
     r"(?i)context.(length|size|window)|is too long|string too long|input token count|too large|HTTP 413"
@@ -42,7 +43,8 @@ class CacheEntry(NamedTuple):
         return self.key + self.file_set
 
     def record(self) -> dict[str, Any]:
-        return {**{name: getattr(self.answer, name) for name in _STORED_FIELDS}, "trace": self.answer.trace()}
+        names = [*_STORED_FIELDS, *(name for name in _OPTIONAL_FIELDS if getattr(self.answer, name))]
+        return {**{name: getattr(self.answer, name) for name in names}, "trace": self.answer.trace()}
 
 
 def stored_answer(record: Any, created: float) -> Answer:
@@ -51,7 +53,7 @@ def stored_answer(record: Any, created: float) -> Answer:
         raise ValueError("a field of the answer is missing or has the wrong type")
     if problem := shape_problem(record.get("trace")):
         raise ValueError(f"in its trace, {problem}")
-    fields = {name: record[name] for name in _STORED_FIELDS}
+    fields = {name: record.get(name) for name in (*_STORED_FIELDS, *_OPTIONAL_FIELDS)}
     if fields["finish"] == "refused" and _WAS_TOO_LONG.search(fields["text"]):
         fields["finish"] = "too_long"
     return with_trace(Answer(**fields, created=float(created)), record["trace"])

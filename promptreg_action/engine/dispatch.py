@@ -5,12 +5,15 @@ import threading
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 from promptreg_action.engine.jobs import Job
 from promptreg_action.errors import UserError
 from promptreg_action.providers.base import Provider
+from promptreg_action.providers.hosted import HostedProvider
 from promptreg_action.records import Answer, NoAnswer
 
 LEAST_FAILURES_FOR_OUTAGE = 3
@@ -22,7 +25,7 @@ class Stopped(Exception):
 
 
 class Dispatch:
-    """Runs the calls on daemon threads, so that Ctrl-C need not wait for a slow server.
+    """Runs the calls on an event loop or on daemon threads, so that Ctrl-C need not wait for a slow server.
 
     If `essential` refuses to answer, as for a wrong key, nothing more is sent to any provider.
     """
@@ -33,6 +36,7 @@ class Dispatch:
         self.outages: dict[object, NoAnswer] = {}  # by the model's address, or else by its provider
         self._failures_in_a_row: Counter[object] = Counter()
         self._stopped = False
+        self._tasks: list[Any] = []
         self._finished: queue.SimpleQueue[Arrival | Exception | None] = queue.SimpleQueue()
 
     def reason_not_sent(self, job: Job) -> NoAnswer | None:
@@ -47,11 +51,9 @@ class Dispatch:
         endpoints: defaultdict[object, deque[list[Job]]] = defaultdict(deque)
         for provider, group in groupby(jobs, key=lambda job: job.provider):
             own, size = list(group), provider.batch_size
-            try:
+            with self._noting_refusal(provider):
                 if not self.reason_not_sent(own[0]):
                     provider.prepare()
-            except UserError as refusal:
-                self._refusals[provider] = refusal
             endpoints[provider.endpoint_key()] += (own[n : n + size] for n in range(0, len(own), size))
         trial = [endpoints[self._essential.endpoint_key()]] if self._essential else []
         if trial and trial[0] and len(endpoints) > 1:
@@ -65,17 +67,21 @@ class Dispatch:
         here = deque(batch for batches in endpoints for batch in batches if batch[0].provider.runs_in_process)
         running, failure = 0, None
         for batches in [each for each in endpoints if not each[0][0].provider.runs_in_process]:
+            provider = batches[0][0].provider
             for _ in range(min(len(batches), *(batch[0].provider.concurrency for batch in batches))):
-                threading.Thread(target=self._work, args=[batches], daemon=True).start()
+                if isinstance(provider, HostedProvider):
+                    self._tasks.append(provider.start(self._work_on_the_loop(batches)))
+                else:
+                    threading.Thread(target=self._work, args=[batches], daemon=True).start()
                 running += 1
-        while here:
-            self._seconds_left()
-            yield self._call(here.popleft())
-        while running:
-            try:
-                items = [self._finished.get(timeout=self._seconds_left())]
-            except queue.Empty:
-                continue
+        while here or running:
+            items, seconds = [], self._seconds_left()
+            if here:
+                self._work(deque([here.popleft()]))
+                running += 1  # for the mark that it leaves when it ends
+            else:
+                with suppress(queue.Empty):
+                    items.append(self._finished.get(timeout=seconds))
             items += [self._finished.get() for _ in range(self._finished.qsize())]
             running -= items.count(None)
             failure = failure or next((item for item in items if isinstance(item, Exception)), None)
@@ -89,32 +95,48 @@ class Dispatch:
             raise Stopped("the hook's time limit")
         return left
 
-    def _work(self, batches: deque[list[Job]]) -> None:
-        try:
+    def _taken(self, batches: deque[list[Job]]) -> Iterator[list[Job]]:
+        with suppress(IndexError):  # another worker took the last
             while not self._stopped:
-                try:
-                    batch = batches.popleft()
-                except IndexError:
-                    break
-                for arrival in self._call(batch):
-                    self._finished.put(arrival)
+                if not self.reason_not_sent((batch := batches.popleft())[0]):
+                    yield batch
+
+    @contextmanager
+    def _as_a_worker(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             self._stopped = True
             self._finished.put(error)
         finally:
             self._finished.put(None)
 
-    def _call(self, batch: list[Job]) -> list[Arrival]:
-        if self.reason_not_sent(batch[0]):
-            return []
-        provider, model = batch[0].provider, _model_of(batch[0].provider)
+    @contextmanager
+    def _noting_refusal(self, provider: Provider) -> Iterator[None]:
         try:
-            requests, began = [job.request() for job in batch], time.monotonic()
-            results = list(provider.answer(requests))
+            yield
         except UserError as refusal:
             self._refusals.setdefault(provider, refusal)
-            return []
-        seconds = (time.monotonic() - began) / len(batch)
+
+    def _work(self, batches: deque[list[Job]]) -> None:
+        with self._as_a_worker():
+            for batch in self._taken(batches):
+                self._call(batch)
+
+    async def _work_on_the_loop(self, batches: deque[list[Job]]) -> None:
+        with self._as_a_worker():
+            for (job,) in self._taken(batches):
+                assert isinstance(job.provider, HostedProvider)
+                with self._noting_refusal(job.provider):
+                    self._arrived([job], [await job.provider.answer_later(job.request())], 0)
+
+    def _call(self, batch: list[Job]) -> None:
+        with self._noting_refusal(provider := batch[0].provider):
+            requests, began = [job.request() for job in batch], time.monotonic()
+            self._arrived(batch, list(provider.answer(requests)), (time.monotonic() - began) / len(batch))
+
+    def _arrived(self, batch: list[Job], results: list[Answer | NoAnswer], seconds: float) -> None:
+        provider, model = batch[0].provider, _model_of(batch[0].provider)
         for n, result in enumerate(results):
             if isinstance(result, Answer):
                 self._failures_in_a_row[model] = 0
@@ -124,10 +146,13 @@ class Dispatch:
             if self._failures_in_a_row[model] >= max(LEAST_FAILURES_FOR_OUTAGE, provider.concurrency):
                 reason = f"not sent, after repeated failures: {batch[n].redactor.text(result.reason)}"
                 self.outages[model] = NoAnswer(reason, outage=True)
-        return list(zip(batch, results, strict=True))
+        for arrival in zip(batch, results, strict=True):
+            self._finished.put(arrival)
 
     def close(self) -> None:
         self._stopped = True
+        for task in self._tasks:
+            task.cancel()
 
 
 def _model_of(provider: Provider) -> object:

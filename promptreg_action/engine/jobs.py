@@ -78,4 +78,5 @@ class Job:
         sample = 0 if self.provider.is_deterministic else self.sample
         frozen = [[step[part] for part in ("kind", "tool", "args", "response_hash")] for step in self.frozen]
         sent = [request.messages, variables, request.tools, frozen, self.unrecorded]
-        return digest([self.responder.name, *sent, sample, self.redactor.rules])
+        files = [[each.name, each.content] for each in request.attachments if each.content]
+        return digest([self.responder.name, *sent, sample, self.redactor.rules, *files])

@@ -1,5 +1,6 @@
 """A variant is one version of what is tested: a snapshot, and the prompt and model that are read from it."""
 
+import json
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,13 +10,12 @@ from typing import Any
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.checks.cases import Case
 from promptreg_action.engine.jobs import Responder
-from promptreg_action.errors import UserError, at
-from promptreg_action.providers import PROVIDERS
-from promptreg_action.providers.base import Provider
+from promptreg_action.errors import Place, UserError, at
+from promptreg_action.providers import provider_class
+from promptreg_action.providers.base import Provider, helper_settings
 from promptreg_action.providers.builders import Builders
-from promptreg_action.providers.functions import FunctionProvider
-from promptreg_action.providers.workers import helper_settings
-from promptreg_action.records import Request
+from promptreg_action.records import Attachment, Request
+from promptreg_action.suite.attachments import attachments_in
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.conversations import read_tools
 from promptreg_action.suite.files import Files
@@ -68,7 +68,7 @@ class Variant:
     def prompt(self) -> Prompt:
         prompt = Prompt(self.files, self.sources, self.settings, self.origin, self.builders)
         model = self.settings.model
-        if not (model.name or (prompt.hints.name and not PROVIDERS[model.provider].runs_repository_code)):
+        if not (model.name or (prompt.hints.name and not provider_class(model).runs_repository_code)):
             remedy = "Add it. docs/configuration.md lists every key."
             raise UserError("'model' has no `name`", remedy, self.origin.place("model"))
         return prompt
@@ -77,7 +77,25 @@ class Variant:
         with _RENDERING:
             messages = self.prompt.render(case)
         variables = {**self.settings.vars, **case.variables}
-        return Request(messages, variables, self.prompt.tools, fragments=lambda: self._fragments)
+        attachments = self._attachments(messages, case)
+        return Request(messages, variables, self.prompt.tools, attachments, fragments=lambda: self._fragments)
+
+    def _attachments(self, messages: list[dict[str, Any]], case: Case) -> tuple[Attachment, ...]:
+        """A case's own come from the revision of its golden set, so that both sides get the same ones."""
+        of_the_case, folders = {each.name for each in case.attachments}, [self.origin.folder]
+        written = [
+            self.settings.vars,
+            *(m["content"] for m in messages if isinstance(m.get("content"), list)),
+        ]
+        own = attachments_in(written, self.files, folders, Place(self.prompt_path)) if any(written) else ()
+        found = (*case.attachments, *(each for each in own if each.name not in of_the_case))
+        if not found or self.provider.runs_repository_code:
+            return found
+        sent = json.dumps(messages, ensure_ascii=False)
+        found = tuple(each for each in found if json.dumps(each.name, ensure_ascii=False)[1:-1] in sent)
+        for missing in (each for each in found if each.content is None):
+            missing.data_url()  # raises the error that says where it was looked for
+        return found
 
     def render_error(self, case: Case) -> UserError | None:
         try:
@@ -112,7 +130,7 @@ class Variant:
     def responder(self) -> Responder:
         if self.host:
             return self.host.responder
-        return Responder(PROVIDERS[self.model.provider](self.model, self.snapshot, self.origin), self.watch)
+        return Responder(provider_class(self.model)(self.model, self.snapshot, self.origin), self.watch)
 
     @property
     def provider(self) -> Provider:
@@ -169,6 +187,8 @@ class Variant:
     def function(self, name: str) -> Responder:
         """One of the user's check or execute functions, as this revision has it."""
         if name not in self._functions:
+            from promptreg_action.providers.functions import FunctionProvider
+
             owner, settings = self.host or self, helper_settings("python", name)
             self._functions[name] = Responder(FunctionProvider(settings, owner.snapshot, owner.origin))
         return self._functions[name]

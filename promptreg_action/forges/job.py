@@ -15,7 +15,6 @@ from typing import Any
 
 from promptreg_action.errors import UserError
 
-PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
 _RUNNER_TOKENS = ("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
 SHORTEST_REAL_TOKEN = 12
 
@@ -63,20 +62,42 @@ class ActionsJob:
         return self.variables["GITHUB_REPOSITORY"]
 
     @property
+    def follows_a_fork(self) -> bool:
+        """Whether it is a `workflow_run` that was started by a fork's pull request."""
+        source, event = (
+            str(self.get("workflow_run", *k)) for k in (("head_repository", "full_name"), ("event",))
+        )
+        return event == "pull_request" and source != self.repository
+
+    @property
+    def is_pull_request(self) -> bool:
+        return self.event in ("pull_request", "pull_request_target") or self.follows_a_fork
+
+    @property
+    def runs_on_the_base_branch(self) -> bool:
+        return self.is_pull_request and self.event != "pull_request"
+
+    @property
+    def is_from_a_fork(self) -> bool:
+        head = self.get("pull_request", "head") or {}
+        return "repo" in head and (head["repo"] or {}).get("full_name") != self.repository
+
+    @property
     def pull_number(self) -> int | None:
         number = self.get("pull_request", "number") or self.get("number")
-        return int(number) if number and self.event in PULL_REQUEST_EVENTS else None
+        return int(number) if number and self.is_pull_request else None
 
     @property
     def head(self) -> str:
         """The commit that gets the status. One on a test merge commit would be lost as the base moves."""
-        named = self.get("pull_request", "head", "sha") if self.event in PULL_REQUEST_EVENTS else None
+        of_the_run = self.get("workflow_run", "head_sha")
+        named = of_the_run or self.get("pull_request", "head", "sha") if self.is_pull_request else None
         return str(named or self.get("merge_group", "head_sha") or self.variables.get("GITHUB_SHA", ""))
 
     @property
     def check_name(self) -> str:
         # A push is judged against the push before, so its pass must not stand in for the pull request's.
-        gates_a_merge = self.event in (*PULL_REQUEST_EVENTS, "merge_group")
+        gates_a_merge = self.is_pull_request or self.event == "merge_group"
         name = f"promptreg: {self.config}" if self.config else "promptreg"
         return name if gates_a_merge else f"{name} ({self.event})"
 
@@ -101,17 +122,11 @@ class ActionsJob:
     def summary_link(self) -> str:
         return f"The [job summary]({self.run_url}) has the full report."
 
-    def git_login(self) -> dict[str, str]:
-        if not self.token:
-            return {}
+    def git_login(self, environment: Mapping[str, str]) -> dict[str, str]:
         basic = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
-        first = int(self.variables.get("GIT_CONFIG_COUNT") or 0)
-        login = {"GIT_CONFIG_COUNT": str(first + 2)}
         # The empty value drops a header that the checkout left: GitHub refuses two.
-        for index, value in enumerate(("", f"Authorization: Basic {basic}"), first):
-            login[f"GIT_CONFIG_KEY_{index}"] = f"http.{self.server_url}/.extraheader"
-            login[f"GIT_CONFIG_VALUE_{index}"] = value
-        return login
+        values = ["", f"Authorization: Basic {basic}"] if self.token else []
+        return git_settings(environment, f"http.{self.server_url}/.extraheader", values)
 
     def withhold_tokens(self, environment: MutableMapping[str, str]) -> None:
         """Takes them, under whatever name, out of the environment that providers inherit."""
@@ -119,3 +134,12 @@ class ActionsJob:
         for name, value in list(environment.items()):
             if name in ("GITHUB_TOKEN", *_RUNNER_TOKENS) or (is_real and self.token in value):
                 del environment[name]
+
+
+def git_settings(environment: Mapping[str, str], key: str, values: list[str]) -> dict[str, str]:
+    """The variables that add these values to git's config."""
+    first = int(environment.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(first + len(values))} if values else {}
+    for index, value in enumerate(values, first):
+        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return variables

@@ -1,15 +1,24 @@
-"""The five providers. Making one is cheap: nothing is loaded or started until a call must be made."""
+"""Every provider. Making one is cheap: nothing is loaded or started until a call must be made."""
 
-from promptreg_action.providers.anthropic_messages import AnthropicProvider
+from importlib import import_module
+
 from promptreg_action.providers.base import Provider
-from promptreg_action.providers.local import LocalProvider
-from promptreg_action.providers.openai_chat import OpenAIProvider
-from promptreg_action.providers.workers import CommandProvider, PythonProvider
+from promptreg_action.suite.settings import ModelSettings
 
-PROVIDERS: dict[str, type[Provider]] = {
-    "openai": OpenAIProvider,
-    "anthropic": AnthropicProvider,
-    "local": LocalProvider,
-    "python": PythonProvider,
-    "command": CommandProvider,
+# The module and the class of each. Only those that a run uses are imported.
+PROVIDERS = {
+    "openai": "openai_chat:OpenAIProvider",
+    "openai:responses": "openai_responses:ResponsesProvider",
+    "anthropic": "anthropic_messages:AnthropicProvider",
+    "litellm": "litellm_models:LiteLLMProvider",
+    "local": "local:LocalProvider",
+    "python": "workers:PythonProvider",
+    "command": "workers:CommandProvider",
 }
+
+
+def provider_class(settings: ModelSettings) -> type[Provider]:
+    name = settings.provider if settings.api == "chat" else f"{settings.provider}:{settings.api}"
+    module, _, attribute = PROVIDERS[name].partition(":")
+    found: type[Provider] = getattr(import_module(f"{__name__}.{module}"), attribute)
+    return found

@@ -1,13 +1,18 @@
 """Anthropic's messages."""
 
 import json
+import re
 from typing import Any
 
 from promptreg_action.checks.calls import read_call
-from promptreg_action.providers.hosted import HostedProvider
-from promptreg_action.records import Answer, Finish, Request, token_count
+from promptreg_action.providers.hosted import HostedProvider, usage_in
+from promptreg_action.records import Answer, Finish, NoAnswer, Request, token_count
+from promptreg_action.suite.attachments import with_file_contents
 
 DEFAULT_MAX_TOKENS = 4096  # the API takes no request without a limit
+VERSION = "2026-10-21"
+VERSION_WITH_SAMPLING = "2023-06-01"  # the later one rejects these parameters
+_SAMPLING = {"temperature", "top_p", "top_k"}
 _INPUT_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _FINISHES: dict[str, Finish] = {
     "max_tokens": "length",
@@ -18,34 +23,78 @@ _FINISHES: dict[str, Finish] = {
 
 
 class AnthropicProvider(HostedProvider):
-    sdk_name = "anthropic"
-    client_class = "Anthropic"
-    path = "/v1/messages"
     default_url = "https://api.anthropic.com"
+    path = "/v1/messages"
+    key_names = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 
     @property
     def endpoint(self) -> str:
         # People carry the /v1 over from OpenAI's addresses; here it is part of the path.
         return super().endpoint.removesuffix("/v1")
 
+    def usual_headers(self) -> dict[str, str]:
+        sampling = sorted(_SAMPLING.intersection(self.settings.params))
+        own = super().usual_headers()
+        version = (own | self.access.headers()).get("anthropic-version")
+        if sampling and version and version >= VERSION:
+            problem = f"Anthropic's API version {version} rejects `{sampling[0]}`"
+            raise self.refusal(problem, "Remove it from `params`, or leave out that header.", "params")
+        version = version or (VERSION_WITH_SAMPLING if sampling else VERSION)
+        self._params()  # so that one with no translation is reported before any call
+        has_old_login = version < VERSION and self.access.key and self.access.key_name != self.key_names[1]
+        return {
+            "anthropic-version": version,
+            **({"x-api-key": self.access.key} if has_old_login else {}),
+            **own,
+        }
+
+    def _params(self) -> dict[str, Any]:
+        """Those written for OpenAI, under Anthropic's names."""
+        params = dict(self.settings.params)
+        if "max_completion_tokens" in params:
+            params.setdefault("max_tokens", params.pop("max_completion_tokens"))
+        if stop := params.pop("stop", None):
+            params.setdefault("stop_sequences", stop)
+        if isinstance(params.get("stop_sequences"), str):
+            params["stop_sequences"] = [params["stop_sequences"]]
+        match params.get("tool_choice"):
+            case "auto" | "none" | "required" as choice:
+                params["tool_choice"] = {"type": "any" if choice == "required" else choice}
+            case {"function": {"name": name}}:
+                params["tool_choice"] = {"type": "tool", "name": name}
+        if isinstance(params.get("tools"), list):
+            nested = (isinstance(tool, dict) and tool.get("function") for tool in params["tools"])
+            params["tools"] = [
+                _tool(inner) if inner else t for inner, t in zip(nested, params["tools"], strict=True)
+            ]
+        match params.pop("response_format", None):
+            case {"json_schema": {"schema": schema}}:
+                form = {"format": {"type": "json_schema", "schema": schema}}
+                params["output_config"] = form | params.get("output_config", {})
+            case None | {"type": "text"}:
+                pass
+            case _:
+                problem = "Anthropic takes a `response_format` only with a JSON schema"
+                raise self.refusal(
+                    problem, "Give it a `json_schema`, or ask for JSON in the prompt.", "params"
+                )
+        return params
+
     def body(self, request: Request) -> dict[str, Any]:
-        system = [m["content"] for m in request.messages if m["role"] in ("system", "developer")]
-        turns = _turns([m for m in request.messages if m["role"] not in ("system", "developer")])
+        messages = list(map(_in_blocks, with_file_contents(request)))
+        system = [m["content"] for m in messages if m["role"] in ("system", "developer")]
+        turns = _turns([m for m in messages if m["role"] not in ("system", "developer")])
         body = {"model": self.settings.name, "max_tokens": DEFAULT_MAX_TOKENS, "messages": turns}
         if request.tools:
-            renamed = {"parameters": "input_schema"}
-            body["tools"] = [
-                {renamed.get(key, key): value for key, value in t.items()} for t in request.tools
-            ]
-        if len(system) == 1:
-            body["system"] = system[0]
-        elif system:
-            body["system"] = [block for part in system for block in _blocks(part)]
-        return {**body, **self.settings.params}
+            body["tools"] = list(map(_tool, request.tools))
+        if system:
+            body["system"] = system[0] if len(system) == 1 else [b for part in system for b in _blocks(part)]
+        return body | self._params()
 
-    def read(self, response: Any) -> Answer:
-        blocks = response["content"]
-        usage = response["usage"] if isinstance(response.get("usage"), dict) else {}
+    def read(self, response: Any) -> Answer | NoAnswer:
+        blocks, usage = response["content"], usage_in(response)
+        if response.get("stop_reason") == "schema_enforcement_failed":
+            return NoAnswer("Anthropic discarded the reply, because it did not match the schema")
         return Answer(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             finish=_FINISHES.get(response.get("stop_reason"), "stop"),
@@ -56,14 +105,73 @@ class AnthropicProvider(HostedProvider):
             ],
             input_tokens=sum(token_count(usage.get(kind)) or 0 for kind in _INPUT_KINDS) if usage else None,
             output_tokens=usage.get("output_tokens"),
+            cached_tokens=usage.get("cache_read_input_tokens"),
+            cache_write_tokens=usage.get("cache_creation_input_tokens"),
             model_version=response.get("model"),
         )
+
+    def assemble(self, events: list[Any]) -> Any:
+        response: dict[str, Any] = {}
+        blocks: dict[int, dict[str, Any]] = {}
+        for event in events:
+            match event:
+                case {"type": "message_start", "message": message}:
+                    response = dict(message)
+                case {"type": "content_block_start", "index": index, "content_block": block}:
+                    blocks[index] = {"text": "", "partial_json": "", **block}
+                case {"type": "content_block_delta", "index": index, "delta": delta}:
+                    for key in ("text", "partial_json"):
+                        blocks[index][key] += delta.get(key, "")
+                case {"type": "message_delta", "delta": delta}:
+                    later = {key: value for key, value in usage_in(event).items() if value is not None}
+                    response |= {**delta, "usage": usage_in(response) | later}
+        if not response.get("stop_reason"):
+            raise LookupError("the stream broke off")
+        for block in blocks.values():
+            try:
+                block["input"] = (
+                    json.loads(block["partial_json"]) if block["partial_json"] else block.get("input", {})
+                )
+            except ValueError:  # the token limit cut it off
+                block["input"] = block["partial_json"]
+        return {**response, "content": list(blocks.values())}
+
+
+def _tool(tool: dict[str, Any]) -> dict[str, Any]:
+    return {"input_schema" if key == "parameters" else key: value for key, value in tool.items()}
 
 
 def _blocks(content: Any) -> list[Any]:
     return (
         [{"type": "text", "text": content}] if isinstance(content, str) and content else list(content or [])
     )
+
+
+def _in_blocks(message: dict[str, Any]) -> dict[str, Any]:
+    """With Anthropic's blocks for images and PDFs, and with a cache marker on the last block."""
+    message = dict(message)
+    if isinstance(message.get("content"), list):
+        message["content"] = list(map(_block, message["content"]))
+    if (marker := message.pop("cache_control", None)) and (blocks := _blocks(message.get("content"))):
+        message["content"] = [*blocks[:-1], {**blocks[-1], "cache_control": marker}]
+    return message
+
+
+def _block(part: Any) -> Any:
+    match part:
+        case {"type": "image_url", "image_url": {"url": str(url)} | str(url), **rest}:
+            kind = "image"
+        case {"type": "file", "file": {"file_data": str(url)}, **rest}:
+            kind = "document"
+        case _:
+            return part
+    if data := re.match(r"data:([^;,]+);base64,", url):
+        return {
+            "type": kind,
+            "source": {"type": "base64", "media_type": data[1], "data": url[data.end() :]},
+            **rest,
+        }
+    return {"type": kind, "source": {"type": "url", "url": url}, **rest}
 
 
 def _turns(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:

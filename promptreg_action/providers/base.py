@@ -9,6 +9,8 @@ from promptreg_action.records import Answer, NoAnswer, Refusal, Request
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.settings import ModelSettings
 
+HELPER_SECONDS = 30
+
 
 class Provider(ABC):
     default_concurrency = 8
@@ -46,6 +48,10 @@ class Provider(ABC):
         tools = {"tools": request.tools} if request.tools else {}
         return {"messages": request.messages, **tools, **variables, "params": self.settings.params}
 
+    def secrets(self) -> list[str]:
+        """Values that its settings name, which must be in nothing that is stored or shown."""
+        return []
+
     def named_files(self) -> set[str]:
         """Repository files that may shape the answers, as far as can be told without running anything."""
         return set()
@@ -67,3 +73,8 @@ class Provider(ABC):
 
     def refusal(self, problem: str, remedy: str, key: str = "name") -> Refusal:
         return Refusal(problem, remedy, self.origin.place("model", key))
+
+
+def helper_settings(provider: str, name: str) -> ModelSettings:
+    """For code that builds a prompt or checks an answer."""
+    return ModelSettings.model_validate({"provider": provider, "name": name, "timeout": HELPER_SECONDS})

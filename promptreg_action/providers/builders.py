@@ -1,17 +1,21 @@
 """Runs the functions and commands that build a prompt, in workers, on one revision's files."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from promptreg_action.change.paths import relative_to
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.digest import digest
 from promptreg_action.errors import UserError
-from promptreg_action.providers import PROVIDERS
-from promptreg_action.providers.workers import WorkerProvider, helper_settings
+from promptreg_action.providers.base import helper_settings
 from promptreg_action.records import NoAnswer
 from promptreg_action.suite.config import Origin
+
+if TYPE_CHECKING:
+    from promptreg_action.providers.workers import WorkerProvider
 
 
 class Builders:
@@ -32,8 +36,10 @@ class Builders:
         return self._builder("command", command)
 
     def _builder(self, kind: Literal["python", "command"], name: str) -> Callable[[dict[str, Any]], Any]:
-        worker = PROVIDERS[kind](helper_settings(kind, name), self._snapshot, self._origin)
-        assert isinstance(worker, WorkerProvider)
+        from promptreg_action.providers.workers import CommandProvider, PythonProvider
+
+        provider = PythonProvider if kind == "python" else CommandProvider
+        worker = provider(helper_settings(kind, name), self._snapshot, self._origin)
         worker.takes_request = False
         self._workers.append(worker)
 

@@ -14,6 +14,8 @@ _WITHHELD = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
 
 def user_environment() -> dict[str, str]:
     environment = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+    if (own := environment.pop("PROMPTREG_JOB_LIBRARY_PATH", None)) is not None:  # see action.yml
+        environment["LD_LIBRARY_PATH"] = own
     prefix = Path(sys.prefix)
     if any((prefix / marker).exists() for marker in _HOOK_MARKERS):
         environment["PATH"] = os.pathsep.join(p for p in os.get_exec_path() if Path(p).parent != prefix)

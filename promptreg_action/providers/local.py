@@ -106,7 +106,7 @@ class LocalProvider(Provider):
             raise self.refusal(
                 "the local provider takes no `tools`", "Describe them in the prompt, and ask for a JSON plan."
             )
-        if not all(isinstance(message.get("content"), str) for message in messages):
+        if request.attachments or not all(isinstance(message.get("content"), str) for message in messages):
             raise self.refusal(
                 "the local provider takes only text messages", "Write each `content` as a string."
             )

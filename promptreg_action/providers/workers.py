@@ -5,6 +5,7 @@ import os
 import queue
 import shlex
 import shutil
+import sys
 import threading
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -27,12 +28,6 @@ from promptreg_action.suite.files import Files
 from promptreg_action.suite.settings import ModelSettings
 
 LEAST_START_SECONDS = 120  # importing an application may take longer than any one answer
-HELPER_SECONDS = 30
-
-
-def helper_settings(provider: str, name: str) -> ModelSettings:
-    """For code that builds a prompt or checks an answer."""
-    return ModelSettings.model_validate({"provider": provider, "name": name, "timeout": HELPER_SECONDS})
 
 
 class WorkerProvider(Provider):
@@ -95,9 +90,9 @@ class WorkerProvider(Provider):
 
     def note_files(self, paths: list[str]) -> None:
         """Takes paths that are absolute, or relative to the worker's folder."""
-        inside = (
-            join_inside("", os.path.relpath(self.tree / self.origin.folder / p, self.tree)) for p in paths
-        )
+        # Not by relpath, which fails on Windows for a path on another drive.
+        whole = (Path(os.path.normpath(self.tree / self.origin.folder / path)) for path in paths)
+        inside = (p.relative_to(self.tree).as_posix() if p.is_relative_to(self.tree) else None for p in whole)
         found = {
             f"{new}/" if old.endswith("/") else new for old, new in zip(paths, inside, strict=True) if new
         }
@@ -211,7 +206,11 @@ class PythonProvider(WorkerProvider):
 
     def command(self) -> list[str]:
         root = self.snapshot.repo.root
-        self.python = user_python(self.environment, [root / self.origin.folder, root])
+        # A virtual environment that is committed could be a stranger's.
+        folders = [root / self.origin.folder, root] if not self.snapshot.repo.tracks_a_virtualenv() else []
+        self.python = user_python(self.environment, folders)
+        if self.python == sys.executable and "LD_LIBRARY_PATH" in os.environ:
+            self.environment["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
         return [self.python, str(Path(__file__).with_name("python_host.py"))]
 
     def greet(self, worker: WorkerProcess) -> None:

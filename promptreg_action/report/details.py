@@ -1,6 +1,6 @@
 """What a report says below the table: the cases to look at, remarks, and what to do next."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -100,11 +100,15 @@ def remarks(suite: SuiteReport) -> list[Phrase]:
     found = []
     for side in ("baseline", "candidate"):
         outcomes = [outcome for result in suite.decision.results for outcome in getattr(result, side)[:1]]
-        reasons = ({outcome.error for outcome in getattr(result, side)} for result in suite.decision.results)
-        errors = Counter(reason for each in reasons for reason in each if reason).most_common()
-        for reason, number in errors[:MOST_ERRORS_SHOWN]:
-            found.append(Phrase(f"No {side} answer for {{}}: {{}}", count(number, "case"), clip(reason, 500)))
-        if rest := sum(number for _, number in errors[MOST_ERRORS_SHOWN:]):
+        errors = defaultdict(list)
+        for result in suite.decision.results:
+            for reason in {outcome.error for outcome in getattr(result, side) if outcome.error}:
+                errors[reason].append(result.case.name)
+        commonest = sorted(errors.items(), key=lambda item: -len(item[1]))
+        for reason, names in commonest[:MOST_ERRORS_SHOWN]:
+            template = f"No {side} answer for {{}}: {{}} ({{}})"
+            found.append(Phrase(template, count(len(names), "case"), clip(reason, 500), listed(names, 3)))
+        if rest := sum(len(names) for _, names in commonest[MOST_ERRORS_SHOWN:]):
             found.append(Phrase(f"No {side} answer for {{}} more, for other reasons.", rest))
         if cut := sum(outcome.answer.finish == "length" for outcome in outcomes if outcome.answer):
             found.append(

@@ -34,9 +34,12 @@ def _usage(answers: list[Answer], prices: Prices | None) -> Usage | None:
     if all(answer.input_tokens is None for answer in answers):
         return Usage(None, None, latency, None)
     read, written = sum(a.input_tokens or 0 for a in answers), sum(a.output_tokens or 0 for a in answers)
-    return Usage(
-        read, written, latency, (read * prices.input + written * prices.output) / 1e6 if prices else None
-    )
+    if prices is None:
+        return Usage(read, written, latency, None)
+    cost = read * prices.input + written * prices.output
+    for price, field in ((prices.cached_input, "cached_tokens"), (prices.cache_write, "cache_write_tokens")):
+        cost += 0 if price is None else (price - prices.input) * sum(getattr(a, field) or 0 for a in answers)
+    return Usage(read, written, latency, cost / 1e6)
 
 
 def usage_line(suite: SuiteReport) -> Phrase | None:

@@ -74,13 +74,21 @@ def read_tools(written: Any, complain: Complain) -> list[dict[str, Any]]:
             raise complain(
                 "has a tool with no `name`", "Give each tool `name`, `description` and `parameters`."
             )
-        for key in tool.keys() - {"name", "description", "parameters", "input_schema", "strict", "type"}:
+        for key in tool.keys() - {
+            "name",
+            "description",
+            "parameters",
+            "input_schema",
+            "strict",
+            "type",
+            "cache_control",
+        }:
             raise complain(
                 f"has the unknown key '{key}' in a tool", suggest(key, ["description", "parameters"])
             )
         parameters = (
             tool.get("parameters") or tool.get("input_schema") or {"type": "object", "properties": {}}
         )
-        kept = {key: tool[key] for key in ("name", "description", "strict") if key in tool}
+        kept = {key: tool[key] for key in ("name", "description", "strict", "cache_control") if key in tool}
         tools.append({**kept, "parameters": parameters})
     return tools

@@ -52,7 +52,8 @@ Sources = Annotated[
     Field(min_length=1),
     BeforeValidator(_sources, json_schema_input_type=_Source | list[_Source]),
 ]
-HOSTED = ("openai", "anthropic")
+HOSTED = ("openai", "anthropic", "litellm")
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 
 class _Section(BaseModel):
@@ -64,13 +65,17 @@ class Prices(_Section):
 
     input: float = Field(ge=0, allow_inf_nan=False)
     output: float = Field(ge=0, allow_inf_nan=False)
+    cached_input: float | None = Field(None, ge=0, allow_inf_nan=False)
+    cache_write: float | None = Field(None, ge=0, allow_inf_nan=False)
 
 
 class ModelSettings(_Section):
-    provider: Literal["openai", "anthropic", "local", "python", "command"]
+    provider: Literal["openai", "anthropic", "litellm", "local", "python", "command"]
     name: Text = ""  # the prompt's file may name it
+    api: Literal["chat", "responses"] = "chat"
     base_url: Name | None = None
     api_key_env: Name | None = None
+    headers: dict[str, Text] = {}
     params: dict[str, Any] = {}
     concurrency: int | None = Field(None, ge=1, le=256)
     requests_per_minute: float | None = Field(None, gt=0, allow_inf_nan=False)
@@ -86,12 +91,33 @@ class ModelSettings(_Section):
             raise ValueError("must look like path/to/file.py:function")
         return name
 
-    @field_validator("base_url", "api_key_env")
+    @field_validator("base_url", "api_key_env", "headers")
     @classmethod
-    def _hosted_only(cls, value: str | None, info: ValidationInfo) -> str | None:
+    def _hosted_only(cls, value: Any, info: ValidationInfo) -> Any:
         if value and info.data.get("provider") not in HOSTED:
-            raise ValueError("applies only to the openai and anthropic providers")
+            raise ValueError("applies only to the openai, anthropic and litellm providers")
         return value
+
+    @field_validator("api")
+    @classmethod
+    def _openai_only(cls, api: str, info: ValidationInfo) -> str:
+        if api != "chat" and info.data.get("provider") != "openai":
+            raise ValueError("applies only to the openai provider")
+        return api
+
+    @field_validator("headers")
+    @classmethod
+    def _can_be_sent(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not (
+                re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name)
+                and (name + value).isascii()
+                and value.isprintable()
+            ):
+                raise ValueError(f"holds '{name}', whose name or value HTTP does not allow")
+            if re.fullmatch(r"(Bearer )?(\$[A-Z_]\w*|\$?\{\{.*\}\})", value):
+                raise ValueError(f"would send '{name}' as it is written; write a variable as ${{NAME}}")
+        return headers
 
     @field_validator("base_url")
     @classmethod
@@ -99,6 +125,8 @@ class ModelSettings(_Section):
         parts = urlsplit(url or "")
         if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
             raise ValueError("must be an address such as http://127.0.0.1:11434/v1")
+        if VARIABLE.search((url or "").partition("?")[0]):
+            raise ValueError("can take a ${VARIABLE} only in its query string")
         return url
 
     @field_validator("api_key_env")
@@ -111,7 +139,10 @@ class ModelSettings(_Section):
     @field_validator("params")
     @classmethod
     def _leaves_the_request_alone(cls, params: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        taken = sorted(params.keys() & {"model", "messages", "system", "stream"})
+        taken = sorted(
+            params.keys()
+            & {"model", "messages", "system", *["input"] * (info.data.get("api") == "responses")}
+        )
         if taken and info.data.get("provider") in HOSTED:
             raise ValueError(f"cannot set '{taken[0]}': promptreg builds that part of the request")
         return params

@@ -19,7 +19,7 @@ from rigs.http import RESET, Reply, free_port
 from rigs.project import result_of
 from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS
 
-from promptreg_action.providers import hosted
+from promptreg_action.providers import client, http
 
 CACHE = ".git/promptreg/cache.sqlite"
 TOY = Path(toy_model.__file__).read_text()
@@ -161,19 +161,19 @@ def test_errors_in_30_percent_of_responses_never_change_the_verdict(project, ser
 
 
 def test_a_server_that_is_down_is_tried_for_one_round_on_one_side(project, monkeypatch):
-    sent, send = [], hosted.HostedProvider._send
-    monkeypatch.setattr(hosted.HostedProvider, "_send", lambda *call: sent.append(1) or send(*call))
+    sent, send = [], client.Client._send
+    monkeypatch.setattr(client.Client, "_send", lambda *call: sent.append(1) or send(*call))
     project.write_cases(toy_model.cases(times=20))
     project.configure(model={"base_url": f"http://127.0.0.1:{free_port()}/v1"})
     project.commit()
     project.write("prompt.md", HARMLESS)
     result = project.check()
     assert (result.verdict, "cannot reach" in result.out) == ("inconclusive", True)
-    assert len(sent) <= 2 * 8 * hosted.TRIES_TO_REACH
+    assert len(sent) <= 2 * 8 * client.TRIES_TO_REACH
 
 
 def test_a_server_that_drops_packets_is_not_given_the_whole_timeout(project, monkeypatch):
-    monkeypatch.setattr(hosted, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(http, "CONNECT_SECONDS", 0.2)
     with ExitStack() as sockets:
         listener = sockets.enter_context(socket.create_server(("127.0.0.1", 0), backlog=0))
         sockets.enter_context(socket.create_connection(listener.getsockname()))  # fills its queue

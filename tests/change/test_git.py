@@ -340,3 +340,28 @@ def test_all_and_suite_choose_what_runs(project):
     assert [suite["verdict"] for suite in project.check("--all").report["suites"]] == ["pass", "pass"]
     assert project.check("--all", "--suite", "second").suite["name"] == "second"
     assert "Did you mean 'second'?" in project.check("--suite", "secnd").err
+
+
+def test_under_pre_commit_it_says_when_no_change_was_named(project, monkeypatch):
+    monkeypatch.setenv("PRE_COMMIT", "1")
+    assert "`pre-commit run --all-files` names no change" in project.promptreg("check", "--staged").text
+    project.write("other.txt", "staged")
+    project.git("add", "other.txt")
+    assert "Nothing was judged" not in project.promptreg("check", "--staged").text
+
+
+def test_push_says_which_other_refs_it_may_not_have_judged(project, monkeypatch):
+    start = project.git("rev-parse", "HEAD")
+    project.git("update-ref", "refs/remotes/origin/main", start)
+    variables = {
+        "REMOTE_NAME": "origin",
+        "LOCAL_BRANCH": "refs/heads/main",
+        "FROM_REF": start,
+        "TO_REF": project.commit(),
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(f"PRE_COMMIT_{name}", value)
+    assert "not judged" not in project.promptreg("check", "--staged").text
+    project.git("switch", "--quiet", "--create", "other")
+    project.commit()
+    assert "If this push also holds other, that was not judged" in project.promptreg("check", "--staged").text

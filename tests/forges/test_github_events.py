@@ -120,3 +120,11 @@ def test_no_baseline_is_an_error_and_never_a_pass(runner, github, base, message)
 def test_outside_a_job(project):
     result = project.promptreg("github")
     assert (result.code, "promptreg check --base" in result.err) == (2, True)
+
+
+def test_regression_in_an_earlier_entry_of_the_merge_queue_blocks_the_last(runner):
+    ahead = runner.push(FALSE_IMPROVEMENT)
+    head = runner.origin.commit("an entry that touches no prompt")
+    payload = {"merge_group": {"base_sha": ahead, "head_sha": head, "base_ref": "refs/heads/main"}}
+    result = runner.run("merge_group", payload, head)
+    assert (result.verdict, baseline_of(result)) == ("false_improvement", runner.first_base)

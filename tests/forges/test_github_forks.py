@@ -1,6 +1,7 @@
 """Pull requests that get no key, and those that must not be trusted with one."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from rigs import toy_model
 from rigs.fake_github import TOKEN
 from rigs.http import Reply
 from rigs.toy_model import BASELINE, FALSE_IMPROVEMENT, HARMLESS
+
+from promptreg_action.api_keys import is_secret_name
 
 APP = "import rules\ndef answer(request): return rules.route(request['messages'])\n"
 PYTHON = {"provider": "python", "name": "app.py:answer", "base_url": None}
@@ -126,3 +129,60 @@ def test_provider_never_gets_the_token_and_its_key_is_in_no_report_log_or_cache(
     assert "ValueError: [key]" in result.summary
     stored = b"".join(path.read_bytes() for path in (app.folder / "cache").iterdir()).decode("latin-1")
     assert key not in result.text + result.summary + json.dumps([result.report, github.comments]) + stored
+
+
+def test_workflow_run_judges_a_fork_with_our_code_and_answers_on_its_pull_request(app, github):
+    app.is_fork = True
+    head = app.push(FALSE_IMPROVEMENT)
+    assert app.pull_request(event="workflow_run").verdict == "false_improvement"
+    assert (github.statuses[0]["sha"], github.statuses[0]["context"], len(github.comments)) == (
+        head,
+        "promptreg",
+        1,
+    )
+    assert "Remove `ref`" in app.pull_request(event="workflow_run", checkout="edit").err
+
+
+@pytest.mark.parametrize(
+    ("event", "secrets", "runs"),
+    [
+        ("workflow_run", {}, False),
+        ("pull_request", {"SHOP_API_KEY": "a-key"}, False),
+        ("pull_request", {"SHOP_API_KEY": ""}, True),
+    ],
+)
+def test_forks_code_runs_only_in_a_job_without_secrets(app, tmp_path, monkeypatch, event, secrets, runs):
+    for name in filter(is_secret_name, list(os.environ)):
+        monkeypatch.delenv(name)
+    app.is_fork = True
+    app.origin.write("app.py", f"open({str(tmp_path / 'ran')!r}, 'w')\n{APP}")
+    app.origin.commit()
+    assert (app.pull_request(event=event, **secrets).code, (tmp_path / "ran").exists()) == (
+        0 if runs else 3,
+        runs,
+    )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"model": {"headers": {"X": "${SHOP_KEY}"}}}, {"model": {"api": "responses"}}, {"freeze": False}],
+)
+def test_key_that_is_not_listed_as_safe_is_not_a_strangers_to_set(runner, server, settings):
+    runner.origin.configure(**settings)
+    runner.push(HARMLESS)
+    result = as_a_stranger(runner, SHOP_KEY="ours")
+    assert (result.code, server.calls, f"a change to `{next(iter(settings))}`" in result.text) == (
+        3,
+        [],
+        True,
+    )
+
+
+def test_dotenv_file_that_came_with_the_pull_request_is_never_read(runner, server):
+    runner.origin.configure(model={"api_key_env": "SHOP_KEY"})
+    runner.origin.write(".gitignore", ".env\n")
+    runner.origin.write(".env", "SHOP_KEY=from-the-pull-request\n")
+    runner.origin.git("add", "--force", ".env")
+    runner.push(HARMLESS)
+    result = runner.pull_request()
+    assert ("SHOP_KEY is not set" in result.text, server.calls) == (True, [])

@@ -155,13 +155,15 @@ def test_does_not_retry_when_told_not_to_or_to_wait_a_day(hosted, server, header
         (error(200, "Insufficient credits", code=402), "Add credit"),
         (error(429, "Quota", type="insufficient_quota"), "Add credit"),
         (error(429, "Limit", code="project_spend_limit_exceeded"), "Add credit"),
+        (error(429, "Limit", details={"error_code": "enforced_spend_limit_reached"}), "Add credit"),
+        (error(400, "API key not valid"), "HTTP 400: API key not valid"),
         (error(400, "temperature is not supported", code="unsupported_value"), "`params`"),
         (Reply(400, [{"error": {"message": "Unknown name seed"}}]), "HTTP 400: Unknown name seed"),
     ],
 )
 def test_refusal_that_retrying_cannot_fix_exits_2_after_one_call(hosted, server, reply, remedy):
     server.intercept = lambda call: reply
-    edit(hosted, concurrency=1)
+    edit(hosted, concurrency=1, params={"seed": 1})
     result = hosted.check()
     assert (result.code, result.out, len(server.calls)) == (2, "", 1)
     assert remedy in result.err
@@ -263,3 +265,31 @@ def test_key_echoed_by_the_server_is_in_no_message_and_not_in_the_cache(hosted, 
         assert "[key]" in text or "[redacted]" in text
         assert KEY not in text
     assert all(KEY.encode() not in file.read_bytes() for file in (hosted.root / ".git/promptreg").iterdir())
+
+
+def test_timeout_is_a_deadline_for_a_server_that_drips(hosted, server):
+    server.intercept = lambda call: Reply(drips=True)
+    edit(hosted, timeout=0.2)
+    assert "gave no answer in 0.2 s" in hosted.promptreg("check").text
+
+
+def test_400_about_one_case_is_its_error_and_the_others_get_a_verdict(hosted, server):
+    server.intercept = lambda call: error(400, "bad tags") if query_of(call) == "a new card (1)" else None
+    edit(hosted)
+    hosted.configure(threshold=0.2)
+    hosted.git("commit", "--quiet", "--message=threshold", "promptreg.yaml")
+    for _ in ("live", "cached"):
+        result = hosted.promptreg("check")
+        assert (result.code, "1 case: HTTP 400: bad tags (cards-1)" in result.text) == (0, True)
+
+
+def test_400_for_every_case_stops_the_run(hosted, server):
+    server.intercept = lambda call: error(400, "bad tags") if "please." in str(call.body) else None
+    edit(hosted)
+    result = hosted.check()
+    assert (result.code, "refused the call: HTTP 400: bad tags" in result.err) == (2, True)
+
+
+def test_geminis_wait_is_read_from_the_body():
+    body = '[{"error": {"code": 429, "details": [{"@type": "google.rpc.RetryInfo", "retryDelay": "17.5s"}]}}]'
+    assert classify(429, body, {}).retry_after == 17.5

@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import threading
 import time
@@ -9,10 +10,14 @@ from promptreg_action.providers.rate_limit import RateLimit
 
 
 def test_calls_at_once_halve_for_each_round_of_throttles_and_recover():
-    limit, never = RateLimit(32, None), threading.Event()
-    with limit.turn(never) as first, limit.turn(never) as second:
-        limit.throttled(first, 0)
-        limit.throttled(second, 0)
+    limit = RateLimit(32, None)
+
+    async def two_calls():
+        async with limit.turn() as first, limit.turn() as second:
+            limit.throttled(first, 0)
+            limit.throttled(second, 0)
+
+    asyncio.run(two_calls())
     assert limit.at_once == 16
     for _ in range(1000):
         limit.got_through()

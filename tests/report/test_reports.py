@@ -171,3 +171,9 @@ def test_crash_exits_4(project, monkeypatch):
     result = project.promptreg("check")
     assert result.code == 4
     assert "gave no verdict" in result.err
+
+
+def test_piped_output_is_utf_8_whatever_the_code_page(project):
+    project.write_cases([{"category": "\u049a\u00e9", "query": "a refund", "expected": "billing"}])
+    result = project.run("promptreg", "check", env={"PYTHONIOENCODING": "cp1252"})
+    assert (result.code, "\u049a\u00e9" in result.out) == (0, True)

@@ -64,6 +64,8 @@ class Runner:
     def __init__(self, origin, github, folder):
         self.origin, self.github, self.folder = origin, github, folder
         self._run_ids = count(100)
+        self.is_fork = False
+        self.check_out = lambda folder, sha: shallow_checkout(folder, origin.root.as_uri(), sha)
         self.first_base = origin.git("rev-parse", "main")
         origin.git("switch", "--quiet", "--create", "edit")
 
@@ -82,13 +84,23 @@ class Runner:
         head = self.github.head = self.origin.git("rev-parse", "edit")
         default = merge_for_testing(self.origin) if event == "pull_request" else "main"
         payload = pull_request_event(head, {"ref": "main", "sha": self.first_base})
+        source = {"full_name": "stranger/shop" if self.is_fork else "acme/shop"}
+        payload["pull_request"]["head"]["repo"] = source
+        if event == "workflow_run":
+            run = {
+                "event": "pull_request",
+                "head_sha": head,
+                "head_branch": "edit",
+                "head_repository": source,
+            }
+            payload = {"workflow_run": run}
         return self.run(event, payload, default, *arguments, checkout=checkout, **variables)
 
     def run(self, event, payload, sha, *arguments, checkout=None, **variables):
         run_id = next(self._run_ids)
         folder = self.folder / str(run_id)
         sha, checkout = (self.origin.git("rev-parse", name) for name in (sha, checkout or sha))
-        clone = shallow_checkout(folder / "checkout", self.origin.root.as_uri(), checkout)
+        clone = self.check_out(folder / "checkout", checkout)
         (folder / "summary").touch()
         (folder / "event").write_text(json.dumps({"repository": {"default_branch": "main"}, **payload}))
         environment = {

@@ -23,7 +23,7 @@ def description():
     return json.loads(Path(path).read_bytes()) if path else None
 
 
-def described_faults(method, path, query, body):
+def described_errors(method, path, query, body):
     spec = description()
     matching = [
         template
@@ -46,7 +46,7 @@ def described_faults(method, path, query, body):
     return errors
 
 
-def undescribed_faults(body):
+def undescribed_errors(body):
     text = body.get("description", "")
     rules = {
         "the comment is too long": len(body.get("body", "")) > 65536,
@@ -82,8 +82,8 @@ class FakeGitHub(LoopbackServer):
             return Reply(401, {"message": "Bad credentials"})
         if path == "/api/graphql":
             return Reply(200, {"data": {"viewer": {"login": self.login.removesuffix("[bot]")}}})
-        errors = undescribed_faults(call.body or {})
-        errors += described_faults(call.method, path, query, call.body) if description() else []
+        errors = undescribed_errors(call.body or {})
+        errors += described_errors(call.method, path, query, call.body) if description() else []
         if errors:
             self.errors += errors
             return Reply(422, {"message": "Validation Failed"})
@@ -95,6 +95,9 @@ class FakeGitHub(LoopbackServer):
                 return Reply(403, {"message": "Resource not accessible by integration"})
             case "GET", ["", "user"]:
                 return Reply(200, {"login": self.login})
+            case "GET", ["pulls"] if query["head"] == ["stranger:edit"]:
+                head = {"sha": self.head, "repo": {"full_name": "stranger/shop"}}
+                return Reply(200, [{"number": 7, "head": head, "base": {"ref": "main"}}])
             case "GET", ["pulls", "7"]:
                 return Reply(200, {"head": {"sha": self.head}})
             case "GET", ["issues", "7", "comments"]:

@@ -25,6 +25,7 @@ class Reply:
     status: int = 200
     body: object = ""
     headers: dict = field(default_factory=dict)
+    drips: bool = False  # a space now and then, and never the body
 
 
 HANG_UP = Reply(0)
@@ -85,8 +86,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_response(reply.status)
             for name, value in {"content-type": "application/json", **reply.headers}.items():
                 self.send_header(name, value)
-            self.send_header("content-length", str(len(data)))
+            self.send_header("content-length", str(10**6 if reply.drips else len(data)))
             self.end_headers()
+            while reply.drips and not self.server.stopping.wait(0.02):
+                self.wfile.write(b" ")
             self.wfile.write(data)
 
     do_GET = do_POST = do_PATCH = serve

@@ -16,6 +16,7 @@ from promptreg_action.checks.replies import CheckSettings
 from promptreg_action.digest import digest
 from promptreg_action.errors import Complain, Place, UserError, at, suggest
 from promptreg_action.phrase import Phrase, count
+from promptreg_action.suite.attachments import attachments_in, is_attachment
 from promptreg_action.suite.checks import CheckReader
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.documents import Mapping
@@ -76,11 +77,20 @@ def load_golden(
         raise UserError(
             "every case is a perturbed copy of another", "Add the cases that they came from.", named_at
         )
+    cases = [_with_attachments(case, files, origin.folder) for case in cases]
     if settings.noise:
         cases += perturbed_cases_of(cases, settings.noise)
     uses = Counter(case.id for case in cases)
     cases = [replace(c, name=c.address) if uses[c.id] > 1 else c for c in cases]
     return GoldenSet(cases, list(_warnings([case for case in read if not case.perturbed_from])))
+
+
+def _with_attachments(case: Case, files: Files, folder: str) -> Case:
+    if not (case.vars or case.history or is_attachment(case.query)):
+        return case
+    folders = [folder, posixpath.dirname(case.place.path)]
+    found = attachments_in([case.query, dict(case.vars), case.history], files, folders, case.place)
+    return replace(case, attachments=found) if found else case
 
 
 def _warnings(cases: Sequence[Case]) -> Iterator[Phrase]:
@@ -103,7 +113,12 @@ def perturbed_cases_of(cases: Sequence[Case], noise: PerturbationSettings) -> li
     """For the cases that are not perturbed, and have no perturbed version written out."""
     done = {case.perturbed_from for case in cases}
     plain_cases = (
-        case for case in cases if case.query_name and NOISY not in case.slices and case.id not in done
+        case
+        for case in cases
+        if case.query_name
+        and NOISY not in case.slices
+        and case.id not in done
+        and not is_attachment(case.query)
     )
     return [perturbed for case in plain_cases if (perturbed := perturb(case, noise.kinds, noise.protect))]
 

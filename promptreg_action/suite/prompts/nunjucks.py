@@ -13,6 +13,7 @@ import jinja2.meta
 
 from promptreg_action.change.paths import join_inside
 from promptreg_action.errors import Place, UserError
+from promptreg_action.suite.attachments import is_attachment
 from promptreg_action.suite.documents import parse_document, parse_yaml, plain
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.passages import Passage
@@ -97,7 +98,7 @@ class _Resolved(Values):
         return self._known[name]
 
     def _loaded(self, value: str) -> str:
-        if not value.startswith(FILE):
+        if not value.startswith(FILE) or is_attachment(value):
             return value
         if (path := join_inside(self._engine.config_folder, value.removeprefix(FILE))) is None:
             raise UserError(f"'{value}' is outside the repository", "Move it inside.", self.case.place)

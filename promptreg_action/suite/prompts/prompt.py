@@ -1,12 +1,12 @@
 """Loads a prompt from its sources, and renders it into the messages for a case."""
 
-import posixpath
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.errors import Place, UserError
+from promptreg_action.suite.attachments import is_attachment
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.passages import Passage
@@ -85,7 +85,8 @@ class Prompt:
         included = (
             Passage(Place(path, 1), self._files.text(path), keeps_its_lines=True)
             for path in sorted(self._files.opened - own)
-            if self._files.snapshot.exists(path) and posixpath.splitext(path)[1] != ".py"
+            if self._files.snapshot.exists(path)
+            and not (path.endswith(".py") or is_attachment(f"file://{path}"))
         )
         return [*(passage for part in self._parts for passage in part.passages), *included]
 

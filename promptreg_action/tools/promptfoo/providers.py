@@ -124,7 +124,7 @@ def model_of(
     name = (rest if mode in (*_CHAT_MODES, "completion") else name) or as_text(config.get("model")) or ""
     if not name or "{{" in name:
         raise NotConverted("it names no model, or takes the name from the environment")
-    if service in _OWN_API or mode == "responses":
+    if service in _OWN_API:
         why = "chat completions are used instead, whose defaults may differ"
         source.omit(place, f"the native API of {provider.title}", why)
     for key in sorted(written.keys() - {"id", "label", "config", "prompts"}):
@@ -132,6 +132,7 @@ def model_of(
     model = {
         "provider": "anthropic" if service == "anthropic" else "openai",
         "name": name,
+        "api": "responses" if mode == "responses" and service != "anthropic" else None,
         "base_url": _base_url(service, config, env | field(written, "env", dict, place)),
         "api_key_env": _key_variable(config) or _SERVICES[service][1],
         "params": _with_defaults(service, name, config, _params(source, provider, config)),

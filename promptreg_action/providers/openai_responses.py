@@ -1,0 +1,100 @@
+"""OpenAI's Responses API. Requests are written as for chat completions, and translated here."""
+
+from typing import Any
+
+from promptreg_action.providers.hosted import usage_in
+from promptreg_action.providers.openai_chat import OpenAIProvider
+from promptreg_action.records import Answer, Finish, NoAnswer, Request
+from promptreg_action.suite.attachments import with_file_contents
+
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+
+
+class ResponsesProvider(OpenAIProvider):
+    path = "/responses"
+
+    def identity(self) -> list[object]:
+        return [*super().identity(), "responses"]
+
+    def body(self, request: Request) -> dict[str, Any]:
+        items = [item for message in with_file_contents(request) for item in _items(message)]
+        tools = {"tools": [{"function": tool} for tool in request.tools]} if request.tools else {}
+        return {"model": self.settings.name, "input": items, **_translated(tools | self.settings.params)}
+
+    def read(self, response: Any) -> Answer | NoAnswer:
+        if response.get("error") or response.get("status", "completed") not in ("completed", "incomplete"):
+            raise LookupError("the response failed")
+        output = response["output"]
+        messages = [item for item in output if item["type"] == "message"]
+        # What a model says on its way to the answer is marked as commentary.
+        messages = [item for item in messages if item.get("phase") != "commentary"] or messages
+        parts = [part for item in messages for part in item["content"]]
+        calls = [item for item in output if item["type"] == "function_call"]
+        reason = (response.get("incomplete_details") or {}).get("reason")
+        finish: Finish = (
+            "length" if response.get("status") == "incomplete" else "tool_calls" if calls else "stop"
+        )
+        is_refused = reason == "content_filter" or any(part["type"] == "refusal" for part in parts)
+        usage, details = usage_in(response), usage_in(response, "input_tokens_details")
+        return Answer(
+            text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
+            finish="refused" if is_refused else finish,
+            tool_calls=[{"name": call["name"], "arguments": call.get("arguments")} for call in calls],
+            input_tokens=usage.get("input_tokens"),
+            output_tokens=usage.get("output_tokens"),
+            cached_tokens=details.get("cached_tokens"),
+            cache_write_tokens=details.get("cache_write_tokens"),
+            model_version=response.get("model"),
+        )
+
+    def assemble(self, events: list[Any]) -> Any:
+        response = [event for event in events if event.get("type") in _ENDINGS][-1]["response"]
+        items = [event["item"] for event in events if event.get("type") == "response.output_item.done"]
+        return {**response, "output": response.get("output") or items}
+
+
+def _items(message: dict[str, Any]) -> list[dict[str, Any]]:
+    role, content = message["role"], message.get("content")
+    if role == "tool":
+        return [{"type": "function_call_output", "call_id": message.get("tool_call_id"), "output": content}]
+    calls = [
+        {"type": "function_call", "call_id": call.get("id"), **call.get("function", {})}
+        for call in message.get("tool_calls") or []
+    ]
+    if isinstance(content, list):
+        content = [_part(part, role) for part in content]
+    return [{"role": role, "content": content}, *calls] if content or not calls else calls
+
+
+def _part(part: dict[str, Any], role: str) -> dict[str, Any]:
+    match part:
+        case {"type": "text", "text": text}:
+            return {"type": "output_text" if role == "assistant" else "input_text", "text": text}
+        case {"type": "image_url", "image_url": {"url": url} as image}:
+            return {"type": "input_image", "image_url": url, "detail": image.get("detail", "auto")}
+        case {"type": "file", "file": dict() as file}:
+            return {"type": "input_file", **file}
+    return part
+
+
+def _translated(params: dict[str, Any]) -> dict[str, Any]:
+    params = dict(params)
+    for name in ("max_completion_tokens", "max_tokens"):
+        if name in params:
+            params.setdefault("max_output_tokens", params.pop(name))
+    if isinstance(form := params.get("response_format"), dict):
+        params["response_format"] = {"type": form.get("type"), **form.get("json_schema", {})}
+    moves = {"response_format": ("text", "format"), "verbosity": ("text", "verbosity")}
+    for name, (section, key) in (moves | {"reasoning_effort": ("reasoning", "effort")}).items():
+        if name in params:
+            params[section] = {key: params.pop(name), **params.get(section, {})}
+    if isinstance(params.get("tools"), list):  # here a tool is strict unless it says otherwise
+        params["tools"] = [_flat(tool, strict=False) for tool in params["tools"]]
+    if "tool_choice" in params:
+        params["tool_choice"] = _flat(params["tool_choice"])
+    return params
+
+
+def _flat(entry: Any, **defaults: object) -> Any:
+    is_nested = isinstance(entry, dict) and isinstance(entry.get("function"), dict)
+    return {"type": "function", **defaults, **entry["function"]} if is_nested else entry
