@@ -213,6 +213,16 @@ def test_scripts_know_their_flags(blank, block):
         assert set(re.findall(r"--[\w-]+", rest)) <= set(re.findall(r"--[\w-]+", usage.out))
 
 
+@each("json", "file://")
+def test_case_sends_its_image(project, server, block):
+    server.intercept = lambda call: "12.50" if "data:image/png;base64," in json.dumps(call.body) else "no"
+    project.write("receipts/1.png", b"\x89PNG\r\n\x1a\n")
+    project.write("prompt.md", "{{ scan }} {{ query }}")
+    project.write("golden.jsonl", block.text)
+    project.commit()
+    assert project.check("--all").suite["overall"]["candidate"] == 1
+
+
 def test_every_block_but_plain_text_has_a_test():
     assert [block for block in BLOCKS if block not in claimed and block.language != "text"] == []
 

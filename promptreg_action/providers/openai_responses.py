@@ -31,11 +31,12 @@ class ResponsesProvider(OpenAIProvider):
         parts = [part for item in messages for part in item["content"]]
         calls = [item for item in output if item["type"] == "function_call"]
         reason = (response.get("incomplete_details") or {}).get("reason")
-        finish: Finish = (
-            "length" if response.get("status") == "incomplete" else "tool_calls" if calls else "stop"
-        )
-        is_refused = reason == "content_filter" or any(part["type"] == "refusal" for part in parts)
         usage, details = usage_in(response), usage_in(response, "input_tokens_details")
+        # llama.cpp calls a reply complete even where the limit cut it off.
+        limit = _translated(self.settings.params).get("max_output_tokens")
+        is_cut_off = response.get("status") == "incomplete" or (limit and usage.get("output_tokens") == limit)
+        finish: Finish = "length" if is_cut_off else "tool_calls" if calls else "stop"
+        is_refused = reason == "content_filter" or any(part["type"] == "refusal" for part in parts)
         return Answer(
             text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
             finish="refused" if is_refused else finish,
@@ -63,7 +64,9 @@ def _items(message: dict[str, Any]) -> list[dict[str, Any]]:
     ]
     if isinstance(content, list):
         content = [_part(part, role) for part in content]
-    return [{"role": role, "content": content}, *calls] if content or not calls else calls
+    # OpenAI can tell the type of an earlier reply by itself, and llama.cpp cannot.
+    item = {**({"type": "message"} if role == "assistant" else {}), "role": role, "content": content}
+    return [item, *calls] if content or not calls else calls
 
 
 def _part(part: dict[str, Any], role: str) -> dict[str, Any]:

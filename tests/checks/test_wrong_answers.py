@@ -24,7 +24,7 @@ def calling(name, **arguments):
 
 
 def after_running(kind, text, **arguments):
-    return Answer(text, trace={"steps": [{"kind": kind, "tool": "send", "args": arguments}]})
+    return Answer(text, steps=[{"kind": kind, "tool": "send", "args": arguments}])
 
 
 @pytest.mark.parametrize("text", ["", " \n", "<think>Let me see", "<think>a</think>\n", "```\n```", "\u200b"])

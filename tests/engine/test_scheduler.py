@@ -57,7 +57,7 @@ def test_large_prompt_is_not_held_once_for_each_case(project, server, ending):
     project.commit()
     project.write("prompt.md", "Edited. " + project.read("prompt.md"))
     peaks = []
-    for times in (1, 1, 4):  # the first only loads the modules
+    for times in (1, 3, 6):  # the first only loads the modules, and the second fills the small caches
         project.write_cases(cases(times))
         tracemalloc.start()
         assert project.check("--no-cache").verdict == "pass"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from rigs import needs
 from rigs.actions_job import merge_for_testing, pull_request_event
-from rigs.fake_github import BOT, TOKEN, described_faults, description
+from rigs.fake_github import BOT, TOKEN, described_errors, description
 from rigs.http import HANG_UP, Reply
 from rigs.toy_model import AWKWARD, BASELINE, FALSE_IMPROVEMENT, HARMLESS, REPAIR, cases
 
@@ -26,10 +26,10 @@ def waits(monkeypatch):
 def test_the_fake_holds_requests_to_githubs_description():
     needs.unless(description(), "needs GitHub's OpenAPI description: run scripts/test.py --all")
     status = "POST", "/repos/acme/shop/statuses/abc", {}
-    assert described_faults(*status, {"state": "success"}) == []
-    assert described_faults(*status, {"state": "green"})
-    assert described_faults(*status, {"state": "success", "colour": "green"})
-    assert described_faults("PUT", "/repos/acme/shop/statuses/abc", {}, None)
+    assert described_errors(*status, {"state": "success"}) == []
+    assert described_errors(*status, {"state": "green"})
+    assert described_errors(*status, {"state": "success", "colour": "green"})
+    assert described_errors("PUT", "/repos/acme/shop/statuses/abc", {}, None)
 
 
 def test_block_reaches_every_channel(runner, github):

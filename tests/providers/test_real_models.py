@@ -63,6 +63,7 @@ def model(request):
 def test_streamed_answers_are_those_that_come_whole(tmp_path, server_url, name):
     project = shop_assistant(tmp_path, {**FORMATS[name], "name": "smol", "base_url": f"{server_url}/v1"})
     project.write_cases(CASES[:2])
+    project.commit()
     project.configure(model={"params": {**project.model["params"], "stream": True}})
     cases = project.check().suite["cases"]
     assert [case["candidate"]["outcome"] for case in cases] == ["pass", "pass"]

@@ -138,7 +138,8 @@ def test_false_improvement_cannot_be_merged_and_its_repair_can(project, server, 
     assert (log.code, "outputs: improved false 0.5714 1.0000 {" in log.text) == (0, True), log.out
     (edited,) = pull.comments
     assert (edited["id"], "Improved" in edited["body"], pull.status) == (comment["id"], True, "success")
-    assert len(server.calls) == 14  # the blocked run's cache was saved
+    # The blocked run's cache was saved, so the baseline gets only the spot check that follows a large gain.
+    assert len(server.calls) == 14 + 3
     assert pull.merge().status == 200
 
 

@@ -161,7 +161,7 @@ def test_new_version_behind_the_name_is_not_blamed_on_the_edit(project, server):
     project.write("prompt.md", HARMLESS)
     result = project.check()
     assert (result.verdict, result.table["fraud"], result.suite["calls"]["live"]) == ("pass", (0, 0), 28)
-    assert "14 cached answers had to be asked for again" in str(result.suite["notes"])
+    assert "14 cached answers had to be requested again" in str(result.suite["notes"])
     assert project.check().suite["calls"]["live"] == 0
 
 
