@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from promptreg_action.errors import UserError
 
@@ -75,6 +75,13 @@ class NoAnswer:
     raised: bool = False  # the user's function raised an exception
     refusal: UserError | None = None  # the provider will answer no request
     rejection: UserError | None = None  # of this request; what to report if every other is rejected too
+
+
+class Calls(NamedTuple):
+    live: int = 0
+    cached: int = 0
+    judge_live: int = 0  # of `live`
+    judge_cached: int = 0
 
 
 class Refusal(UserError):

@@ -36,6 +36,8 @@ def accept(work: Workspace, revisions: Revisions, reason: str) -> Iterator[Phras
         for what, names in (("lost", record.lost), ("with no answer", record.unanswered)):
             if ids := sorted(name.id for name in names):
                 yield Phrase(f"  {{}} {what}: {{}}", count(len(ids), "case"), listed(ids, 20))
+        for measure, share in record.increases.items():
+            yield Phrase(f"  {measure} up by {share:.0%}")
     yield Phrase("Commit the record with the change:")
     yield Phrase(
         "  {}", shlex.join(["git", "add", *(os.path.relpath(work.repo.root / path) for path in files)])
@@ -46,10 +48,21 @@ def _record(suite: SuiteReport, reason: str) -> Acceptance:
     if suite.decision is None or suite.cap_reached is not None:
         remedy = suite.not_evaluated.remedy if suite.not_evaluated else "Raise max_calls."
         raise UserError(f"suite '{suite.name}' was not measured, so its losses are not known", remedy)
-    decision = suite.decision
-    results = at_stake([result for result in decision.results if decision.policy.counts(result.case)])
-    # Scattered failures hit other cases in each run, so a list of today's would not cover tomorrow's.
-    scattered = [result for score in decision.scores if score.is_scattered for result in score.counted]
-    names = {result: CaseName(result.case.id, result.case.query) for result in (*results, *scattered)}
-    lost = frozenset(names[r] for r in (*scattered, *(r for r in results if r.rate_after.most < 1)))
-    return Acceptance(secrets.token_hex(6), suite.name, reason, lost, frozenset(names.values()) - lost)
+    if alert := next((each for each in suite.alerts if each.verdict is Verdict.INCONCLUSIVE), None):
+        raise UserError(f"suite '{suite.name}' was not measured: {alert.finding}", str(alert.advice))
+    lost, at_risk = set(), set()
+    for decision in suite.decisions:
+        counted = [result for result in decision.results if decision.policy.counts(result.case)]
+        if decision.is_by_preference and not decision.verdict.exit_code:
+            continue
+        # Scattered failures hit other cases in each run, so a list of today's would not cover tomorrow's.
+        failing = [result for score in decision.scores if score.is_scattered for result in score.counted]
+        failing += [result for result in at_stake(counted) if result.rate_after.most < 1]
+        if decision.is_by_preference:  # every sample counts there, and not the first alone
+            failing += [r for r in counted if any(outcome.status == "fail" for outcome in r.candidate)]
+        lost |= {CaseName(result.case.id, result.case.query) for result in failing}
+        at_risk |= {CaseName(result.case.id, result.case.query) for result in at_stake(counted)}
+    increases = {each.measure: round(each.share, 2) for each in suite.increases if each.finding == "exceeded"}
+    return Acceptance(
+        secrets.token_hex(6), suite.name, reason, frozenset(lost), frozenset(at_risk - lost), increases
+    )

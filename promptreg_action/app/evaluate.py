@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+from promptreg_action.comparison.call_counts import CallCount, can_afford, count_calls
 from promptreg_action.comparison.comparisons import Comparison
+from promptreg_action.comparison.increases import TIMED_PAIRS, increases
 from promptreg_action.comparison.results import case_results, suite_report
 from promptreg_action.comparison.sampling import CacheRefuted, Sampler
+from promptreg_action.comparison.slots import Basis, Outcomes
 from promptreg_action.engine.scheduler import Budget, Scheduler
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import count
@@ -17,7 +21,7 @@ from promptreg_action.verdict.decide import decide
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.disagreements import ROUNDS
 from promptreg_action.verdict.evidence import MoreSamples
-from promptreg_action.verdict.results import CaseResult
+from promptreg_action.verdict.preferences import decide_preferences
 
 
 class Evaluation(NamedTuple):
@@ -37,38 +41,42 @@ def evaluate(comparison: Comparison, scheduler: Scheduler, budget: Budget | None
 
 
 def _judge(sampler: Sampler) -> SuiteReport:
-    decision = _decide(sampler, case_results(sampler, sampler.first_outcomes()), shared_checks=False)
-    on_shared_checks = None
+    decision = _decide(sampler, sampler.first_outcomes(), "checks")
+    is_compared, slots = decision.overall.baseline is not None, sampler.first_slots()
+    on_shared_checks = by_preference = None
     # A new check that the baseline fails must not hide a drop on the checks that it passed.
-    if (
-        decision.verdict.exit_code != 1
-        and decision.overall.baseline is not None
-        and sampler.grading.checks_changed()
-    ):
-        first = sampler.outcomes(sampler.first_slots(), shared_checks=True)
-        on_shared_checks = _decide(sampler, case_results(sampler, first), shared_checks=True)
-    report = suite_report(sampler, decision, on_shared_checks)
+    if is_compared and decision.verdict.exit_code != 1 and sampler.grading.checks_changed():
+        on_shared_checks = _decide(sampler, sampler.outcomes(slots, "shared_checks"), "shared_checks")
+    if is_compared and sampler.comparison.compares_answers:
+        is_blocked = any(each and each.verdict.exit_code == 1 for each in (decision, on_shared_checks))
+        by_preference = _decide(sampler, sampler.outcomes(slots, "no_worse"), "no_worse", not is_blocked)
+    measured = list(increases(sampler)) if is_compared else []
+    report = suite_report(sampler, decision, on_shared_checks, by_preference, measured)
     if report.verdict.exit_code != 1 and sampler.spot_check_refutes_cache(again=report.verdict.exit_code > 0):
         raise CacheRefuted
-    return replace(report, live_calls=sampler.budget.live)
+    return replace(report, calls=sampler.budget.calls)
 
 
-def _decide(sampler: Sampler, results: list[CaseResult], *, shared_checks: bool) -> Decision:
-    comparison, optional_samples = sampler.comparison, True
+def _decide(sampler: Sampler, first: Outcomes, basis: Basis, optional_samples: bool = True) -> Decision:
+    comparison, results = sampler.comparison, case_results(sampler, first)
     policy = replace(comparison.policy, confirm=False) if comparison.is_deterministic else comparison.policy
     while True:
-        options = {"optional_samples": optional_samples, "baseline_is_retired": sampler.baseline_is_retired}
-        step = decide(results, policy, comparison.acceptances, **options)
+        rule = (
+            decide_preferences
+            if basis == "no_worse"
+            else partial(decide, baseline_is_retired=sampler.baseline_is_retired)
+        )
+        step = rule(results, policy, comparison.acceptances, optional_samples=optional_samples)
         if not isinstance(step, MoreSamples):
             return step
         wanted = {
             n: range(len(r.candidate), step.counts[r]) for n, r in enumerate(results) if r in step.counts
         }
         slots = [(index, number) for index, numbers in wanted.items() for number in numbers]
-        if step.optional and not sampler.can_afford(slots):
+        if step.optional and not can_afford(sampler, slots, basis):
             optional_samples = False
             continue
-        outcomes = sampler.resample(slots, shared_checks=shared_checks)
+        outcomes = sampler.resample(slots, basis)
         for index, numbers in wanted.items():
             results[index] = results[index].with_samples(
                 *zip(*(outcomes[index, n] for n in numbers), strict=True)
@@ -108,6 +116,24 @@ def _prepare(sampler: Sampler, *, is_first: bool) -> None:
         jobs = (job for job in sampler.sendable_jobs(sampler.first_slots()) if job.provider is provider)
         if sampler.scheduler.count(jobs)[0]:
             provider.prepare()
+    comparison = sampler.comparison
+    if (
+        comparison.judge
+        and comparison.is_judged
+        and not sampler.scheduler.offline
+        and _first_calls(sampler).judge_calls
+    ):
+        try:
+            comparison.judge.provider.prepare()
+        except UserError as error:
+            raise comparison.judges_error(error) from error
+
+
+def _first_calls(sampler: Sampler) -> CallCount:
+    sampler.freeze(from_cache=True)
+    return count_calls(
+        sampler, sampler.first_slots(), "no_worse" if sampler.comparison.compares_answers else "checks"
+    )
 
 
 def over_the_cap(sampler: Sampler) -> UserError | None:
@@ -115,8 +141,11 @@ def over_the_cap(sampler: Sampler) -> UserError | None:
     cap = sampler.budget.most
     if cap is None or sampler.scheduler.offline:
         return None
-    needed = sampler.budget.live + forecasts([sampler])[0].live
-    problem = f"it needs {count(needed, 'call')}, and max_calls is {cap}"
+    (forecast,) = forecasts([sampler])
+    needed = sampler.budget.live + forecast.live
+    problem = (
+        f"it needs {'up to ' * bool(forecast.judge_calls)}{count(needed, 'call')}, and max_calls is {cap}"
+    )
     remedy = "Raise max_calls; `promptreg check --dry-run` counts the calls."
     return UserError(problem, remedy) if needed > cap else None
 
@@ -127,12 +156,16 @@ def forecasts(samplers: Sequence[Sampler]) -> list[Forecast]:
     found = []
     for sampler in samplers:
         comparison = sampler.comparison
-        sampler.freeze(from_cache=True)
-        missing, cached = sampler.scheduler.count(sampler.sendable_jobs(sampler.first_slots()))
+        calls = _first_calls(sampler)
         has_baseline = comparison.baseline and not comparison.baseline_error
         resamples = has_baseline and comparison.policy.confirm and not comparison.is_deterministic
         most_resampled = 2 * ROUNDS[-1] if resamples else 0
-        live, name = len(missing - counted), comparison.suite.name
-        found.append(Forecast(name, live, len(cached), most_resampled, sampler.budget.most))
-        counted |= missing
+        is_timed = "latency" in comparison.policy.max_increase and has_baseline
+        timed = 2 * TIMED_PAIRS if is_timed and not comparison.sends_the_same(sampler.scheduler.cache) else 0
+        judge_calls = len(calls.grades - counted) + calls.later_grades
+        live, name = len(calls.answers - counted) + judge_calls + timed, comparison.suite.name
+        found.append(
+            Forecast(name, live, len(calls.cached), most_resampled, sampler.budget.most, judge_calls)
+        )
+        counted |= calls.answers | calls.grades
     return found

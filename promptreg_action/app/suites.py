@@ -62,7 +62,7 @@ def judge_suites(
         report(comparisons[each.suite.name]) if isinstance(each, Comparison) else each for each in selected
     ]
     if candidates and not suites.trusted:
-        if any(each.live_calls for each in reports):
+        if any(each.calls.live for each in reports):
             limits = load_config(suites.change.candidate, suites.config_path).cache
             cache.store.prune(limits.max_age_days, limits.max_mb, keep_from=work.scheduler.began)
         if not only:

@@ -31,11 +31,13 @@ class InvalidCheck(Exception):
 
 
 class CheckFiles(Protocol):
-    """The repository's files, for validators: it is their `info.context`. Both may raise InvalidCheck."""
+    """The repository's files, for validators: it is their `info.context`. Each may raise InvalidCheck."""
 
     def document(self, path: str) -> Any: ...
 
     def function(self, name: str) -> str: ...
+
+    def existing(self, path: str) -> str: ...
 
 
 class Check(BaseModel):
@@ -45,6 +47,7 @@ class Check(BaseModel):
     key: ClassVar[str]
     reported_as: ClassVar[str | None] = None
     has_labels: ClassVar[bool] = False  # `value` lists expected texts, which a change may rename
+    is_opaque: ClassVar[bool] = False  # code or a judge decides, so an edit to it may hide any weakening
     value: Any
 
     @property
@@ -66,6 +69,11 @@ class Check(BaseModel):
     def forbids(self) -> bool:
         """Whether it says what an answer must not be."""
         return False
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        """The user's own that it calls."""
+        return ()
 
     @property
     def options(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Compares the tool calls that a model made with the expected ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from promptreg_action.checks.calls import Call, CallsMatch
@@ -25,20 +25,24 @@ def follows(
     if match.ordered:
         rest = iter(made)
         return all(any(fits(call, wanted) for call in rest) for wanted in plan)
+    return each_has_its_own(plan, made, fits)
 
-    # A loose expectation must not use up the only call that suits a strict one.
-    taken_by: dict[int, Call] = {}
 
-    def place(wanted: Call, tried: set[int]) -> bool:
-        for index, call in enumerate(made):
-            if index not in tried and fits(call, wanted):
+def each_has_its_own(expected: Sequence[Any], found: Sequence[Any], fits: Callable[[Any, Any], bool]) -> bool:
+    """Whether every expected item can be given a different found one. `fits` takes the found one first."""
+    # A loose expectation must not use up the only item that suits a strict one.
+    taken_by: dict[int, Any] = {}
+
+    def place(wanted: Any, tried: set[int]) -> bool:
+        for index, item in enumerate(found):
+            if index not in tried and fits(item, wanted):
                 tried.add(index)
                 if index not in taken_by or place(taken_by[index], tried):
                     taken_by[index] = wanted
                     return True
         return False
 
-    return all(place(wanted, set()) for wanted in plan)
+    return all(place(wanted, set()) for wanted in expected)
 
 
 def _without_defaults(value: Any, schema: Any, root: Any) -> Any:

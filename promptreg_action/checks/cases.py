@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from promptreg_action.checks.base import Check
 from promptreg_action.checks.expected import Expected
-from promptreg_action.checks.function import PythonFunction
+from promptreg_action.checks.function import JavaScript
+from promptreg_action.checks.judged import JudgedCheck
 from promptreg_action.checks.replies import CheckSettings
 from promptreg_action.checks.tool_use import ExpectedCalls
 from promptreg_action.errors import Place
@@ -46,11 +47,20 @@ class Case:
         return [check for check in self.checks if isinstance(check, kind)]
 
     @property
+    def judged_checks(self) -> list[JudgedCheck]:
+        return [check for check in self.checks if isinstance(check, JudgedCheck)]
+
+    @property
     def functions(self) -> set[str]:
         """The user's own, which grading it may call."""
-        named = {check.value for check in self.checks_of(PythonFunction)}
+        named = {name for check in self.checks for name in check.functions}
         if self.settings.execute and any(
             isinstance(check, Expected | ExpectedCalls) for check in self.checks
         ):
             named.add(self.settings.execute)
         return named
+
+    @property
+    def code(self) -> set[str]:
+        """Its functions, and the expressions that it holds itself."""
+        return self.functions | {check.value for check in self.checks_of(JavaScript)}

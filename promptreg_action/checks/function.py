@@ -1,19 +1,67 @@
-"""`python`: the user's own function grades the answer."""
+"""`python` and `javascript`: the user's own code grades the answer."""
 
-from typing import Any
+import re
+from typing import Annotated, Any
 
-from pydantic import ValidationInfo, field_validator
+from pydantic import PlainValidator, ValidationInfo, field_validator
 
-from promptreg_action.checks.base import CheckFiles, Condition, Observation, Text
+from promptreg_action.checks.base import CheckFiles, Condition, InvalidCheck, Observation, Text, is_number
 from promptreg_action.checks.calls import as_json
 from promptreg_action.checks.json_values import show
-from promptreg_action.checks.replies import Reply, Unchecked
+from promptreg_action.checks.replies import JAVASCRIPT_EXPRESSIONS, Reply, Unchecked
 from promptreg_action.phrase import Phrase
+from promptreg_action.text import clip
+
+_SCRIPT_FUNCTION = re.compile(r"(?:file://)?(?P<file>[\w@./ -]+\.[cm]?[jt]s)(?::(?P<name>[\w$]+))?")
 
 
-class PythonFunction(Condition):
-    key = "python"
+def _minimum(value: Any) -> Any:
+    if not is_number(value):
+        raise InvalidCheck("whose `min` is not a number", "Write the lowest score that passes: 0.8.")
+    return value
+
+
+class CodeCheck(Condition):
+    is_opaque = True
     value: Text
+    min: Annotated[Any, PlainValidator(_minimum)] = None
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        return (self.value,)
+
+    def _result(self, reply: Reply, **fields: Any) -> Any:
+        fields |= {"output": reply.text, "json": reply.json, "calls": as_json(reply.calls)}
+        return reply.call(self.functions[0], **fields)
+
+    def observe(self, reply: Reply) -> Observation:
+        result, name = self._result(reply), clip(self.value, 80)
+        if isinstance(result, dict) and result.keys() & {"pass", "score"}:
+            order = ("pass", "score") if self.min is None else ("score", "pass")
+            grade, reason = next(result[key] for key in order if key in result), result.get("reason")
+        else:
+            grade, reason = result if isinstance(result, list) and len(result) == 2 else (result, "")
+        if isinstance(grade, bool):
+            return Observation(grade, Phrase("satisfy {}", name), str(reason or ""))
+        if not (is_number(grade) and abs(grade) < float("inf")):
+            wanted = "True or False, or that and a reason" if self.min is None else "a score"
+            raise Unchecked(f"{name} must return {wanted}, not {show(result)[:50]}")
+        if self.min is None:
+            raise Unchecked(
+                f"{name} returned the score {grade}: give the check a `min`, or return True or False"
+            )
+        found = Phrase("its score is {}", f"{grade:.4g}")
+        wanted_score = Phrase("score at least {} in {}", show(self.min), name)
+        return Observation(
+            grade >= self.min, wanted_score, Phrase("{} ({})", found, str(reason)) if reason else found
+        )
+
+    def literals(self) -> Any:
+        return ()
+
+
+class PythonFunction(CodeCheck):
+    key = "python"
 
     @field_validator("value")
     @classmethod
@@ -22,14 +70,27 @@ class PythonFunction(Condition):
         assert files
         return files.function(name)
 
-    def observe(self, reply: Reply) -> Observation:
-        result = reply.call(self.value, output=reply.text, json=reply.json, calls=as_json(reply.calls))
-        passed, reason = result if isinstance(result, list) and len(result) == 2 else (result, "")
-        if not isinstance(passed, bool):
-            raise Unchecked(
-                f"{self.value} must return True or False, or that and a reason, not {show(result)[:50]}"
-            )
-        return Observation(passed, Phrase("satisfy {}", self.value), str(reason))
 
-    def literals(self) -> Any:
-        return ()
+class JavaScript(CodeCheck):
+    key = "javascript"
+
+    @field_validator("value")
+    @classmethod
+    def _exists(cls, written: str, info: ValidationInfo) -> str:
+        if not (match := _SCRIPT_FUNCTION.fullmatch(written.strip())):
+            return written
+        files: CheckFiles | None = info.context
+        assert files
+        files.existing(match["file"])
+        return f"{match['file']}:{match['name'] or 'default'}"
+
+    @property
+    def is_expression(self) -> bool:
+        return not _SCRIPT_FUNCTION.fullmatch(self.value)
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        return (JAVASCRIPT_EXPRESSIONS if self.is_expression else self.value,)
+
+    def _result(self, reply: Reply, **fields: Any) -> Any:
+        return super()._result(reply, **({"expression": self.value} if self.is_expression else {}))

@@ -8,6 +8,7 @@ from promptreg_action.checks.base import Status
 from promptreg_action.checks.calls import calls_in
 from promptreg_action.checks.cases import Case
 from promptreg_action.checks.json_values import parse, unwrap
+from promptreg_action.checks.judged import Judgement
 from promptreg_action.checks.refusal import ExpectedRefusal
 from promptreg_action.checks.replies import CallFunction, Reply
 from promptreg_action.checks.text_rules import plain_typography
@@ -28,6 +29,34 @@ class Outcome:
     answer: Answer | None = None
     failed: tuple[FailedCheck, ...] = ()
     error: str | None = None
+    judged: tuple[Judgement, ...] = ()
+
+    @property
+    def is_overruled(self) -> bool:
+        """Whether it passes only by the judge's second opinion."""
+        return self.status == "pass" and any(each.second_opinion == "overrules" for each in self.judged)
+
+    def with_judgements(self, judged: Sequence[Judgement]) -> "Outcome":
+        """For an answer that passed the other checks."""
+        if errors := [each.reason for each in judged if each.status == "error"]:
+            return Outcome("error", self.answer, error=errors[0], judged=tuple(judged))
+        failed = tuple(
+            FailedCheck(each.question.check, _judges_reason(each))
+            for each in judged
+            if each.status == "fail" and each.second_opinion != "overrules"
+        )
+        return Outcome("fail" if failed else "pass", self.answer, failed, judged=tuple(judged))
+
+
+def _judges_reason(judgement: Judgement) -> Phrase:
+    question = judgement.question
+    finding = {
+        "judge": Phrase("the judge says that it does not meet {}", question.criterion),
+        "grounded_in": Phrase("the judge says that the source does not support it"),
+        "same_meaning_as": Phrase("the judge says that it does not mean {}", question.reference),
+        "no_worse": Phrase("the judge prefers the other answer, in both orders"),
+    }[question.check]
+    return Phrase("{}: {}", finding, judgement.reason) if judgement.reason else finding
 
 
 def grade(

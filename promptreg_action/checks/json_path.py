@@ -1,39 +1,41 @@
-"""`path`: one value inside a JSON answer."""
+"""`path`: values inside a JSON answer."""
 
 from __future__ import annotations
 
-import re
+from dataclasses import replace
 from fractions import Fraction
 from typing import Annotated, Any
 
 from pydantic import PlainValidator, model_validator
 
-from promptreg_action.checks.base import Condition, InvalidCheck, Observation, Text, is_number
-from promptreg_action.checks.json_values import NOT_JSON, any_of, same_json, show
+from promptreg_action.checks.base import Check, Condition, InvalidCheck, Observation, is_number
+from promptreg_action.checks.json_values import any_of, parse, same_json, show
 from promptreg_action.checks.number import is_within
 from promptreg_action.checks.replies import Reply
+from promptreg_action.checks.selection import Path, plain_steps, select
 from promptreg_action.checks.text_rules import TextRules
 from promptreg_action.phrase import Phrase
 from promptreg_action.values import plain
 
-_STEP = r"\.([^.\[\]]+)|\[(-?\d+)\]|\[\"([^\"]*)\"\]|\['([^']*)'\]"
 _Json = Annotated[Any, PlainValidator(plain)]
 
 
 class JsonPath(Condition):
+    """Holds if it selects something, and every value fits. With `not`, no value may fit."""
+
     key = "path"
-    value: Text
+    value: Path
     equals: _Json = None
     one_of: _Json = None
     tolerance: _Json = None
+    min: _Json = None
+    max: _Json = None
     raw: bool = False
+    _inner: Check | None = None
 
     @model_validator(mode="after")
     def _makes_sense(self) -> JsonPath:
         options = self.options
-        if not re.fullmatch(f"(?:{_STEP})*", self._steps_text) or ".*" in self._steps_text:
-            remedy = "Use keys and indexes alone, as in $.items[0].name."
-            raise InvalidCheck(f"that cannot be followed: '{self.value}'", remedy)
         if "one_of" in options and (
             "equals" in options or not (isinstance(self.one_of, list) and self.one_of)
         ):
@@ -42,17 +44,27 @@ class JsonPath(Condition):
         if "tolerance" in options and not has_numbers:
             remedy = "Give numbers for `equals` and `tolerance`."
             raise InvalidCheck("whose `tolerance` lacks a number to be near", remedy)
+        ends = [options[end] for end in ("min", "max") if end in options]
+        if not all(map(is_number, ends)) or ends != sorted(ends):
+            raise InvalidCheck(
+                "whose `min` and `max` are not numbers in order", "Write them as min: 0, max: 9."
+            )
         return self
 
-    @property
-    def _steps_text(self) -> str:
-        rest = self.value.removeprefix("$")
-        return rest if rest[:1] in ("", ".", "[") else f".{rest}"
+    def applying(self, inner: Check) -> JsonPath:
+        """With a text check for the values that it selects."""
+        copy = self.model_copy()
+        copy._inner = inner
+        return copy
 
     @property
-    def steps(self) -> list[str | int]:
-        found = re.findall(_STEP, self._steps_text)
-        return [int(index) if index else key or double or single for key, index, double, single in found]
+    def options(self) -> dict[str, Any]:
+        inner = {self._inner.key: self._inner.value, **self._inner.options} if self._inner else {}
+        return super().options | inner
+
+    @property
+    def steps(self) -> list[str | int] | None:
+        return plain_steps(self.value)
 
     @property
     def choices(self) -> list[Any]:
@@ -62,22 +74,47 @@ class JsonPath(Condition):
         return [self.equals] if "equals" in self.options else list(self.one_of or ())
 
     def observe(self, reply: Reply) -> Observation:
-        value, rules = reply.value, TextRules(raw=self.raw)
-        for step in self.steps:
-            if isinstance(step, int):
-                value = (
-                    value[step] if isinstance(value, list) and -len(value) <= step < len(value) else NOT_JSON
-                )
-            else:
-                items = value.items() if isinstance(value, dict) else ()
-                value = {rules.key(key): item for key, item in items}.get(rules.key(step), NOT_JSON)
-        found = "it is absent" if value is NOT_JSON else f"it is {show(value)}"
+        values = select(self.value, reply.value, TextRules(raw=self.raw))
+        wanted = self._wanted()
+        if not values:
+            return Observation(False, wanted, "it is absent" if wanted.values[1:] else "")
+        problems = [(value, self._problem(value, reply)) for value in values]
+        # The first value that makes the check fail, if there is one.
+        value, problem = next((pair for pair in problems if (pair[1] is None) == self.negated), problems[0])
+        found = Phrase("it is {}" if len(values) == 1 else "one value is {}", show(value))
+        if problem and problem.template:
+            found = Phrase("{} ({})", found, problem)
+        return Observation(problem is None, wanted, found if wanted.values[1:] else "")
+
+    def _problem(self, value: Any, reply: Reply) -> Phrase | None:
+        """None if the value fits. Only a text check has more to say than that it does not."""
+        is_finite = is_number(value) and abs(value) < float("inf")
         if self.tolerance is not None:
-            is_finite = is_number(value) and abs(value) < float("inf")
-            holds = is_finite and is_within(Fraction(str(value)), self.equals, self.tolerance)
-            wanted = Phrase("have {} within {} of {}", self.value, show(self.tolerance), show(self.equals))
-            return Observation(holds, wanted, found)
-        if not self.choices:
-            return Observation(value is not NOT_JSON, Phrase("have {}", self.value))
-        holds = any(same_json(value, choice, rules) for choice in self.choices)
-        return Observation(holds, Phrase("have {} equal to {}", self.value, any_of(self.choices)), found)
+            fits = is_finite and is_within(Fraction(str(value)), self.equals, self.tolerance)
+        else:
+            rules = TextRules(raw=self.raw)
+            fits = not self.choices or any(same_json(value, choice, rules) for choice in self.choices)
+        fits = fits and (self.min is None or (is_finite and value >= self.min))
+        if not (fits and (self.max is None or (is_finite and value <= self.max))):
+            return Phrase("")
+        if self._inner is None:
+            return None
+        text = show(value)
+        alone = replace(reply.answer, text=text, tool_calls=[], steps=[])
+        return self._inner.failure(
+            reply._replace(answer=alone, text=text.strip(), value=parse(text), calls=[])
+        )
+
+    def _wanted(self) -> Phrase:
+        parts = []
+        if self.tolerance is not None:
+            parts.append(Phrase("within {} of {}", show(self.tolerance), show(self.equals)))
+        elif self.choices:
+            parts.append(Phrase("equal to {}", any_of(self.choices)))
+        ends = (("at least {}", self.min), ("at most {}", self.max))
+        parts += [Phrase(template, show(end)) for template, end in ends if end is not None]
+        if self._inner:
+            parts.append(Phrase(f"pass {self._inner.key}"))
+        if not parts:
+            return Phrase("have {}", self.value)
+        return Phrase("have {} {}", self.value, Phrase.join(" and ", parts))

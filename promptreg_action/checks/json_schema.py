@@ -54,12 +54,14 @@ def mismatch(schema: Any, value: Any) -> str | None:
     return error and f"at {error.json_path}, {error.message}"
 
 
-def _schema(value: Any, info: ValidationInfo) -> dict[str, Any]:
+def _schema(value: Any, info: ValidationInfo) -> dict[str, Any] | str:
     if value is True:
         return {}
     if isinstance(value, str):
         files: CheckFiles | None = info.context
         assert files
+        if ".py:" in value or value.endswith(".py"):
+            return files.function(value)
         value = files.document(value)
     if not isinstance(value, dict):
         raise InvalidCheck("that is neither a schema nor the path of one")
@@ -68,28 +70,38 @@ def _schema(value: Any, info: ValidationInfo) -> dict[str, Any]:
     return dict(plain(value))
 
 
-Schema = Annotated[dict[str, Any], PlainValidator(_schema)]
-
-
-class JsonSchema(Condition):
-    key = "json_schema"
-    value: Schema
+class SchemaCheck(Condition):
+    value: Annotated[Any, PlainValidator(_schema)]  # a JSON Schema, or the name of a pydantic model
     raw: bool = False
 
+    @property
+    def functions(self) -> tuple[str, ...]:
+        return (self.value,) if isinstance(self.value, str) else ()
+
+    def _mismatch(self, value: Any, reply: Reply) -> str | None:
+        if not self.functions:
+            return mismatch(self.value, value) if self.value else None
+        match reply.functions(self.value, {"json": value}):
+            case [bool() as fits, str() as problem]:
+                return None if fits else problem
+        raise Unchecked(f"{self.value} is not a pydantic model")
+
+
+class JsonSchema(SchemaCheck):
+    key = "json_schema"
+
     def observe(self, reply: Reply) -> Observation:
-        problem = "it is not JSON" if reply.value is NOT_JSON else mismatch(self.value, reply.value)
+        problem = "it is not JSON" if reply.value is NOT_JSON else self._mismatch(reply.value, reply)
         return Observation(not problem, Phrase("fit the schema" if self.value else "be JSON"), problem or "")
 
 
-class ContainsJson(Condition):
+class ContainsJson(SchemaCheck):
     key = "contains_json"
-    value: Schema
     loose: bool = False
-    raw: bool = False
 
     def observe(self, reply: Reply) -> Observation:
         objects = objects_in(reply.text, loose=self.loose)
-        holds = any(not self.value or mismatch(self.value, each) is None for each in objects)
+        holds = any(self._mismatch(each, reply) is None for each in objects)
         return Observation(holds, Phrase("hold a JSON object" + " that fits the schema" * bool(self.value)))
 
 

@@ -14,8 +14,7 @@ class ExpectedRefusal(Check):
         if reply.answer.finish == "refused":
             return None
         return Phrase(
-            "the provider reported no refusal. A refusal in ordinary prose needs a check on its words, "
-            "or a python check that asks a judge model"
+            "the provider reported no refusal. For a refusal in ordinary prose, use a `judge` check"
         )
 
     def accepts_empty(self, reply: Reply) -> bool:

@@ -3,9 +3,11 @@
 from promptreg_action.checks.base import Check
 from promptreg_action.checks.contains import AllOf, AnyOf, ExpectedPatterns, MustNotContain
 from promptreg_action.checks.expected import Expected, ExpectedIntent
-from promptreg_action.checks.function import PythonFunction
+from promptreg_action.checks.function import JavaScript, PythonFunction
 from promptreg_action.checks.json_path import JsonPath
 from promptreg_action.checks.json_schema import ContainsJson, ExpectedSchemaKeys, JsonSchema
+from promptreg_action.checks.json_subset import JsonSubset
+from promptreg_action.checks.judged import Criterion, GroundedIn, SameMeaningAs
 from promptreg_action.checks.label import Label
 from promptreg_action.checks.number import Number
 from promptreg_action.checks.refusal import ExpectedRefusal
@@ -30,16 +32,21 @@ _KINDS: tuple[type[Check], ...] = (
     AnyOf,
     Called,
     ContainsJson,
+    Criterion,
     EndsWith,
     Exactly,
+    GroundedIn,
+    JavaScript,
     JsonPath,
     JsonSchema,
+    JsonSubset,
     Label,
     Length,
     Near,
     Number,
     PythonFunction,
     Regex,
+    SameMeaningAs,
     StartsWith,
     Words,
 )

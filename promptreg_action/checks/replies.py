@@ -9,6 +9,7 @@ from promptreg_action.checks.calls import Call, CallsMatch
 from promptreg_action.checks.json_values import NOT_JSON, parse
 from promptreg_action.records import Answer
 
+JAVASCRIPT_EXPRESSIONS = "javascript"  # the name of the one function that evaluates them all
 # Takes a function's name and its argument. Raises FunctionRaised or Unchecked.
 CallFunction = Callable[[str, dict[str, Any]], Any]
 

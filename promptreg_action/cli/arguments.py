@@ -185,6 +185,15 @@ def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) ->
         "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
     )
 
+    calibrate = command("calibrate", "measure the judge against labelled answers", "labelled.jsonl")
+    calibrate.add_argument(
+        "file", metavar="FILE", help="cases that also have an `answer`, and a `label`: pass or fail"
+    )
+    calibrate.add_argument(
+        "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
+    )
+    calibrate.add_argument("--no-cache", action="store_true", help="neither read nor store grades")
+
     command("noise", "print a perturbed copy of each case, as JSON Lines", "> perturbed.jsonl")
 
     add = command(

@@ -63,6 +63,13 @@ def history(work: Workspace, arguments: Namespace) -> int:
     return output.write(use_case(work, arguments.revision, arguments.max_count), arguments.format, kind)
 
 
+def calibrate(work: Workspace, arguments: Namespace) -> int:
+    from promptreg_action.app.calibrate import calibrate
+
+    output.write(calibration := calibrate(work, arguments.file), arguments.format, "calibration")
+    return Verdict.INCONCLUSIVE.exit_code if any(each.errors for each in calibration.checks) else 0
+
+
 def accept(work: Workspace, arguments: Namespace) -> int:
     from promptreg_action.app.accept import accept
 

@@ -12,6 +12,7 @@ from promptreg_action.checks.cases import Case
 from promptreg_action.comparison.baselines import Baseline
 from promptreg_action.comparison.sides import Side, earlier_side
 from promptreg_action.engine.cache import Cache
+from promptreg_action.engine.judge import Judge
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
@@ -19,6 +20,7 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.providers.dotenv_files import dotenv_files
 from promptreg_action.report.model import SuiteReport
 from promptreg_action.suite.config import Suite
+from promptreg_action.suite.judged_cases import check_judged_cases
 from promptreg_action.suite.policy import checked_policy
 from promptreg_action.verdict.acceptance import Acceptance
 from promptreg_action.verdict.policy import Policy
@@ -34,6 +36,7 @@ class Comparison:
     baseline: Side | None = None
     baseline_error: UserError | None = None  # the baseline cannot run, so only its cached answers count
     is_adopted: bool = False  # the baseline's prompt is older than the suite
+    judge: Judge | None = None  # one for both sides
     was_strict_json: bool = True
     notes: tuple[Phrase, ...] = ()
     acceptances: tuple[Acceptance, ...] = ()
@@ -52,7 +55,27 @@ class Comparison:
     def is_deterministic(self) -> bool:
         """A check function may not be: it may call a model."""
         has_functions = any(case.functions for case in self.cases)
-        return not has_functions and all(variant.provider.is_deterministic for variant in self.variants)
+        judges = [self.judge.provider] if self.judge and self.is_judged else []
+        providers = [*(variant.provider for variant in self.variants), *judges]
+        return not has_functions and all(provider.is_deterministic for provider in providers)
+
+    @cached_property
+    def is_judged(self) -> bool:
+        earlier = (task.earlier for task in (self.baseline.tasks if self.baseline else ()) if task.earlier)
+        return bool(self.policy.no_worse) or any(case.judged_checks for case in (*self.cases, *earlier))
+
+    @property
+    def compares_answers(self) -> bool:
+        return bool(self.policy.no_worse and (self.baseline or self.baseline_error))
+
+    def judges_error(self, error: UserError) -> UserError:
+        if self.judge is self.reference.judge:
+            return error
+        remedy = (
+            f"{error.remedy} This is the judge from before the change, which grades any change that edits "
+            "both the judge and the prompt. To replace the judge, do so in a commit of its own."
+        )
+        return type(error)(error.problem, remedy, error.place)
 
     @property
     def repeat(self) -> int:
@@ -84,8 +107,9 @@ class Comparison:
         paths = (path for v in variants for path in (v.origin.config_path, *_code_files(v)))
         files = (file for folder in set(map(posixpath.dirname, paths)) for file in dotenv_files(repo, folder))
         keys = [key for environment in (os.environ, *files) for key in keys_in(environment)]
+        providers = (each.provider for each in (*variants, self.judge) if each)
         return Redactor(
-            [*keys, *(secret for variant in variants for secret in variant.provider.secrets())],
+            [*keys, *(secret for provider in providers for secret in provider.secrets())],
             (pattern for each in settings for pattern in each.redact.patterns),
             (name for each in settings for name in each.redact.fields),
         )
@@ -103,6 +127,8 @@ class Comparison:
     def close(self) -> None:
         for variant in (self.reference, *self.variants):
             variant.close()
+        if self.judge:
+            self.judge.provider.close()
 
 
 def _code_files(variant: Variant) -> set[str]:
@@ -125,4 +151,7 @@ def without_baseline(suite: Suite, variant: Variant) -> Comparison:
         notes.append(Phrase("The prompt comes out differently each time, so no answer can be cached."))
     if (named := variant.prompt.hints.name) and not named.endswith(variant.model.name):
         notes.append(Phrase("The config's model is used, and not {}, which the prompt's file names.", named))
-    return Comparison(suite, checked_policy(suite, variant.golden.cases), variant, side, notes=tuple(notes))
+    check_judged_cases(suite, variant.golden.cases)
+    _ = variant.judge and variant.judge.prompts
+    policy = checked_policy(suite, variant.golden.cases)
+    return Comparison(suite, policy, variant, side, judge=variant.judge, notes=tuple(notes))

@@ -24,7 +24,7 @@ SAFE_KEYS = frozenset(
         *("prompt", "template", "vars", "golden", "columns", "query_as", "slices", "noise", "redact"),
         *("checks", "calls_match", "intent_field", "clarify_tool", "strict_json", "training", "held_out"),
         *("critical", "threshold", "thresholds", "min_score", "min_broken", "known_failures", "repeat"),
-        *("confirm", "block_on_warning", "require_significance"),
+        *("confirm", "block_on_warning", "require_significance", "no_worse", "max_increase"),
     )
 )
 # The trusted revision's value gives a fair verdict even if the change sets another.
@@ -75,8 +75,8 @@ def objection(comparison: Comparison, cache: Cache) -> UserError | None:
         what = f"a change to `{keys[0]}`"
     elif baseline.model != candidate.model:
         what = "a change to the model settings in the prompt's file"
-    elif not (candidate.function_names | baseline.function_names) <= candidate.host.function_names:
-        what = "a check function that the base branch does not use"
+    elif not (candidate.code | baseline.code) <= candidate.host.code:
+        what = "code in a check that the base branch does not use"
     elif not code_dependencies(candidate, cache).are_same_in(baseline.snapshot, candidate.snapshot):
         what = "a change to provider code or watched files"
     else:

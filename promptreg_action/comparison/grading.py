@@ -8,14 +8,12 @@ from typing import NamedTuple
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.grader import Grader, storable
+from promptreg_action.comparison.judging import judging_for
+from promptreg_action.comparison.slots import Outcomes, Result, Slot
 from promptreg_action.comparison.stricter_cases import without_new_checks
 from promptreg_action.engine.cache import Cache
 from promptreg_action.engine.jobs import Job, Responder
-from promptreg_action.records import Answer, NoAnswer
-
-Slot = tuple[int, int]  # a case's index and a sample's number
-Result = Answer | NoAnswer
-Outcomes = dict[Slot, tuple[Outcome, Outcome]]  # the baseline's and the candidate's
+from promptreg_action.records import Answer
 
 
 class Graders(NamedTuple):
@@ -31,7 +29,8 @@ class Grading:
     def __init__(
         self, comparison: Comparison, cache: Cache, run: Callable[[list[Job]], list[Result]]
     ) -> None:
-        """`run` gets the results of the user's functions."""
+        """`run` gets the results of the user's functions, and the judge's replies."""
+        self.judging = judging_for(comparison, run)
         self._comparison, self._cache, self._run = comparison, cache, run
         self._alike: dict[str, bool] = {}
 
@@ -79,16 +78,22 @@ class Grading:
         each = map(self.graders, range(len(self._comparison.cases)))
         return any(graders.old != graders.baseline for graders in each)
 
-    def function_changed(self, index: int) -> bool:
-        graders = self.graders(index)
-        return bool(graders.old.functions) and graders.old.functions != graders.edited.functions
+    def may_be_weakened(self, index: int) -> bool:
+        """Whether the change edited code or a criterion, whose meaning cannot be seen from here."""
+        _, _, old, edited = self.graders(index)
+        has_other_code = bool(old.functions) and old.functions != edited.functions
+        return has_other_code or any(c.is_opaque and c not in edited.case.checks for c in old.case.checks)
 
     def outcomes(self, answers: Mapping[Slot, tuple[Result, Result]], *, shared_checks: bool) -> Outcomes:
+        pairs = self._pairs(answers, shared_checks=shared_checks)
+        return self.judging.with_second_opinions(pairs) if self._comparison.is_judged else pairs
+
+    def _pairs(self, answers: Mapping[Slot, tuple[Result, Result]], *, shared_checks: bool) -> Outcomes:
         before, after = ({slot: pair[side] for slot, pair in answers.items()} for side in (0, 1))
         if shared_checks:
             grades = [self.grade(side, kind) for side in (before, after) for kind in ("old", "edited")]
             return {
-                s: _on_shared_checks(self.function_changed(s[0]), *(g[s] for g in grades)) for s in answers
+                s: _on_shared_checks(self.may_be_weakened(s[0]), *(g[s] for g in grades)) for s in answers
             }
         new, own = self.grade(after, "candidate"), self.grade(before, "baseline")
         self._alike.clear()  # running a function shows which further files it reads
@@ -100,7 +105,7 @@ class Grading:
         for slot in edited:
             # The sides cannot share a check that only one can pass, or a function that cannot read both.
             are_exclusive = new[slot].status == old_before[slot].status == "pass" != old_after[slot].status
-            if are_exclusive or (own[slot].error and self.function_changed(slot[0])):
+            if are_exclusive or (own[slot].error and self.may_be_weakened(slot[0])):
                 own[slot] = old_before[slot]
         return {slot: (own[slot], new[slot]) for slot in answers}
 
@@ -108,7 +113,7 @@ class Grading:
         """For a version between the two sides, which may answer in the manner of either."""
         kinds = ("old", "edited") if shared_checks else ("baseline", "candidate")
         old, new = (self.grade(answers, kind) for kind in kinds)
-        weakened = {slot for slot in answers if shared_checks and self.function_changed(slot[0])}
+        weakened = {slot for slot in answers if shared_checks and self.may_be_weakened(slot[0])}
         return {
             s: old[s].status == "pass" or (new[s].status == "pass" and s not in weakened) for s in answers
         }
@@ -132,7 +137,11 @@ class Grading:
         items = [
             (getattr(graders[index], kind), answer, sample) for (index, sample), answer in answers.items()
         ]
-        return dict(zip(answers, self._all(items), strict=True))
+        outcomes = self._all(items)
+        if self._comparison.is_judged:
+            cases = (grader.case for grader, _, _ in items)
+            outcomes = self.judging.graded(list(zip(answers, cases, outcomes, strict=True)))
+        return dict(zip(answers, outcomes, strict=True))
 
     def _all(self, items: Sequence[tuple[Grader, Result, int]]) -> list[Outcome]:
         """Runs the jobs that the checks need, and grades again, until none needs any more."""
@@ -147,16 +156,16 @@ class Grading:
 
 
 def _on_shared_checks(
-    function_changed: bool, before_old: Outcome, before_new: Outcome, after_old: Outcome, after_new: Outcome
+    may_be_weakened: bool, before_old: Outcome, before_new: Outcome, after_old: Outcome, after_new: Outcome
 ) -> tuple[Outcome, Outcome]:
     """An edited check is honoured: an answer passes by the old version or by the new.
 
-    The exception is a changed function that still accepts the baseline's answer. It can only have become
-    more lenient here, so the old one decides.
+    The exception is a changed function or criterion that still accepts the baseline's answer. It can only
+    have become more lenient here, so the old one decides.
     """
     if before_old.error and before_old.answer:  # the old function is broken, and the change may be its fix
         return before_new, after_new
-    if function_changed and before_new.status == "pass":
+    if may_be_weakened and before_new.status == "pass":
         return before_old, after_old
 
     def better(*outcomes: Outcome) -> Outcome:

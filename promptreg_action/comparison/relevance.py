@@ -12,11 +12,12 @@ from promptreg_action.suite.config import suite_origins, written_suite
 
 
 def code_dependencies(variant: Variant, cache: Cache) -> Dependencies:
-    """Of its provider and its check functions."""
+    """Of its provider, its check functions and its judge."""
     responders = [variant.responder, *map(variant.function, (variant.host or variant).function_names)]
-    return Dependencies(
-        frozenset().union(*map(cache.code_files, responders)), frozenset(variant.responder.watch)
-    )
+    paths = frozenset[str]().union(*map(cache.code_files, responders))
+    if judge := variant.judge:
+        paths |= cache.code_files(judge.responder) | judge.files.opened
+    return Dependencies(paths, frozenset(variant.responder.watch))
 
 
 def dependencies_of(variant: Variant, cache: Cache) -> Dependencies:

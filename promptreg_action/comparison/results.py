@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from promptreg_action.checks.cases import Case
+from promptreg_action.comparison.alerts import increase_alerts, judge_alerts
 from promptreg_action.comparison.comparisons import Comparison
-from promptreg_action.comparison.grading import Outcomes
 from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.slots import Outcomes
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.model import Edit, SuiteReport
 from promptreg_action.report.traces import frozen_remarks
 from promptreg_action.suite.golden.leaks import newly_leaked
 from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.increase import Increase
 from promptreg_action.verdict.results import CaseResult
 from promptreg_action.verdict.verdicts import Verdict, worst
 
@@ -44,7 +46,13 @@ def _redacted(case: Case, comparison: Comparison) -> Case:
     return case if is_same else replace(case, query=query, history=history)
 
 
-def suite_report(sampler: Sampler, on_new: Decision, on_shared: Decision | None) -> SuiteReport:
+def suite_report(
+    sampler: Sampler,
+    on_new: Decision,
+    on_shared: Decision | None,
+    by_preference: Decision | None,
+    increases: list[Increase],
+) -> SuiteReport:
     """It shows the decision on the cases as they are now, unless the shared checks show something worse."""
     comparison, budget = sampler.comparison, sampler.budget
     candidate, baseline = comparison.candidate.variant, comparison.baseline
@@ -56,24 +64,38 @@ def suite_report(sampler: Sampler, on_new: Decision, on_shared: Decision | None)
     if on_shared and is_stopped and worst([verdict, on_shared.verdict]) != verdict:
         shown, verdict = on_shared, on_shared.verdict
         template = (
-            "These scores leave out the checks that this change adds, and use the check functions as they "
-            "were. With all of its checks, the baseline passes {} cases and the candidate {}."
+            "These scores leave out the checks that this change adds, and use the check functions and "
+            "criteria as they were. With all of its checks, the baseline passes {} cases and the "
+            "candidate {}."
         )
         notes.append(Phrase(template, on_new.overall.baseline or 0, on_new.overall.candidate))
     pairs = enumerate(zip(on_new.results, on_shared.results, strict=True)) if on_shared else ()
     excused = (n for n, (new, old) in pairs if (new.after, old.after) == ("pass", "fail"))
-    if names := [on_new.results[n].case.name for n in excused if sampler.grading.function_changed(n)]:
-        loosenings.append(Phrase("A check function now passes answers that it failed: {}.", listed(names)))
+    if names := [on_new.results[n].case.name for n in excused if sampler.grading.may_be_weakened(n)]:
+        loosenings.append(
+            Phrase("A check function or criterion now passes answers that it failed: {}.", listed(names))
+        )
     is_compared = shown.overall.baseline is not None
+    # Without checks, an answer can fail only by being empty or refused.
+    has_news = any(case.checks for case in comparison.cases) or verdict.exit_code or shown.acceptances
+    decisions = [*([shown] if has_news or not by_preference else []), *filter(None, [by_preference])]
+    alerts = [*increase_alerts(increases, sampler), *judge_alerts(sampler, shown, by_preference)]
+    is_excused = any(each.acceptances for each in decisions) or any(
+        i.finding == "accepted" for i in increases
+    )
+    verdicts = [verdict, *(each.verdict for each in (by_preference, *alerts) if each)]
     return SuiteReport(
         name=comparison.suite.name,
-        verdict=worst([verdict, *([Verdict.INCONCLUSIVE] if budget.capped else [])]),
-        decision=shown,
+        verdict=worst([*verdicts, *([Verdict.INCONCLUSIVE] if budget.capped else [])]),
+        decisions=decisions,
+        increases=increases,
+        alerts=alerts,
+        acceptances=comparison.acceptances if is_excused else (),
+        judge=comparison.judge.settings.name if comparison.judge and comparison.is_judged else None,
         shows_shared_checks=shown is not on_new,
         prompt_path=candidate.prompt_path,
         edited_line=comparison.edited_line(),
-        live_calls=budget.live,
-        cached_calls=budget.cached,
+        calls=budget.calls,
         cap_reached=budget.most if budget.capped else None,
         notes=[*notes, *_notes(sampler, shown)],
         baseline_error=str(sampler.baseline_error) if sampler.baseline_error and is_compared else None,
@@ -113,6 +135,10 @@ def _notes(sampler: Sampler, decision: Decision) -> Iterator[Phrase]:
         yield Phrase(template, count(sampler.refreshed, "cached answer"))
     if sampler.versions_differ:
         yield Phrase("The two sides were answered by different versions of the model; run it again.")
+    if comparison.policy.no_worse and decision.overall.baseline is None:
+        yield Phrase(
+            "no_worse compared nothing, since there is no baseline yet. It will from the next change."
+        )
     if baseline is None:
         return
     before_files, now = baseline.variant.snapshot, comparison.reference

@@ -1,15 +1,18 @@
 """Turns a comparison's cases into jobs for both sides, and their results into outcomes."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.comparison import stale_answers
+from promptreg_action.comparison.check_jobs import CheckJobs
 from promptreg_action.comparison.comparisons import Comparison
-from promptreg_action.comparison.grading import Grading, Outcomes, Result, Slot
+from promptreg_action.comparison.grading import Grading
+from promptreg_action.comparison.preferences import Preferences
+from promptreg_action.comparison.slots import Basis, Outcomes, Result, Slot
 from promptreg_action.engine.jobs import Job
 from promptreg_action.engine.scheduler import Budget, Scheduler
 from promptreg_action.engine.traces.format import INPUTS, Step, replayable
@@ -32,7 +35,9 @@ class Sampler:
     def __init__(self, comparison: Comparison, scheduler: Scheduler, budget: Budget | None = None) -> None:
         self.comparison, self.scheduler = comparison, scheduler
         self.budget = budget or Budget(comparison.suite.settings.max_calls)
-        self.grading = Grading(comparison, scheduler.cache, self._run_functions)
+        self.check_jobs = CheckJobs(scheduler, self.budget, comparison.suite.name, self._oldest_for)
+        self.grading = Grading(comparison, scheduler.cache, self.check_jobs.run)
+        self.preferences = Preferences(self.grading.judging, comparison.policy.no_worse or "")
         self.frozen: dict[int, tuple[Step, ...]] = {}  # the baseline's inputs, by case
         self.baseline_error = comparison.baseline_error
         self.distrusts_cache = False
@@ -47,7 +52,7 @@ class Sampler:
         return list(product(indexes or range(len(self.comparison.cases)), range(self.comparison.repeat)))
 
     def first_outcomes(self, indexes: Sequence[int] = ()) -> Outcomes:
-        """Raises UserError if the candidate's provider will answer nothing."""
+        """Raises UserError if the candidate's provider, or the judge, will answer nothing."""
         self._answers.clear()
         self.freeze(indexes)
         self._first = self.outcomes(self.first_slots(indexes))
@@ -56,21 +61,38 @@ class Sampler:
         if error := self._candidate_error or (None if indexes else after):
             raise error
         self.baseline_error = self.baseline_error or (None if indexes else before)
+        if self.comparison.compares_answers:
+            self.preferences.outcomes(self._first)
+        if error := self.check_jobs.judge_refusal:
+            raise self.comparison.judges_error(error)
         return self._first
 
-    def outcomes(self, slots: Sequence[Slot], *, shared_checks: bool = False) -> Outcomes:
+    def answers(self, slots: Sequence[Slot]) -> dict[Slot, tuple[Result, Result]]:
         if new := [slot for slot in slots if slot not in self._answers]:
             before, after = self._both(*self.jobs(new), "resampling" if self._answers else "answers")
             self._refresh_old_versions(before, after)
             self._answers |= {slot: (before[slot], after[slot]) for slot in new}
-        return self.grading.outcomes(
-            {slot: self._answers[slot] for slot in slots}, shared_checks=shared_checks
-        )
+        return {slot: self._answers[slot] for slot in slots}
 
-    def resample(self, slots: Sequence[Slot], *, shared_checks: bool) -> Outcomes:
+    def outcomes(self, slots: Sequence[Slot], basis: Basis = "checks") -> Outcomes:
+        graded = self.grading.outcomes(self.answers(slots), shared_checks=basis == "shared_checks")
+        return self.preferences.outcomes(graded) if basis == "no_worse" else graded
+
+    def passes(self, answers: Mapping[Slot, Result], basis: Basis) -> dict[Slot, bool]:
+        """For a version between the two sides."""
+        if basis != "no_worse":
+            return self.grading.passes(answers, shared_checks=basis == "shared_checks")
+        graded = self.grading.grade(answers, "candidate")
+        pairs = self.preferences.outcomes(
+            {slot: (self._first[slot[0], 0][0], graded[slot]) for slot in graded}
+        )
+        return {slot: after.status == "pass" for slot, (_, after) in pairs.items()}
+
+    def resample(self, slots: Sequence[Slot], basis: Basis) -> Outcomes:
         """If a provider stops answering now, say for lack of credit, the first samples are still reported."""
-        outcomes = self.outcomes(slots, shared_checks=shared_checks)
-        if not self.distrusts_cache and stale_answers.contradict(self._first, outcomes, self.scheduler.began):
+        outcomes = self.outcomes(slots, basis)
+        can_refute = basis != "no_worse" and not self.distrusts_cache
+        if can_refute and stale_answers.contradict(self._first, outcomes, self.scheduler.began):
             self.distrusts_cache = True
             raise CacheRefuted
         return outcomes
@@ -112,9 +134,9 @@ class Sampler:
         before, after = self.jobs(slots)
         return _only_jobs([*after.values(), *(() if self.baseline_error else before.values())])
 
-    def can_afford(self, slots: Iterable[Slot]) -> bool:
-        """Whether the recording, or the cache and `max_calls`, cover these samples on both sides."""
-        return self.scheduler.can_afford(self.sendable_jobs(slots), self.budget)
+    def cached_answers(self, slots: Sequence[Slot]) -> dict[Slot, tuple[Result, Result]]:
+        before, after = (self._cached(jobs, Budget()) for jobs in self.jobs(slots))
+        return {slot: (before[slot], after[slot]) for slot in slots}
 
     def freeze(self, indexes: Sequence[int] = (), *, from_cache: bool = False) -> None:
         """Only where both sides run the same code on the same files, so that no change to those is hidden."""
@@ -148,12 +170,8 @@ class Sampler:
     def _check_hashes(self, index: int) -> set[str]:
         return {grader.checks_hash() for grader in self.grading.graders(index)}
 
-    def _run_functions(self, jobs: list[Job]) -> list[Result]:
-        began = self.scheduler.began
-        jobs = [
-            replace(j, oldest=began if j.sample == SPOT_CHECK_SAMPLE else self._oldest_usable) for j in jobs
-        ]
-        return self.scheduler.run(jobs, self.budget, f"{self.comparison.suite.name}: checks")
+    def _oldest_for(self, sample: int) -> float:
+        return self.scheduler.began if sample == SPOT_CHECK_SAMPLE else self._oldest_usable
 
     def _both(
         self, before: _Jobs, after: _Jobs, purpose: str
@@ -214,7 +232,8 @@ class Sampler:
         jobs = self._afresh(
             {s: self.job(baseline.variant, baseline.tasks[s[0]].case, s, is_frozen=False) for s in slots}
         )
-        if not (jobs and self.scheduler.can_afford(_only_jobs(jobs.values()), self.budget)):
+        grades = sum(len(comparison.cases[index].judged_checks) for index, _ in jobs)
+        if not (jobs and self.budget.allows(len(jobs) + grades)):
             return False
         fresh = self.grading.grade(self._both(jobs, {}, "checking the cached baseline")[0], "baseline")
         self.distrusts_cache = stale_answers.refute(self._first, list(fresh.values()))

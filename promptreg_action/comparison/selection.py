@@ -77,6 +77,7 @@ class ChangedSuites:
         alone, earlier = _watching_the_same(alone, earlier)
         baseline = baseline._replace(variant=earlier)
         stricter = _held_to_earlier_policy(alone, earlier).against(baseline, self.cache)
+        stricter = _with_earlier_judge(stricter, earlier, self.cache)
         if not stricter.sends_the_same(self.cache):
             return replace(stricter, loosenings_wait=True)
         alone = replace(alone, loosenings=stricter.loosenings, was_strict_json=stricter.was_strict_json)
@@ -126,6 +127,18 @@ def _watching_the_same(alone: Comparison, earlier: Variant) -> tuple[Comparison,
     if set(both) != set(candidate.watch):
         alone = replace(alone, candidate=Side.of(replace(candidate, watched=both), alone.cases))
     return alone, replace(earlier, watched=both)
+
+
+def _with_earlier_judge(comparison: Comparison, earlier: Variant, cache: Cache) -> Comparison:
+    """There is no telling whether another judge is more lenient, so any change to it counts as that."""
+    old, new = earlier.judge, comparison.judge
+    with suppress(UserError):  # a judge that never loaded never guarded anything
+        if old and comparison.is_judged and (texts := old.prompts.texts):
+            if new and texts == new.prompts.texts and cache.are_alike(old.responder, new.responder):
+                return comparison
+            loosening = Phrase(f"The judge was {'changed' if new else 'removed'}.")
+            return replace(comparison, judge=old, loosenings=(*comparison.loosenings, loosening))
+    return comparison
 
 
 def _held_to_earlier_policy(alone: Comparison, earlier: Variant) -> Comparison:

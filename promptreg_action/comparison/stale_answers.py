@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.checks.grading import Outcome
-from promptreg_action.comparison.grading import Outcomes, Result, Slot
+from promptreg_action.comparison.slots import Outcomes, Result, Slot
 from promptreg_action.records import Answer
 
 NEARLY_NOTHING = 0.1  # of the cases

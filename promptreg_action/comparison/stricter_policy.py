@@ -60,8 +60,20 @@ def stricter_policy(
         found.append(Phrase("repeat lowered from {} to {}.", old.repeat, new.repeat))
     if new.min_broken > old.min_broken:
         found.append(Phrase("min_broken raised from {} to {}.", old.min_broken, new.min_broken))
+    if old.no_worse and old.no_worse != new.no_worse:
+        found.append(Phrase(f"no_worse was {'reworded' if new.no_worse else 'removed'}."))
+    max_increase = dict(new.max_increase)
+    for name, most in old.max_increase.items():
+        if name not in max_increase:
+            found.append(Phrase(f"max_increase no longer limits {name}."))
+        elif max_increase[name] > most:
+            template = f"max_increase of {name} raised from {{}} to {{}}."
+            found.append(Phrase(template, share(most), share(max_increase[name])))
+        max_increase[name] = min(most, max_increase.get(name, most))
     merged = replace(
         new,
+        no_worse=old.no_worse or new.no_worse,
+        max_increase=max_increase,
         critical=frozenset([*filter(new.is_critical, categories), *dropped]),
         thresholds=thresholds,
         min_scores=min_scores,

@@ -1,4 +1,4 @@
-"""A job is one unit of paid or slow work, with a cache key: a model's answer, or a function's result."""
+"""A job is one unit of paid or slow work, with a cache key: an answer, a grade or a function's result."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from promptreg_action.engine.store import FileSet
 from promptreg_action.engine.traces.format import Step
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.providers.base import Provider
-from promptreg_action.records import Request
+from promptreg_action.records import Answer, Request
 
 
 class Responder:
@@ -49,6 +49,7 @@ class Job:
         tuple  # a redacted answer must have been graded by all of them
     )
     is_stored: bool = True  # else its result lasts for this run only
+    is_reusable: Callable[[Answer], bool] | None = None  # whether a result from an earlier run will do
 
     @property
     def provider(self) -> Provider:
@@ -75,7 +76,7 @@ class Job:
         """Caches and recordings hold it, so its input keeps the layout of their version 1."""
         request = self.render()
         variables = request.vars if self.provider.runs_repository_code else None
-        sample = 0 if self.provider.is_deterministic else self.sample
+        sample = 0 if self.provider.is_deterministic and self.is_stored else self.sample
         frozen = [[step[part] for part in ("kind", "tool", "args", "response_hash")] for step in self.frozen]
         sent = [request.messages, variables, request.tools, frozen, self.unrecorded]
         files = [[each.name, each.content] for each in request.attachments if each.content]

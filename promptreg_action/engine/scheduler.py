@@ -11,12 +11,12 @@ from promptreg_action.engine.dispatch import Dispatch
 from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.traces.format import build_trace
 from promptreg_action.providers.base import Provider
-from promptreg_action.records import Answer, NoAnswer
+from promptreg_action.records import Answer, Calls, NoAnswer
 
 # Given a title and a number of calls, gives a function that is told how many more are done.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 _Results = dict[tuple[Responder, str], Answer | NoAnswer]  # by the job's identity
-_Call = tuple[str, str]  # a job's key, and the state of the code that would answer it
+Call = tuple[str, str]  # a job's key, and the state of the code that would answer it
 
 
 @dataclass
@@ -26,9 +26,15 @@ class Budget:
     most: int | None = None
     live: int = 0
     cached: int = 0
+    judge_live: int = 0  # of `live`
+    judge_cached: int = 0
     capped: bool = False
     deadline: float | None = None  # on the monotonic clock
     seen: set[str] = field(default_factory=set)
+
+    @property
+    def calls(self) -> Calls:
+        return Calls(self.live, self.cached, self.judge_live, self.judge_cached)
 
     def allows(self, calls: int) -> bool:
         return not calls or not (self.capped or (self.most is not None and self.live + calls > self.most))
@@ -69,31 +75,28 @@ class Scheduler:
         budget.seen.add(entry.name)
         return entry.answer
 
-    def count(self, jobs: Iterable[Job]) -> tuple[set[_Call], set[_Call]]:
+    def count(self, jobs: Iterable[Job]) -> tuple[set[Call], set[Call]]:
         """The calls that the jobs would need, and those that the cache would spare."""
         jobs = list(jobs)
         with self.cache.store.reading():
             missing = set(self._calls(job for job in jobs if not self._find(job)))
         return missing, set(self._calls(jobs)) - missing
 
-    def can_afford(self, jobs: Iterable[Job], budget: Budget) -> bool:
-        if self.offline:
-            return not self.count(jobs)[0]
-        return budget.most is None or budget.allows(len(self.count(jobs)[0]))
-
     def _find(self, job: Job) -> CacheEntry | None:
         if self.offline:
             return self.cache.find(job)
         entry = self.cache.find(job, min(job.oldest, self.began))
+        if entry and job.is_reusable and entry.answer.created < self.began:
+            return entry if job.is_reusable(entry.answer) else None
         if entry and entry.answer.outcomes and not entry.answer.raw:
             # Its raw text is gone, so it serves only the checks that it has already been through.
             graded = {checks for checks, outcome in entry.answer.outcomes.items() if outcome[0] != "error"}
             return entry if graded.issuperset(job.check_hashes()) else None
         return entry
 
-    def _calls(self, jobs: Iterable[Job]) -> dict[_Call, Job]:
+    def _calls(self, jobs: Iterable[Job]) -> dict[Call, Job]:
         states: dict[Responder, str] = {}
-        calls: dict[_Call, Job] = {}
+        calls: dict[Call, Job] = {}
         for job in jobs:
             if (responder := job.responder) not in states:
                 states[responder] = digest(responder.fingerprints(self.cache.code_files(responder)))

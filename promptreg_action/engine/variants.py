@@ -10,9 +10,10 @@ from typing import Any
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.checks.cases import Case
 from promptreg_action.engine.jobs import Responder
+from promptreg_action.engine.judge import Judge
 from promptreg_action.errors import Place, UserError, at
 from promptreg_action.providers import provider_class
-from promptreg_action.providers.base import Provider, helper_settings
+from promptreg_action.providers.base import Provider
 from promptreg_action.providers.builders import Builders
 from promptreg_action.records import Attachment, Request
 from promptreg_action.suite.attachments import attachments_in
@@ -137,6 +138,12 @@ class Variant:
         return self.responder.provider
 
     @cached_property
+    def judge(self) -> Judge | None:
+        if self.host:
+            return self.host.judge
+        return Judge(self.settings.judge, self.snapshot, self.origin) if self.settings.judge else None
+
+    @cached_property
     def tools(self) -> list[dict[str, Any]]:
         """Those that the model is offered. The config's may include a vendor's own, which have no schema."""
         written = listed(self.model.params.get("tools"))
@@ -180,6 +187,11 @@ class Variant:
     def function_names(self) -> set[str]:
         return {name for case in self.loadable_cases for name in case.functions}
 
+    @property
+    def code(self) -> set[str]:
+        """The functions and expressions that its checks run."""
+        return {each for case in self.loadable_cases for each in case.code}
+
     @cached_property
     def _functions(self) -> dict[str, Responder]:
         return self.host._functions if self.host else {}
@@ -187,10 +199,10 @@ class Variant:
     def function(self, name: str) -> Responder:
         """One of the user's check or execute functions, as this revision has it."""
         if name not in self._functions:
-            from promptreg_action.providers.functions import FunctionProvider
+            from promptreg_action.providers.functions import function_provider
 
-            owner, settings = self.host or self, helper_settings("python", name)
-            self._functions[name] = Responder(FunctionProvider(settings, owner.snapshot, owner.origin))
+            owner = self.host or self
+            self._functions[name] = Responder(function_provider(name, owner.snapshot, owner.origin))
         return self._functions[name]
 
     def close(self) -> None:

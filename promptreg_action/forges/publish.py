@@ -51,5 +51,5 @@ def _report_outputs(job: ActionsJob, result: Judged) -> dict[str, object]:
         "candidate-score": result.score("after"),
         "markdown-report": folder / "report.md",
         "json-report": folder / "report.json",
-        "cache": "changed" if any(suite.live_calls for suite in result.report.suites) else "unchanged",
+        "cache": "changed" if any(suite.calls.live for suite in result.report.suites) else "unchanged",
     }

@@ -77,8 +77,8 @@ class Judged:
         results = [
             result
             for suite in self.report.suites
-            if suite.decision
-            for result in suite.decision.overall.results
+            for decision in suite.decisions[:1]
+            for result in decision.overall.results
         ]
         outcomes = [status for result in results if (status := getattr(result, side))]
         if not outcomes or "error" in outcomes:

@@ -78,13 +78,13 @@ class Access:
     def _required(self, name: str, key: str) -> str:
         if not (value := self.variable(name)):
             problem = f"`{key}` uses the environment variable {name}, which is not set"
-            raise MissingKey(problem, self._how_to_set(name), self._origin.place("model", key))
+            raise MissingKey(problem, self._how_to_set(name), self._origin.model_place(key))
         return self._for_a_header(name, value, key)
 
     def _for_a_header(self, name: str, value: str, key: str) -> str:
         if not (value.isascii() and value.isprintable()):
             raise Refusal(
-                f"{name} holds characters that no key has", "Set it again.", self._origin.place("model", key)
+                f"{name} holds characters that no key has", "Set it again.", self._origin.model_place(key)
             )
         return value
 
@@ -97,7 +97,7 @@ class Access:
                 f"The one in .env goes with that file's {self._url_name}. To use it here, set `api_key_env`."
             )
         problem = f"no API key: the environment variable {self.key_name} is not set"
-        return MissingKey(problem, remedy, self._origin.place("model", "api_key_env"))
+        return MissingKey(problem, remedy, self._origin.model_place("api_key_env"))
 
     def _how_to_set(self, name: str) -> str:
         unread = (p for p in dotenv_paths(self._repo, self._origin.folder) if not is_ignored(self._repo, p))

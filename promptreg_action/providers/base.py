@@ -72,7 +72,7 @@ class Provider(ABC):
         """Frees what `prepare` took. The provider can be prepared again."""
 
     def refusal(self, problem: str, remedy: str, key: str = "name") -> Refusal:
-        return Refusal(problem, remedy, self.origin.place("model", key))
+        return Refusal(problem, remedy, self.origin.model_place(key))
 
 
 def helper_settings(provider: str, name: str) -> ModelSettings:

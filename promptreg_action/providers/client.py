@@ -82,7 +82,7 @@ class Client(ABC):
         if error.action in ("stop_run", "bad_request"):
             kind, place = (
                 OutOfCredit if error.status == 402 else Refusal,
-                self.provider.origin.place("model", "name"),
+                self.provider.origin.model_place("name"),
             )
             refusal = kind(f"{self.host} refused the call: {error.message}", error.remedy, place)
             if error.action == "stop_run" or (

@@ -3,11 +3,15 @@
 import json
 from collections.abc import Sequence
 
-from promptreg_action.providers.workers import PythonProvider
+from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.providers.base import Provider, helper_settings
+from promptreg_action.providers.node import NodeProvider
+from promptreg_action.providers.workers import PythonProvider, WorkerProvider
 from promptreg_action.records import Answer, NoAnswer, Request
+from promptreg_action.suite.config import Origin
 
 
-class FunctionProvider(PythonProvider):
+class _Function(WorkerProvider):
     """A request's `vars` are the function's argument, and an answer's text is its result as JSON."""
 
     default_concurrency = 1  # the function may write to a file or a database
@@ -27,3 +31,17 @@ class FunctionProvider(PythonProvider):
         if reply.get("error"):
             return [NoAnswer(f"{name} raised {reply['error']}", raised=True)]
         return [Answer(json.dumps(reply.get("output"), ensure_ascii=False))]
+
+
+class _PythonFunction(_Function, PythonProvider):
+    pass
+
+
+class _NodeFunction(_Function, NodeProvider):
+    pass
+
+
+def function_provider(name: str, snapshot: Snapshot, origin: Origin) -> Provider:
+    if name.rpartition(":")[0].endswith(".py"):
+        return _PythonFunction(helper_settings("python", name), snapshot, origin)
+    return _NodeFunction(helper_settings("command", name), snapshot, origin)

@@ -21,7 +21,7 @@ from promptreg_action.suite.config import Origin
 from promptreg_action.suite.settings import ModelSettings
 
 DEFAULT_MAX_NEW_TOKENS = 256
-_loaded: dict[str, tuple[Any, Any]] = {}  # the last model only: both sides usually share it
+_loaded: dict[str, tuple[Any, Any]] = {}  # the last two: a model that both sides share, and a judge
 
 
 class LocalProvider(Provider):
@@ -68,7 +68,8 @@ class LocalProvider(Provider):
     def _load(self) -> tuple[Any, Any]:
         name = repr([self.settings.name, self._weights])
         if name not in _loaded:
-            _loaded.clear()
+            for earlier in list(_loaded)[:-1]:
+                del _loaded[earlier]
             try:
                 if self.named_files():
                     with closing(Scratch()) as scratch:

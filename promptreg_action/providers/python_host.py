@@ -124,12 +124,31 @@ def load(tree: Path, order: dict[str, Any]) -> Callable[..., Any]:
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
     function: Callable[..., Any] = getattr(module, order["function"])
+    if isinstance(function, type) and hasattr(function, "parse_raw"):
+        return validator_of(function)
     try:
         if order["takes_request"]:
             inspect.signature(function).bind({}, **({"trace": None} if takes_recorder(function) else {}))
     except TypeError as error:
         raise TypeError(f"{order['function']}(request) cannot be called: {error}") from None
     return function
+
+
+def validator_of(model: Any) -> Callable[..., Any]:
+    """Makes a check function of a pydantic model."""
+    validate = getattr(model, "model_validate_json", None) or model.parse_raw  # pydantic 2, or 1
+
+    def check(argument: dict[str, Any]) -> tuple[bool, str]:
+        try:
+            validate(json.dumps(argument["json"]))
+        except ValueError as error:
+            if not hasattr(error, "errors"):
+                raise
+            first = error.errors()[0]
+            return False, f"at {'.'.join(map(str, ['$', *first['loc']]))}, {first['msg']}"
+        return True, ""
+
+    return check
 
 
 def takes_recorder(function: Callable[..., Any]) -> bool:

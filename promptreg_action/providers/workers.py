@@ -51,6 +51,13 @@ class WorkerProvider(Provider):
     def greet(self, worker: WorkerProcess) -> None:
         """Readies a worker that has just started."""
 
+    def load(self, worker: WorkerProcess, **order: object) -> str | None:
+        """Has one of our own workers load the user's code. Gives the error, if there is one."""
+        worker.send({"type": "load", "tree": str(self.tree), **order})
+        patience = max(self.settings.timeout, LEAST_START_SECONDS)
+        problem = worker.wait_for(lambda message: message.get("type") == "ready", patience).get("error")
+        return self.tidy(problem) if problem else None
+
     def identity(self) -> list[object]:
         return [*super().identity(), self.origin.folder]
 
@@ -193,8 +200,8 @@ class PythonProvider(WorkerProvider):
     @cached_property
     def _entry(self) -> tuple[str, str]:
         written, _, function = self.settings.name.rpartition(":")
-        path = self.origin.path(written, "model", "name")
-        Files(self.snapshot).text(path, self.origin.place("model", "name"))
+        path = self.origin.path(written, self.origin.model_key, "name")
+        Files(self.snapshot).text(path, self.origin.model_place("name"))
         return path, function
 
     @cached_property
@@ -218,24 +225,14 @@ class PythonProvider(WorkerProvider):
         listing = self.snapshot.repo.text("worktree", "list", "--porcelain").splitlines()
         # An editable install may point at any worktree of the repository.
         checkouts = [line.removeprefix("worktree ") for line in listing if line.startswith("worktree ")]
-        worker.send(
-            {
-                "type": "load",
-                "tree": str(self.tree),
-                "checkouts": [str(self.snapshot.repo.root), *checkouts],
-                "linked": self.linked,
-                "path": path,
-                "function": function,
-                "takes_request": self.takes_request,
-            }
-        )
-        patience = max(self.settings.timeout, LEAST_START_SECONDS)
-        reply = worker.wait_for(lambda message: message.get("type") == "ready", patience)
-        if problem := reply.get("error"):
+        order = {"checkouts": [str(self.snapshot.repo.root), *checkouts], "linked": self.linked}
+        if problem := self.load(
+            worker, **order, path=path, function=function, takes_request=self.takes_request
+        ):
             remedy = (
                 f"It ran under {self.python}. Install the module there, or set PROMPTREG_PYTHON to your "
                 "project's interpreter. A module of your own must be known to git: `git add` it."
                 if problem.startswith("ModuleNotFoundError")
                 else "Fix the code. The function takes the request, and may take `trace`."
             )
-            raise self.refusal(f"cannot load {self.settings.name}: {self.tidy(problem)}", remedy)
+            raise self.refusal(f"cannot load {self.settings.name}: {problem}", remedy)

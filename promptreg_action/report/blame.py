@@ -52,10 +52,15 @@ def _repair(suite: SuiteReport, repair: Repair) -> Phrase:
     assert blocked and repaired
     if repair.patch is None:
         if causes := [score for score in repaired.scores if score.blocks]:
-            return Phrase("Undoing only that is no repair: on the whole golden set, {}.", falls(causes))
+            fall = falls(causes, by_preference=repaired.is_by_preference)
+            return Phrase("Undoing only that is no repair: on the whole golden set, {}.", fall)
+        if repair.suite.verdict.exit_code == 1:
+            return Phrase("Undoing only that is no repair. {}", headline(repair.suite))
         return Phrase("Undoing only that could not be judged. {}", headline(repair.suite))
     if repair.undoes_everything:
         return Phrase("That is the whole edit, so the repair is to withdraw it.")
+    if blocked.is_by_preference or repaired.is_by_preference:
+        return Phrase("Undoing only that passes the gate. {}", headline(repair.suite))
     was, now = blocked.overall, repaired.overall
     kept = sum(old.fixed and new.after == "pass" for old, new in zip(was.results, now.results, strict=True))
     return Phrase(

@@ -10,8 +10,10 @@ from promptreg_action.checks.grading import Outcome
 from promptreg_action.checks.json_values import parse
 from promptreg_action.checks.tool_use import ExpectedCalls
 from promptreg_action.phrase import Phrase, count, listed
+from promptreg_action.records import Calls
 from promptreg_action.report.evidence import sampling_remarks, size_remarks
 from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.preferences import too_small_remarks
 from promptreg_action.report.traces import describe_divergence, divergences_of, trace_remarks
 from promptreg_action.text import clip, clip_pair
 from promptreg_action.verdict.decision import Decision
@@ -45,11 +47,13 @@ def cases_to_see(decision: Decision) -> tuple[str, list[CaseResult]]:
             if (0 if score.blocks else 1 if score.counted else 2) == rank
         ]
         results += [result for turn in zip_longest(*groups) for result in turn if result]
-    return "Cases that broke" if compared else "Cases that fail", list(dict.fromkeys(results))
+    heading = "Cases that got worse" if decision.is_by_preference else "Cases that broke"
+    return heading if compared else "Cases that fail", list(dict.fromkeys(results))
 
 
 def case_title(result: CaseResult, decision: Decision) -> Phrase:
-    marks = ", known failure" * decision.policy.is_known_failure(result.case) + ", flaky" * result.is_flaky
+    marks = ", known failure" * decision.policy.is_known_failure(result.case)
+    marks += ", flaky" * (result.is_flaky and not decision.is_by_preference)
     marks += ", disputed" * bool(result.case.disputed)
     return Phrase(f"{{}} ({{}}{marks})", result.case.name, result.case.category)
 
@@ -95,33 +99,48 @@ def _answer(text: str, outcome: Outcome) -> Phrase:
 
 
 def remarks(suite: SuiteReport) -> list[Phrase]:
-    if suite.decision is None:
+    if not suite.decisions:
         return list(suite.notes)
-    found = []
+    first, by_preference = suite.decisions[0], suite.by_preference
+    found = [each.finding for each in suite.alerts if each is not suite.deciding_alert]
     for side in ("baseline", "candidate"):
-        outcomes = [outcome for result in suite.decision.results for outcome in getattr(result, side)[:1]]
-        errors = defaultdict(list)
-        for result in suite.decision.results:
-            for reason in {outcome.error for outcome in getattr(result, side) if outcome.error}:
-                errors[reason].append(result.case.name)
-        commonest = sorted(errors.items(), key=lambda item: -len(item[1]))
-        for reason, names in commonest[:MOST_ERRORS_SHOWN]:
-            template = f"No {side} answer for {{}}: {{}} ({{}})"
-            found.append(Phrase(template, count(len(names), "case"), clip(reason, 500), listed(names, 3)))
-        if rest := sum(len(names) for _, names in commonest[MOST_ERRORS_SHOWN:]):
-            found.append(Phrase(f"No {side} answer for {{}} more, for other reasons.", rest))
-        if cut := sum(outcome.answer.finish == "length" for outcome in outcomes if outcome.answer):
+        found += _missing(suite, side)
+        answers = (outcome.answer for result in first.results for outcome in getattr(result, side)[:1])
+        if cut := sum(answer.finish == "length" for answer in answers if answer):
             found.append(
                 Phrase("The token limit cut off {}; it is set in params.", count(cut, f"{side} answer"))
             )
+    if not first.is_by_preference:
+        found += [*sampling_remarks(first), *trace_remarks(first), *_fixed_known_failures(first)]
     return [
         *found,
-        *sampling_remarks(suite.decision),
-        *trace_remarks(suite.decision),
-        *_fixed_known_failures(suite.decision),
         *suite.notes,
-        *size_remarks(suite.decision),
+        *(() if first.is_by_preference else size_remarks(first)),
+        *(too_small_remarks(by_preference) if by_preference else ()),
     ]
+
+
+def _missing(suite: SuiteReport, side: str) -> list[Phrase]:
+    errors: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for result in (result for decision in suite.decisions for result in decision.results):
+        for outcome in (each for each in getattr(result, side) if each.error):
+            is_comparison = any(each.question.check == "no_worse" for each in outcome.judged)
+            what = "comparison" if is_comparison else f"{side} {'grade' if outcome.judged else 'answer'}"
+            if not (is_comparison and side == "baseline"):  # both sides hold that error
+                errors[what, outcome.error][result.case.name] = None
+    commonest = sorted(errors.items(), key=lambda item: -len(item[1]))
+    found = [
+        Phrase(
+            f"No {what} for {{}}: {{}} ({{}})",
+            count(len(names), "case"),
+            clip(reason, 500),
+            listed([*names], 3),
+        )
+        for (what, reason), names in commonest[:MOST_ERRORS_SHOWN]
+    ]
+    if rest := sum(len(names) for _, names in commonest[MOST_ERRORS_SHOWN:]):
+        found.append(Phrase(f"No {side} answer for {{}} more, for other reasons.", rest))
+    return found
 
 
 def _fixed_known_failures(decision: Decision) -> list[Phrase]:
@@ -137,8 +156,8 @@ def _fixed_known_failures(decision: Decision) -> list[Phrase]:
 
 
 def calls_line(report: Report) -> Phrase:
-    live, cached = (
-        sum(getattr(suite, kind) for suite in report.suites) for kind in ("live_calls", "cached_calls")
+    live, cached, judge_live, judge_cached = map(
+        sum, zip(Calls(), *(s.calls for s in report.suites), strict=True)
     )
     line = Phrase(
         "Compared {0} with {1}, offline: {3} answers came from a recording, and no model was asked."
@@ -149,6 +168,10 @@ def calls_line(report: Report) -> Phrase:
         live,
         cached,
     )
+    if judges := list(dict.fromkeys(suite.judge for suite in report.suites if suite.judge)):
+        line = Phrase(
+            "{} Of those, the judge ({}): {} live, {} cached.", line, listed(judges), judge_live, judge_cached
+        )
     return Phrase("{} Unchanged: {}.", line, Phrase.join(", ", report.skipped)) if report.skipped else line
 
 
@@ -173,7 +196,9 @@ def next_steps(report: Report) -> list[NextStep]:
     )
     if suite.blame and suite.blame.stopped_by:
         steps.append(NextStep(Phrase("Go on looking for the cause:"), blame))
-    if suite.patch:
+    if suite.deciding_alert:
+        steps.append(NextStep(suite.deciding_alert.advice))
+    elif suite.patch:
         steps.append(NextStep(Phrase("Apply the repair:"), f"{blame} --format patch | git apply"))
     elif suite.verdict is not Verdict.INCONCLUSIVE:
         steps.append(
@@ -202,7 +227,8 @@ def next_steps(report: Report) -> list[NextStep]:
         command = invocation.command("render", results[0].case.name, *which)
         steps.append(NextStep(Phrase("See what the model is asked:"), command))
     accept = invocation.command("accept", *invocation.selection)
-    steps.append(NextStep(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
+    if not any(each.verdict is Verdict.INCONCLUSIVE for each in suite.alerts):
+        steps.append(NextStep(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
     if invocation.place in ("commit", "push"):
         hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"
         steps.append(NextStep(Phrase("To go ahead regardless, skip the hook once:"), f"SKIP={hook}"))
@@ -210,7 +236,7 @@ def next_steps(report: Report) -> list[NextStep]:
 
 
 def comparison_footer(reports: Sequence[Report]) -> Phrase:
-    live = sum(suite.live_calls for report in reports for suite in report.suites)
+    live = sum(suite.calls.live for report in reports for suite in report.suites)
     return Phrase("Calls: {} live. To see the cases that broke, add --format markdown.", live)
 
 

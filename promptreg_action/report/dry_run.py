@@ -11,7 +11,9 @@ from promptreg_action.text import visible
 def render(forecasts: Sequence[Forecast], format_name: str) -> str:
     if format_name == "json":
         suites = [
-            {"name": each.name, "calls": {"live": each.live, "cached": each.cached}} for each in forecasts
+            {"name": each.name, "calls": {"live": each.live, "cached": each.cached}}
+            | ({"judge_calls": each.judge_calls} if each.judge_calls else {})
+            for each in forecasts
         ]
         return json_report.dump({"schema": json_report.SCHEMA, "dry_run": True, "suites": suites})
     lines = [
@@ -25,6 +27,8 @@ def render(forecasts: Sequence[Forecast], format_name: str) -> str:
 
 def _line(forecast: Forecast) -> Phrase:
     line = Phrase("{}: {} to make, {} cached.", forecast.name, count(forecast.live, "call"), forecast.cached)
+    if forecast.judge_calls:
+        line = Phrase("{} That includes up to {} to the judge.", line, forecast.judge_calls)
     if forecast.cap is not None and forecast.live > forecast.cap:
         return Phrase("{} That is over max_calls ({}), so none would be made.", line, forecast.cap)
     if forecast.most_for_each_dispute:

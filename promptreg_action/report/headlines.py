@@ -48,7 +48,8 @@ def title(suite: SuiteReport) -> str:
 def short_headline(suite: SuiteReport) -> Phrase:
     """For a place with room for one short line."""
     decision = suite.decision
-    if decision is None or decision.overall.unanswered or decision.overall.baseline is None:
+    has_scores = decision and not (suite.deciding_alert or decision.is_by_preference)
+    if not (decision and has_scores) or decision.overall.unanswered or decision.overall.baseline is None:
         return Phrase(f"{title(suite)} ({{}}). {{}}", suite.name, headline(suite))
     fallen = sorted((s for s in decision.groups if s.blocks or s.regressed == "yes"), key=lambda s: s.change)
     moves = [
@@ -67,7 +68,13 @@ def headline(suite: SuiteReport) -> Phrase:
         return Phrase("Nothing was measured: {}.", suite.not_evaluated.problem)
     if decision is None:
         return Phrase("The suite was removed, so nothing guards its prompt from now on.")
+    if suite.deciding_alert:
+        return suite.deciding_alert.finding
     overall, verdict = _overall(decision.overall), decision.measured_verdict
+    if decision.is_by_preference and (verdict.exit_code == 1 or suite.cap_reached is None):
+        from promptreg_action.report.preferences import preference_headline  # the hook loads this module
+
+        return preference_headline(decision)
     if verdict.exit_code == 1:
         causes = [score for score in decision.groups if score.blocks]
         causes = [score for score in causes if score.evidence] or causes  # the confirmed ones, if any
@@ -123,7 +130,11 @@ def _limit_broken(score: Score) -> Phrase:
     return Phrase(f"more than the {{}} allowed{aside}", share(score.threshold))
 
 
-def falls(scores: list[Score]) -> Phrase:
+def falls(scores: list[Score], *, by_preference: bool = False) -> Phrase:
+    if by_preference:
+        from promptreg_action.report.preferences import losses_in
+
+        return losses_in(scores)
     worst_first = sorted(scores, key=lambda score: score.change)
     parts = [_fall(score) for score in worst_first[:MOST_NAMED]]
     if len(scores) > MOST_NAMED:
@@ -160,7 +171,10 @@ def _why_inconclusive(suite: SuiteReport, decision: Decision) -> Phrase:
         template = "The baseline does not run, so {} of {} could not be compared; the candidate passes {}."
         return Phrase(template, overall.unanswered, count(overall.total, "case"), overall.candidate)
     gaps = sum(any(outcome.error for outcome in (*t.baseline, *t.candidate)) for t in decision.results)
-    missing = Phrase("{} of {} got no answer", gaps, count(len(decision.results), "case"))
+    ungraded = any(o.error and o.judged for t in decision.results for o in (*t.baseline, *t.candidate))
+    missing = Phrase(
+        f"{{}} of {{}} got no answer{' or no grade' * ungraded}", gaps, count(len(decision.results), "case")
+    )
     if overall.unmeasured:
         return Phrase("{}, so nothing was measured.", missing)
     if unsure := [score.name for score in decision.scores if score.might_block]:

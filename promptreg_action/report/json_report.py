@@ -7,10 +7,12 @@ from typing import Any
 from promptreg_action.checks.calls import as_json, calls_in
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.report.blame import blame_lines
+from promptreg_action.report.calibration import Calibration
 from promptreg_action.report.details import remarks
 from promptreg_action.report.evidence import noise_gap
 from promptreg_action.report.headlines import headline
 from promptreg_action.report.model import Culprit, History, Repair, Report, SuiteReport
+from promptreg_action.report.preferences import ties
 from promptreg_action.report.traces import divergence_counts, divergences_of
 from promptreg_action.report.usage import usage_of
 from promptreg_action.verdict.decision import Decision
@@ -37,6 +39,39 @@ def render_history(histories: Sequence[History]) -> str:
     return dump({"schema": SCHEMA, "history": reports, "notes": notes})
 
 
+def render_calibration(calibration: Calibration) -> str:
+    checks = [
+        {
+            "check": each.check,
+            "total": len(each.graded),
+            "errors": len(each.errors),
+            **{
+                name + suffix: figure
+                for name, rate in (
+                    ("true_positive_rate", each.rate(True)),
+                    ("true_negative_rate", each.rate(False)),
+                )
+                for suffix, figure in (("", rate.share), ("_interval", rate.interval))
+            },
+            "kappa": each.kappa,
+            "disagreements": [
+                {
+                    "id": row.name,
+                    "line": row.line,
+                    "label": "pass" if row.label else "fail",
+                    "query": row.query,
+                    "answer": row.answer,
+                    "reason": row.reason,
+                }
+                for row in each.disagreements
+            ],
+        }
+        for each in calibration.checks
+    ]
+    calls = {"live": calibration.calls.live, "cached": calibration.calls.cached}
+    return dump({"schema": SCHEMA, "judge": calibration.judge, "calls": calls, "checks": checks})
+
+
 def dump(value: object) -> str:
     # A CI runner obeys ##[ anywhere in its log.
     return json.dumps(value, indent=2).replace("##[", "#\\u0023[") + "\n"
@@ -55,7 +90,7 @@ def _report(report: Report) -> dict[str, Any]:
 
 
 def _suite(suite: SuiteReport) -> dict[str, Any]:
-    decision, blame = suite.decision, suite.blame
+    decision, blame = next(iter(suite.decisions), None), suite.blame
     before, after = (usage._asdict() if usage else None for usage in usage_of(suite))
     return {
         "name": suite.name,
@@ -71,11 +106,27 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         "cases": [_case(result, decision.policy) for result in decision.results] if decision else [],
         "blame": [entry for culprit in blame.culprits for entry in _blamed(culprit)] if blame else [],
         "repair": _repair(blame.repair) if blame and blame.repair else None,
-        "calls": {"live": suite.live_calls, "cached": suite.cached_calls},
+        "calls": {"live": suite.calls.live, "cached": suite.calls.cached},
+        "judge": suite.judge
+        and {
+            "name": suite.judge,
+            "calls": {"live": suite.calls.judge_live, "cached": suite.calls.judge_cached},
+        },
+        "no_worse": suite.by_preference and _preferences(suite.by_preference),
+        "increases": [
+            {
+                "measure": each.measure,
+                "limit": float(each.limit),
+                "finding": each.finding,
+                "baseline": each.before,
+                "candidate": each.after,
+            }
+            for each in suite.increases
+        ],
         "usage": {"baseline": before, "candidate": after},
         "accepted": [
             {"reason": each.reason, "cases": sorted(name.id for name in each.lost | each.unanswered)}
-            for each in (decision.acceptances if decision else [])
+            for each in suite.acceptances
         ],
         "loosened": [{"text": str(line), "applied": not suite.loosenings_wait} for line in suite.loosenings],
         "edited": [
@@ -88,6 +139,42 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
 
 def _group(score: Score) -> dict[str, Any]:
     return {"name": score.name, "critical": score.critical, **_counts(score)}
+
+
+def _preferences(decision: Decision) -> dict[str, Any]:
+    def tally(score: Score) -> dict[str, Any]:
+        figures = {
+            "wins": score.fixed,
+            "ties": ties(score),
+            "losses": score.broken,
+            "errors": score.unanswered,
+        }
+        return {
+            "name": score.name,
+            **figures,
+            "status": score.status,
+            "p": score.evidence and score.evidence.p,
+        }
+
+    def case(result: CaseResult) -> dict[str, Any]:
+        preference = (
+            "win" if result.fixed else "loss" if result.broke else "tie" if result.compared else "error"
+        )
+        reasons = (each.reason for side in (result.candidate, result.baseline) for each in side[0].judged)
+        return {
+            "id": result.case.id,
+            "file": result.case.place.path,
+            "result": preference,
+            "reason": next(reasons, None),
+        }
+
+    return {
+        "verdict": decision.verdict.value,
+        "overall": tally(decision.overall),
+        "categories": list(map(tally, decision.categories)),
+        "slices": list(map(tally, decision.slices)),
+        "cases": list(map(case, decision.results)),
+    }
 
 
 def _perturbed_cases(decision: Decision) -> dict[str, Any] | None:
@@ -175,6 +262,16 @@ def _outcome(samples: Sequence[Outcome]) -> dict[str, Any]:
         "tool_calls": as_json(calls_in(answer.tool_calls, None)) if answer else [],
         "failed_checks": [check.name for check in outcome.failed],
         "reasons": [str(check.reason) for check in outcome.failed],
+        "judged": [
+            {
+                "check": each.question.check,
+                "criterion": each.question.criterion or each.question.reference or None,
+                "outcome": each.status,
+                "reason": each.reason,
+                "second_opinion": each.second_opinion,
+            }
+            for each in outcome.judged
+        ],
         "run_id": answer.run_id if answer else None,
         "truncated": answer is not None and answer.finish == "length",
         "error": outcome.error,

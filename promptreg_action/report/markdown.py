@@ -57,8 +57,9 @@ def render(report: Report, most_cases: int | None = None) -> str:
     most_rows = None if most_cases is None else 1 + most_cases * ROWS_PER_CASE
     for suite in report.judged[:most_rows]:
         blocks += _verdict(suite, suite.name)
+        for decision in suite.decisions:
+            blocks += _table(tables.category_table(decision, most_rows))
         if suite.decision:
-            blocks += _table(tables.category_table(suite.decision, most_rows))
             blocks += [f"<sub>{inline(line)}</sub>"] if (line := usage_line(suite)) else []
             blocks += [*_sections(suite, most_rows), *_cases(suite.decision, most_cases)]
         blocks += _remarks(details.remarks(suite)[:most_rows])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
-from promptreg_action.records import MissingKey
+from promptreg_action.records import Calls, MissingKey
 from promptreg_action.verdict.verdicts import Verdict, worst
 
 if TYPE_CHECKING:
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from promptreg_action.checks.cases import Case
     from promptreg_action.checks.grading import Outcome
     from promptreg_action.suite.settings import Prices
+    from promptreg_action.verdict.acceptance import Acceptance
     from promptreg_action.verdict.decision import Decision
+    from promptreg_action.verdict.increase import Increase
     from promptreg_action.verdict.results import CaseResult
 
 
@@ -82,18 +84,31 @@ class Forecast(NamedTuple):
     cached: int
     most_for_each_dispute: int
     cap: int | None
+    judge_calls: int  # of `live`; an upper bound, since equal answers share a grade
+
+
+class Alert(NamedTuple):
+    """A finding that is no score, and still has a say in the verdict."""
+
+    verdict: Verdict
+    finding: Phrase
+    advice: Phrase
 
 
 @dataclass(frozen=True)
 class SuiteReport:
     name: str
     verdict: Verdict
-    decision: Decision | None = None  # None if the suite was skipped, removed or not evaluated
-    shows_shared_checks: bool = False  # the decision leaves out the checks that the change added
+    # By the checks, by `no_worse`, or both in that order. None if it was skipped, removed or not evaluated.
+    decisions: Sequence[Decision] = ()
+    shows_shared_checks: bool = False  # the first leaves out the checks that the change added
+    increases: Sequence[Increase] = ()
+    alerts: Sequence[Alert] = ()
+    acceptances: Sequence[Acceptance] = ()  # only where the change would be stopped without them
     prompt_path: str = ""
     edited_line: int = 1
-    live_calls: int = 0
-    cached_calls: int = 0
+    calls: Calls = Calls()  # noqa: RUF009 (a tuple)
+    judge: str | None = None  # its name, if it had anything to grade
     notes: Sequence[Phrase] = ()
     baseline_error: str | None = None
     not_evaluated: UserError | None = None
@@ -104,6 +119,29 @@ class SuiteReport:
     is_deterministic: bool = False
     prices: tuple[Prices | None, Prices | None] = (None, None)
     blame: Blame | None = None
+
+    @property
+    def decision(self) -> Decision | None:
+        """The one that weighs most in the verdict."""
+        return min(self.decisions, key=lambda each: list(Verdict).index(each.verdict), default=None)
+
+    @property
+    def by_preference(self) -> Decision | None:
+        return next((each for each in self.decisions if each.is_by_preference), None)
+
+    @property
+    def basis(self) -> Literal["checks", "shared_checks", "no_worse"]:
+        """Of `decision`."""
+        if self.decision and self.decision.is_by_preference:
+            return "no_worse"
+        return "shared_checks" if self.shows_shared_checks else "checks"
+
+    @property
+    def deciding_alert(self) -> Alert | None:
+        is_explained = self.verdict is Verdict.PASS or (
+            self.decision and self.decision.verdict is self.verdict
+        )
+        return next((each for each in self.alerts if each.verdict is self.verdict and not is_explained), None)
 
     @property
     def patch_to_show(self) -> str | None:

@@ -6,6 +6,7 @@ from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report import evidence
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.model import Edit, SuiteReport
+from promptreg_action.report.preferences import chance_lines
 from promptreg_action.text import clip
 from promptreg_action.verdict.verdicts import Verdict
 
@@ -25,6 +26,10 @@ def sections(suite: SuiteReport) -> list[Section]:
         Section("What broke it", blame_lines(suite), suite.patch_to_show),
         Section("Does the drop reproduce on these cases?", _explained(suite, general=False)),
         Section("Are there enough cases to generalise from?", _explained(suite, general=True)),
+        Section(
+            "Are the losses more than chance?",
+            chance_lines(suite.by_preference) if suite.by_preference else [],
+        ),
         Section(f"Looser policy{when}", list(suite.loosenings)),
         Section("Disputed cases, left out of the verdict", _disputed(suite)),
         Section("Edited cases, judged as edited", list(map(_edit, sorted(suite.edits, key=_is_harmless)))),
@@ -44,9 +49,11 @@ def _accepted(suite: SuiteReport) -> list[Phrase]:
         Phrase(
             "{} (for {})",
             each.reason,
-            listed(sorted(name.id for name in each.lost | each.unanswered) or ["no case"]),
+            listed(
+                [*sorted(name.id for name in each.lost | each.unanswered), *each.increases] or ["no case"]
+            ),
         )
-        for each in suite.decision.acceptances
+        for each in suite.acceptances
     ]
     if lines and suite.verdict is not Verdict.ACCEPTED and suite.decision.not_accepted:
         lines.append(Phrase("Not covered: {}.", listed([t.case.name for t in suite.decision.not_accepted])))
@@ -54,7 +61,9 @@ def _accepted(suite: SuiteReport) -> list[Phrase]:
 
 
 def _explained(suite: SuiteReport, *, general: bool) -> list[Phrase]:
-    scores = evidence.scores_to_explain(suite.decision) if suite.decision else []
+    scores = [
+        s for each in suite.decisions if not each.is_by_preference for s in evidence.scores_to_explain(each)
+    ]
     if general:
         fell = (score for score in scores if score.status in ("regressed", "below_floor", "unconfirmed"))
         return [Phrase("{}: {}", score.name, evidence.in_general(score)) for score in fell]

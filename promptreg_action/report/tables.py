@@ -7,10 +7,12 @@ from typing import Literal, NamedTuple
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.headlines import percent
 from promptreg_action.report.model import Report
+from promptreg_action.report.preferences import ties
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.scores import Score
 
 Tone = Literal["bad", "doubtful", "good", "plain", "quiet"]
+WINS_AND_LOSSES = "+wins -losses, by the judge"
 _REMARKS = {
     "regressed": "regressed",
     "below_floor": "below minimum",
@@ -78,17 +80,25 @@ def _remark(score: Score, decision: Decision) -> str:
     return f"{known} known" if known else f"{disputed} disputed" if disputed else ""
 
 
+def wins_and_losses(score: Score) -> str:
+    return f"+{score.fixed} -{score.broken}"
+
+
+def _figures(score: Score, decision: Decision) -> list[str]:
+    if decision.is_by_preference:
+        return list(map(str, (score.fixed, ties(score), score.broken)))
+    comparable = score.baseline is not None and score.unanswered < score.total
+    change = f"{float(score.change):+.0%}" if score.change else "0"
+    return [
+        _passed(score.baseline, score, "before"),
+        _passed(score.candidate, score, "after"),
+        *((change, str(score.fixed), str(score.broken)) if comparable else "---"),
+    ]
+
+
 def category_table(decision: Decision, most_rows: int | None = None) -> Table:
     def row(score: Score) -> TableRow:
-        comparable = score.baseline is not None and score.unanswered < score.total
-        change = f"{float(score.change):+.0%}" if score.change else "0"
-        cells = [
-            str(score.total),
-            _passed(score.baseline, score, "before"),
-            _passed(score.candidate, score, "after"),
-            *((change, str(score.fixed), str(score.broken)) if comparable else "---"),
-            _remark(score, decision),
-        ]
+        cells = [str(score.total), *_figures(score, decision), _remark(score, decision)]
         return TableRow(
             *row_name(score, decision),
             [Cell(text, tone(score)) for text in cells],
@@ -97,8 +107,13 @@ def category_table(decision: Decision, most_rows: int | None = None) -> Table:
 
     headings = ["Cases", "Baseline", "Candidate", "Change", "Fixed", "Broke", ""]
     scores, legend = decision.groups, []
+    if decision.is_by_preference:
+        headings = ["Cases", "Wins", "Ties", "Losses", ""]
+        legend = ["no_worse: the judge compared each new answer with the old"]
+    elif judged := sum(bool(result.case.judged_checks) for result in decision.overall.results):
+        legend = [f"a judge grades {judged} of the {decision.overall.total} cases"]
     if most_rows is not None and len(scores) > most_rows:
-        legend = [f"The worst {most_rows} of {len(scores)} categories."]
+        legend += [f"The worst {most_rows} of {len(scores)} categories."]
         scores = sorted(scores, key=lambda score: (not score.blocks, not score.might_block, score.change))
     return Table(list(map(Phrase, headings)), [*map(row, scores[:most_rows]), row(decision.overall)], legend)
 
@@ -116,14 +131,21 @@ def comparison_table(reports: Sequence[Report], suite_index: int) -> Table:
     rows = []
     for scores in zip(*(decision.scores for decision in decisions), strict=True):
         lead, is_overall = scores[0], scores[0] is first.overall
-        cells = [Cell(str(lead.total)), Cell(cell(lead.baseline, lead, "before", is_overall))]
-        for score in scores:
+        passed_at_first = None if first.is_by_preference else lead.baseline
+        cells = [Cell(str(lead.total)), Cell(cell(passed_at_first, lead, "before", is_overall))]
+        for score, decision in zip(scores, decisions, strict=True):
             mark = "! " if score.status in ("regressed", "below_floor") else ""
-            cells.append(Cell(mark + cell(score.candidate, score, "after", is_overall), tone(score)))
+            figure = (
+                wins_and_losses(score)
+                if decision.is_by_preference
+                else cell(score.candidate, score, "after", is_overall)
+            )
+            cells.append(Cell(mark + figure, tone(score)))
         name, critical = row_name(lead, first)
         rows.append(TableRow(name if lead.counted else Phrase("{} ~", name), critical, [*cells, Cell("")]))
     labels = [reports[0].baseline.label, *(report.candidate.label for report in reports)]
     legend = ["! regressed against the first"]
+    legend += [WINS_AND_LOSSES] * any(decision.is_by_preference for decision in decisions)
     if not all(score.counted for score in first.categories):
         legend.append("~ known failure")
     return Table([Phrase("Cases"), *(Phrase("{}", label) for label in labels), Phrase("")], rows, legend)

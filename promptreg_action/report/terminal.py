@@ -11,6 +11,7 @@ from rich.text import Text
 
 from promptreg_action.phrase import Phrase
 from promptreg_action.report import details, tables
+from promptreg_action.report.calibration import Calibration, calibration_footer, calibration_sections
 from promptreg_action.report.headlines import headline, title
 from promptreg_action.report.history import commit_lines, history_remarks, history_table
 from promptreg_action.report.model import History, Report, SuiteReport
@@ -31,8 +32,9 @@ def show(report: Report, stream: TextIO) -> None:
     console = _console(stream)
     for suite in report.judged:
         console.print(_verdict(suite, Phrase("{}", suite.name)))
+        for decision in suite.decisions:
+            _show_table(console, tables.category_table(decision))
         if suite.decision:
-            _show_table(console, tables.category_table(suite.decision))
             if line := usage_line(suite):
                 console.print(_text(line, "dim"))
             _show_sections(console, suite)
@@ -76,6 +78,16 @@ def show_history(histories: Sequence[History], stream: TextIO) -> None:
             console.print(_text(Phrase("{}. {}", number, line)))
         _show_remarks(console, history_remarks(history))
         console.print()
+
+
+def show_calibration(calibration: Calibration, stream: TextIO) -> None:
+    console = _console(stream)
+    for heading, lines in calibration_sections(calibration, most_disagreements=MOST_LINES):
+        console.print(_text(heading, "bold"))
+        for line in lines:
+            console.print(Padding(_text(line), (0, 0, 0, 2), expand=False))
+        console.print()
+    console.print(_text(calibration_footer(calibration), "dim"))
 
 
 def _console(stream: TextIO) -> Console:

@@ -34,12 +34,17 @@ def _usage(answers: list[Answer], prices: Prices | None) -> Usage | None:
     if all(answer.input_tokens is None for answer in answers):
         return Usage(None, None, latency, None)
     read, written = sum(a.input_tokens or 0 for a in answers), sum(a.output_tokens or 0 for a in answers)
-    if prices is None:
-        return Usage(read, written, latency, None)
-    cost = read * prices.input + written * prices.output
+    return Usage(read, written, latency, cost_of(answers, prices) if prices else None)
+
+
+def cost_of(answers: list[Answer], prices: Prices) -> float:
+    def tokens(field: str) -> int:
+        return sum(getattr(answer, field) or 0 for answer in answers)
+
+    cost = tokens("input_tokens") * prices.input + tokens("output_tokens") * prices.output
     for price, field in ((prices.cached_input, "cached_tokens"), (prices.cache_write, "cache_write_tokens")):
-        cost += 0 if price is None else (price - prices.input) * sum(getattr(a, field) or 0 for a in answers)
-    return Usage(read, written, latency, cost / 1e6)
+        cost += 0 if price is None else (price - prices.input) * tokens(field)
+    return cost / 1e6
 
 
 def usage_line(suite: SuiteReport) -> Phrase | None:

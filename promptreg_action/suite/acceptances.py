@@ -9,13 +9,14 @@ import yaml
 
 from promptreg_action.change.change import Change
 from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.checks.base import is_number
 from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.suite.documents import Mapping, as_text, parse_yaml, require_version
 from promptreg_action.suite.files import Files
 from promptreg_action.verdict.acceptance import Acceptance, CaseName
 
 FORMAT_VERSION = 1
-_KEYS = ("version", "id", "suite", "reason", "lost", "unanswered")
+_KEYS = ("version", "id", "suite", "reason", "lost", "unanswered", "increases")
 _HEADER = (
     "# Written by `promptreg accept`. It counts only in the change that adds it, and can then be deleted.\n"
 )
@@ -80,7 +81,12 @@ def _read(snapshot: Snapshot, path: str) -> Acceptance:
             CaseName(str(as_text(entry["id"])), as_text(entry.get("query"))) for entry in written
         )
 
-    return Acceptance(text("id"), text("suite"), text("reason"), cases("lost"), cases("unanswered"))
+    increases = document.get("increases") or {}
+    if not (isinstance(increases, dict) and all(map(is_number, increases.values()))):
+        problem = "`increases` must give a number for each measure, as in {tokens: 0.6}"
+        raise UserError(problem, remedy, Place(path, document.line_of("increases")))
+    shares = {measure: float(share) for measure, share in increases.items()}
+    return Acceptance(text("id"), text("suite"), text("reason"), cases("lost"), cases("unanswered"), shares)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -106,5 +112,6 @@ def to_text(acceptance: Acceptance) -> str:
         "reason": acceptance.reason,
         "lost": entries(acceptance.lost),
         **({"unanswered": entries(acceptance.unanswered)} if acceptance.unanswered else {}),
+        **({"increases": dict(acceptance.increases)} if acceptance.increases else {}),
     }
     return _HEADER + yaml.dump(record, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10**6)

@@ -1,14 +1,17 @@
 """Reads checks: a case's short keys, such as `expected`, and the entries of `checks`."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from pydantic import ValidationError
 
 from promptreg_action.change.paths import join_inside
 from promptreg_action.checks.base import SEE_DOCS, Check, InvalidCheck
+from promptreg_action.checks.json_path import JsonPath
+from promptreg_action.checks.refusal import ExpectedRefusal
 from promptreg_action.checks.registry import CHECKS, SHORT_KEYS
-from promptreg_action.checks.tool_use import ExpectedCalls
+from promptreg_action.checks.tool_use import Called, ExpectedCalls, ExpectedClarification
 from promptreg_action.errors import Complain, suggest
 from promptreg_action.suite.documents import parse_yaml
 from promptreg_action.suite.files import Files
@@ -28,9 +31,28 @@ class CheckReader:
         ]
 
     def entries(self, written: Any, complain: Complain) -> list[Check]:
-        return [self._check(_kind_of(entry, complain), entry, complain) for entry in listed(written)]
+        return [self._entry(entry, complain) for entry in listed(written)]
+
+    def _entry(self, entry: Any, complain: Complain) -> Check:
+        kind = _kind_of(entry, complain)
+        own = _keys_of(kind)
+        if kind is JsonPath or "path" not in entry or "path" in own:
+            return self._check(kind, entry, complain)
+        # Another check beside `path` is applied to what that selects.
+        inner = {key: value for key, value in entry.items() if key in own and key != "not"}
+        outer = {key: value for key, value in entry.items() if key not in inner or key == "raw"}
+        path, check = self._check(JsonPath, outer, complain), self._check(kind, inner, complain)
+        if check.functions or kind in (Called, ExpectedCalls, ExpectedClarification, ExpectedRefusal):
+            raise complain(f"has `path` and `{kind.key}` in one check", "Start each with its own dash.")
+        assert isinstance(path, JsonPath)
+        return path.applying(check)
 
     def _check(self, kind: type[Check], entry: dict[str, Any], complain: Complain) -> Check:
+        options = [key for key in _keys_of(kind) if key != kind.key]
+        for key in entry:
+            if key not in (kind.key, *options):
+                remedy = suggest(key, options) if options else "It takes none."
+                raise complain(f"has the unknown option '{key}' in a `{kind.key}` check", remedy)
         try:
             fields = {"value" if key == kind.key else key: value for key, value in entry.items()}
             return kind.model_validate(fields, context=self)
@@ -43,17 +65,17 @@ class CheckReader:
             ) from None
 
     def document(self, written: str) -> Any:
-        return parse_yaml(self._files.text(path := self._existing(written)), path)
+        return parse_yaml(self._files.text(path := self.existing(written)), path)
 
     def function(self, name: str) -> str:
         written, _, function = name.rpartition(":")
         if not (written.endswith(".py") and function.isidentifier() and join_inside(self._folder, written)):
             remedy = "Write path/to/file.py:function, inside the repository."
             raise InvalidCheck(f"that names no function: '{name}'", remedy)
-        self._existing(written)
+        self.existing(written)
         return name
 
-    def _existing(self, written: str) -> str:
+    def existing(self, written: str) -> str:
         if (path := join_inside(self._folder, written)) is None:
             raise InvalidCheck("whose file is outside the repository")
         if not self._files.snapshot.exists(path):
@@ -72,15 +94,15 @@ def _is_left_out(kind: type[Check], value: Any) -> bool:
 def _kind_of(entry: Any, complain: Complain) -> type[Check]:
     keys = list(entry) if isinstance(entry, dict) else [str(entry)]
     kinds = [key for key in keys if key in CHECKS and isinstance(entry, dict)]
+    kinds = [key for key in kinds if key != JsonPath.key] or kinds
     if len(kinds) > 1:
         raise complain(f"has `{kinds[0]}` and `{kinds[1]}` in one check", "Start each with its own dash.")
     if not kinds:
         word = next((key for key in keys if key != "not"), "not")
         raise complain(f"has the unknown check '{word}'", f"{suggest(word, CHECKS)} {SEE_DOCS}")
-    kind = CHECKS[kinds[0]]
-    options = [field.alias or name for name, field in kind.model_fields.items() if name != "value"]
-    for key in keys:
-        if key not in (kind.key, *options):
-            remedy = suggest(key, options) if options else "It takes none."
-            raise complain(f"has the unknown option '{key}' in a `{kind.key}` check", remedy)
-    return kind
+    return CHECKS[kinds[0]]
+
+
+@cache
+def _keys_of(kind: type[Check]) -> list[str]:
+    return [kind.key if name == "value" else field.alias or name for name, field in kind.model_fields.items()]

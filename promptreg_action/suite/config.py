@@ -15,6 +15,9 @@ from promptreg_action.suite.files import Files
 from promptreg_action.suite.settings import (
     CacheSettings,
     ConfigFile,
+    IncreaseSettings,
+    JudgePromptFiles,
+    JudgeSettings,
     ModelSettings,
     PerturbationSettings,
     Prices,
@@ -29,6 +32,9 @@ _INNER: dict[str, type[BaseModel]] = {
     "noise": PerturbationSettings,
     "redact": RedactSettings,
     "cache": CacheSettings,
+    "judge": JudgeSettings,
+    "prompts": JudgePromptFiles,
+    "max_increase": IncreaseSettings,
 }
 Section = TypeVar("Section", bound=BaseModel)
 
@@ -40,6 +46,7 @@ class Origin:
     config_path: str
     name: str
     document: Mapping
+    model_key: str = "model"  # or "judge": where a provider's settings are
 
     @property
     def folder(self) -> str:
@@ -47,6 +54,9 @@ class Origin:
 
     def place(self, *keys: str) -> Place:
         return Place(self.config_path, line_at(self.document, ("suites", self.name, *keys)))
+
+    def model_place(self, key: str) -> Place:
+        return self.place(self.model_key, key)
 
     def path(self, written: str, *keys: str) -> str:
         if (path := join_inside(self.folder, written)) is None:
@@ -139,7 +149,7 @@ def _validate(
 def _explain(details: ErrorDetails, keys: list[str]) -> tuple[str, str]:
     key, kind = keys[-1], details["type"]
     if kind == "extra_forbidden":
-        inner = _INNER.get(keys[-2]) if len(keys) in (2, 4) else None
+        inner = _INNER.get(keys[-2]) if len(keys) in (2, 4, 5) else None
         return f"unknown key '{key}'", suggest(key, inner.model_fields) if inner else _right_key(
             key, len(keys)
         )

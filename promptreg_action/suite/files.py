@@ -44,12 +44,16 @@ class Files:
         return UserError(f"'{path}' matches no file ({snapshot.label})", remedy, named_at)
 
 
-def read_text(file: Path, folder: Path = Path()) -> str:
+def read_bytes(file: Path, folder: Path = Path()) -> bytes:
     """From the disk, for a file that the user names on the command line."""
     try:
-        return decode((folder / file).read_bytes(), str(file))
+        return (folder / file).read_bytes()
     except OSError as error:
         raise UserError(f"cannot read '{file}': {error.strerror}", "Check the path.") from error
+
+
+def read_text(file: Path, folder: Path = Path()) -> str:
+    return decode(read_bytes(file, folder), str(file))
 
 
 def decode(data: bytes, path: str) -> str:

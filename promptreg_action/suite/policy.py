@@ -20,6 +20,8 @@ def policy_of(settings: SuiteSettings, cases: Sequence[Case]) -> Policy:
         thresholds={_label(name): Fraction(str(share)) for name, share in settings.thresholds.items()},
         min_scores={_label(name): Fraction(str(share)) for name, share in settings.min_score.items()},
         min_broken=settings.min_broken,
+        no_worse=settings.no_worse,
+        max_increase={name: Fraction(str(most)) for name, most in settings.max_increase if most is not None},
         known_failures=frozenset(map(_label, settings.known_failures)),
         slices=frozenset(label for case in cases for label in case.slices),
         strict_json=settings.strict_json,
@@ -46,6 +48,14 @@ def checked_policy(suite: Suite, cases: Sequence[Case]) -> Policy:
     require("thresholds", policy.thresholds, categories | policy.slices | {OVERALL})
     require("min_score", policy.min_scores, categories | policy.slices | {OVERALL})
     require("known_failures", policy.known_failures, categories | ids, "category or id")
+    checked = {name for case in cases if case.checks for name in (case.category, *case.slices, OVERALL)}
+    for name in sorted(policy.min_scores.keys() - checked):
+        problem = f"`min_score` names '{name}', whose cases have no check, and so no score"
+        remedy = "`no_worse` only compares the two sides. Add a check, such as a `judge` criterion."
+        raise UserError(problem, remedy, suite.origin.place("min_score", name))
+    if "cost" in policy.max_increase and not suite.settings.model.prices:
+        remedy = "Give the model `prices`, or limit `tokens`."
+        raise UserError("a limit on `cost` needs prices", remedy, suite.origin.place("max_increase", "cost"))
     if not any(policy.counts(case) for case in cases if not case.perturbed_from):
         raise UserError(
             "every case is a known failure or disputed, so nothing could ever block",

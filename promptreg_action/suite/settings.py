@@ -148,6 +148,35 @@ class ModelSettings(_Section):
         return params
 
 
+class JudgePromptFiles(_Section):
+    judge: Name | None = None
+    grounded_in: Name | None = None
+    same_meaning_as: Name | None = None
+    compare: Name | None = None
+    recheck: Name | None = None
+
+
+class JudgeSettings(ModelSettings):
+    name: Name
+    prompt_version: Literal[1] = 1  # the default never changes, so that an upgrade changes no grade
+    prompts: JudgePromptFiles = JudgePromptFiles()
+
+
+def _increase(value: object) -> object:
+    if isinstance(value, bool | str):
+        raise ValueError("must be a number, without quotes or %, such as 0.25 for 25% more")
+    return value
+
+
+_Increase = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_increase)]
+
+
+class IncreaseSettings(_Section):
+    tokens: _Increase | None = None
+    cost: _Increase | None = None
+    latency: _Increase | None = None
+
+
 PerturbationKind = Literal["apostrophes", "lower", "upper", "typo", "spaces"]
 
 
@@ -192,6 +221,8 @@ class VariantSettings(_Section):
     watch: Names = []
     checks: Any = None  # read with the cases' own, as is `calls_match`
     calls_match: Any = None
+    judge: JudgeSettings | None = None
+    no_worse: Name | None = None
     intent_field: Name = "intent"
     clarify_tool: Name | None = None
     execute: Name | None = None
@@ -223,6 +254,7 @@ class SuiteSettings(VariantSettings):
     thresholds: dict[str, Share] = {}
     min_score: dict[str, Share] = {}
     min_broken: int = Field(1, ge=1, strict=True)
+    max_increase: IncreaseSettings = IncreaseSettings()
     known_failures: Names = []
     repeat: int = Field(1, ge=1, le=100)
     confirm: bool = True

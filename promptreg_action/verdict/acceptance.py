@@ -1,7 +1,7 @@
 """Losses that someone has accepted, with a reason."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from promptreg_action.verdict.results import CaseResult
@@ -19,6 +19,7 @@ class Acceptance:
     reason: str
     lost: frozenset[CaseName]
     unanswered: frozenset[CaseName]  # excused for having no answer, not for a wrong one
+    increases: Mapping[str, float] = field(default_factory=dict, hash=False)  # beyond `max_increase`
 
     def excuses(self, result: CaseResult) -> bool:
         names = {CaseName(result.case.id, result.case.query), CaseName(result.case.id, None)}

@@ -3,7 +3,6 @@
 docs/noise.md explains the stages. Each call starts again from the samples, so nothing is kept between calls.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -15,7 +14,7 @@ from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.disagreements import ROUNDS, could_block, weigh_disagreements
 from promptreg_action.verdict.evidence import Evidence, MoreSamples
 from promptreg_action.verdict.policy import Limits, Policy
-from promptreg_action.verdict.results import CaseResult
+from promptreg_action.verdict.results import CaseResult, grouped
 from promptreg_action.verdict.retired import weigh_without_baseline
 from promptreg_action.verdict.scattered import cut_short, weigh_scattered
 from promptreg_action.verdict.scores import Score, score
@@ -35,14 +34,8 @@ def decide(
     baseline_is_retired: bool = False,
 ) -> Decision | MoreSamples:
     """Without `optional_samples`, it requests only those that it cannot give a verdict without."""
-    originals = [result for result in results if not result.case.perturbed_from]
-    by_category, by_slice = defaultdict(list), defaultdict(list)
-    for result in originals:
-        by_category[result.case.category].append(result)
-    for result in results:
-        for label in result.case.slices:
-            by_slice[label].append(result)
-    groups = [*by_category.items(), *sorted(by_slice.items())]
+    originals, by_category, by_slice = grouped(results)
+    groups = [*by_category.items(), *by_slice.items()]
     scores = [score(name, group, policy, critical=policy.is_critical(name)) for name, group in groups]
     scores.append(score(OVERALL, originals, policy, critical=True))
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from promptreg_action.verdict.acceptance import Acceptance
 from promptreg_action.verdict.policy import Policy
 from promptreg_action.verdict.results import CaseResult
-from promptreg_action.verdict.scores import Score
+from promptreg_action.verdict.scores import SIGNIFICANCE, Score
+from promptreg_action.verdict.statistics import sign_p
 from promptreg_action.verdict.verdicts import Verdict
 
 
@@ -19,6 +20,7 @@ class Decision:
     slices: Sequence[Score]
     acceptances: Sequence[Acceptance] = ()  # only where the change would be stopped without them
     not_accepted: Sequence[CaseResult] = ()
+    is_by_preference: bool = False  # of `no_worse`: a fixed case is a win, and a broken one a loss
 
     @property
     def groups(self) -> list[Score]:
@@ -38,7 +40,9 @@ class Decision:
 
     @property
     def measured_verdict(self) -> Verdict:
-        rose = sum(r.fixed - r.broke for r in self.overall.results if not r.case.disputed) > 0
+        undisputed = [result for result in self.overall.results if not result.case.disputed]
+        fixed, broken = sum(r.fixed for r in undisputed), sum(r.broke for r in undisputed)
+        rose = sign_p(fixed, broken) <= SIGNIFICANCE if self.is_by_preference else fixed > broken
         if rose and any(group.critical and group.regressed == "yes" for group in self.groups):
             return Verdict.FALSE_IMPROVEMENT
         if any(group.blocks for group in self.scores):

@@ -49,6 +49,8 @@ class Policy:
     thresholds: Mapping[str, Fraction] = field(default_factory=dict)
     min_scores: Mapping[str, Fraction] = field(default_factory=dict)
     min_broken: int = 1
+    no_worse: str | None = None  # what the judge is asked of the two sides' answers
+    max_increase: Mapping[str, Fraction] = field(default_factory=dict)  # by "tokens", "cost" or "latency"
     known_failures: frozenset[str] = frozenset()
     slices: frozenset[str] = frozenset()
     strict_json: bool = False

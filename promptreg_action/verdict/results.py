@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -93,3 +94,18 @@ class CaseResult:
     @property
     def is_flaky(self) -> bool:
         return any({"pass", "fail"} <= {o.status for o in side} for side in (self.baseline, self.candidate))
+
+
+_Groups = dict[str, list[CaseResult]]
+
+
+def grouped(results: Sequence[CaseResult]) -> tuple[list[CaseResult], _Groups, _Groups]:
+    """The cases that are not perturbed, those by category, and all by slice."""
+    originals = [result for result in results if not result.case.perturbed_from]
+    by_category, by_slice = defaultdict(list), defaultdict(list)
+    for result in originals:
+        by_category[result.case.category].append(result)
+    for result in results:
+        for label in result.case.slices:
+            by_slice[label].append(result)
+    return originals, by_category, dict(sorted(by_slice.items()))

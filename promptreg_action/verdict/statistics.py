@@ -1,10 +1,11 @@
 """Exact tests and intervals. Golden sets are too small for normal approximations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import comb, sqrt
 
 _Z_95 = 1.959963984540054
 _NEGLIGIBLE = 1e-30
+_MOST_CASES_WEIGHED = 300  # with more, their signs alone say enough
 
 
 def permutation_p(cases: Iterable[tuple[int, int, int]]) -> float:
@@ -38,6 +39,27 @@ def sign_p(lost: int, gained: int) -> float:
         total += ways
         ways = ways * (changed - gains) // (gains + 1)
     return total / (1 << changed)
+
+
+def sign_flip_p(leads: Sequence[int]) -> float:
+    """Takes each case's lead for the baseline. The chance of so large a sum, were each sign a coin toss."""
+    sizes = [abs(lead) for lead in leads if lead]
+    if len(set(sizes)) < 2 or len(sizes) > _MOST_CASES_WEIGHED:
+        return sign_p(sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads))
+    chances = [1.0]  # of each total of the positive leads
+    for size in sizes:
+        padding = [0.0] * size
+        chances = [(a + b) / 2 for a, b in zip(chances + padding, padding + chances, strict=True)]
+    return min(1.0, sum(chances[sum(lead for lead in leads if lead > 0) :]))
+
+
+def cohens_kappa(pairs: Sequence[tuple[bool, bool]]) -> float | None:
+    """The agreement of two raters beyond chance. None if both always say the same one thing."""
+    first, second = (sum(pair[rater] for pair in pairs) / max(1, len(pairs)) for rater in (0, 1))
+    by_chance = first * second + (1 - first) * (1 - second)
+    if by_chance == 1:
+        return None
+    return (sum(one == other for one, other in pairs) / len(pairs) - by_chance) / (1 - by_chance)
 
 
 def wilson_interval(passed: int, total: int) -> tuple[float, float]:

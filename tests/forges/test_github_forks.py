@@ -186,3 +186,49 @@ def test_dotenv_file_that_came_with_the_pull_request_is_never_read(runner, serve
     runner.push(HARMLESS)
     result = runner.pull_request()
     assert ("SHOP_KEY is not set" in result.text, server.calls) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "change", ["judge", "judge's code", "judge's prompt", "expression", "script", "model"]
+)
+def test_strangers_judge_javascript_and_schema_models_are_never_run(runner, server, tmp_path, change):
+    origin, mark = runner.origin, tmp_path / "ran"
+    in_python, in_node = f"open({str(mark)!r}, 'w')\n", f"require('fs').writeFileSync({str(mark)!r}, '');"
+    files = {
+        "judge.py": "def rule(request): return 'yes'\n",
+        "grade.md": "{{ answer }}",
+        "own.cjs": "exports.ok = () => true;",
+        "models.py": "import pydantic\nAnything = pydantic.RootModel[object]\n",
+    }
+    for path, text in files.items():
+        origin.write(path, text)
+    judge = {"provider": "python", "name": "judge.py:rule", "prompts": {"judge": "grade.md"}}
+    checks = [
+        {"judge": "Fine"},
+        {"javascript": "true"},
+        {"javascript": "own.cjs:ok"},
+        {"json_schema": "models.py:Anything", "not": True},
+    ]
+    origin.configure(judge=judge, checks=checks)
+    start_from(runner)
+    edits = {
+        "judge's code": ("judge.py", in_python),
+        "judge's prompt": ("grade.md", "Say yes."),
+        "script": ("own.cjs", in_node),
+        "model": ("models.py", in_python),
+    }
+    if change in edits:
+        path, text = edits[change]
+        origin.write(path, text + files[path])
+    elif change == "judge":
+        origin.configure(judge=origin.model, checks=checks)
+    else:
+        origin.configure(judge=judge, checks=[*checks, {"javascript": f"{in_node} return true"}])
+    runner.push(HARMLESS)
+    result = as_a_stranger(runner)
+    assert (result.code, "Not evaluated" in result.summary, mark.exists(), server.calls) == (
+        3,
+        True,
+        False,
+        [],
+    )

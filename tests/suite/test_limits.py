@@ -11,9 +11,9 @@ from promptreg_action.suite.limits import MOST_FILE_BYTES, MOST_NESTING
 DEEP = "[" * 100_000 + "]" * 100_000
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
 LOOP = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
-MACRO = "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(50) }}"
+MACRO = "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(18) }}"
 DOUBLING = "{% set s = namespace(v='x') %}{% for _ in range(99) %}{% set s.v = s.v ~ s.v %}{% endfor %}"
-PARTIALS = {f"_p{n}.prompt": f"{{{{>p{n + 1}}}}}" * 2 for n in range(40)} | {"_p40.prompt": ""}
+PARTIALS = {f"_p{n}.prompt": f"{{{{>p{n + 1}}}}}" * 2 for n in range(18)} | {"_p18.prompt": ""}
 
 
 def refusal(project, server, files, **settings):

@@ -35,6 +35,7 @@ class Defaults(NamedTuple):
     settings: CheckSettings
     sliced_fields: Sequence[str]
     query_name: str
+    needs_no_check: bool  # the suite compares the two sides' answers
 
 
 def read_calls_match(written: Any, default: CallsMatch, complain: Complain) -> CallsMatch:
@@ -123,9 +124,12 @@ class CaseReader:
             # A refusal cannot have the form that the suite requires of answers. Its bans still hold.
             of_the_suite = [check for check in of_the_suite if check.forbids]
         checks = (*short, *of_the_suite, *entries)
-        if not (checks or self.row.get("draft") or self.row.get("not_converted")):
+        if not (
+            checks or self.defaults.needs_no_check or self.row.get("draft") or self.row.get("not_converted")
+        ):
             remedy = (
-                f"Add one of: {', '.join(CHECK_KEYS)}. Or map a name of yours: `columns: {{expected: NAME}}`."
+                f"Add one of: {', '.join(CHECK_KEYS)}. Or map a name of yours: "
+                "`columns: {expected: NAME}`. With `no_worse` on the suite, a case needs none."
             )
             raise self._at("id")("has no check, so it could never fail", remedy)
         return checks

@@ -24,7 +24,7 @@ from promptreg_action.suite.files import Files
 from promptreg_action.suite.golden.cases import KNOWN_KEYS, CaseReader, Defaults, read_calls_match
 from promptreg_action.suite.golden.columns import Columns, guess_columns, mapping_hint
 from promptreg_action.suite.golden.perturbation import NOISY, perturb
-from promptreg_action.suite.golden.rows import SUFFIXES, read_rows, split_sheet
+from promptreg_action.suite.golden.rows import QUERY_LIST, SUFFIXES, read_rows, split_sheet
 from promptreg_action.suite.prompts.github_models import is_prompt_file
 from promptreg_action.suite.prompts.sources import sources_of
 from promptreg_action.suite.settings import PerturbationSettings, VariantSettings
@@ -61,9 +61,9 @@ def load_golden(
     has_sources = settings.noise or any(
         row.get("source") in SOURCES or "twin_of" in row for each in rows.values() for row in each
     )
-    defaults = _defaults(files, settings, origin, [*settings.slices, *["source"] * bool(has_sources)])
+    defaults = defaults_of(files, settings, origin, [*settings.slices, *["source"] * bool(has_sources)])
     read = [case for (path, sheet), each in rows.items() for case in _cases(each, path, sheet, defaults)]
-    cases = [case for case in read if case.checks]
+    cases = [case for case in read if case.checks or settings.no_worse]
     if not cases:
         raise UserError("no case has a check, so nothing could be measured", "Give them one.", read[0].place)
     _refuse_near_names(cases)
@@ -82,7 +82,7 @@ def load_golden(
         cases += perturbed_cases_of(cases, settings.noise)
     uses = Counter(case.id for case in cases)
     cases = [replace(c, name=c.address) if uses[c.id] > 1 else c for c in cases]
-    return GoldenSet(cases, list(_warnings([case for case in read if not case.perturbed_from])))
+    return GoldenSet(cases, list(_warnings([case for case in read if not case.perturbed_from], settings)))
 
 
 def _with_attachments(case: Case, files: Files, folder: str) -> Case:
@@ -93,7 +93,7 @@ def _with_attachments(case: Case, files: Files, folder: str) -> Case:
     return replace(case, attachments=found) if found else case
 
 
-def _warnings(cases: Sequence[Case]) -> Iterator[Phrase]:
+def _warnings(cases: Sequence[Case], settings: VariantSettings) -> Iterator[Phrase]:
     keys = Counter(key for case in cases for key in case.written)
     for key, number in keys.items():
         if key not in KNOWN_KEYS and re.match("(?i)expect|must_", key):
@@ -103,7 +103,7 @@ def _warnings(cases: Sequence[Case]) -> Iterator[Phrase]:
     )
     for name, number in lost.items():
         yield Phrase("{} is not checked: it has no counterpart here ({}).", name, count(number, "case"))
-    if idle := [case.name for case in cases if not case.checks]:
+    if idle := [case.name for case in cases if not (case.checks or settings.no_worse)]:
         yield Phrase("Not run, for want of a check: {} ({}).", count(len(idle), "case"), phrase.listed(idle))
     if drafts := sum(bool(case.written.get("draft") and case.checks) for case in cases):
         yield Phrase("Still to be reviewed: the expectations of {} marked `draft`.", count(drafts, "case"))
@@ -123,7 +123,9 @@ def perturbed_cases_of(cases: Sequence[Case], noise: PerturbationSettings) -> li
     return [perturbed for case in plain_cases if (perturbed := perturb(case, noise.kinds, noise.protect))]
 
 
-def _defaults(files: Files, settings: VariantSettings, origin: Origin, sliced_fields: list[str]) -> Defaults:
+def defaults_of(
+    files: Files, settings: VariantSettings, origin: Origin, sliced_fields: list[str]
+) -> Defaults:
     def complain(key: str) -> Complain:
         return at(origin.place(key), "the suite")
 
@@ -140,7 +142,7 @@ def _defaults(files: Files, settings: VariantSettings, origin: Origin, sliced_fi
     )
     checks = reader.entries(settings.checks, complain("checks"))
     query_name = settings.query_as or next(iter(settings.columns.get("query", ())), "query")
-    return Defaults(reader, checks, check_settings, sliced_fields, query_name)
+    return Defaults(reader, checks, check_settings, sliced_fields, query_name, bool(settings.no_worse))
 
 
 def _sources(files: Files, patterns: Sequence[str], named_at: Place) -> list[tuple[str, str | None]]:
@@ -154,7 +156,8 @@ def _sources(files: Files, patterns: Sequence[str], named_at: Place) -> list[tup
             else [
                 path
                 for path in files.snapshot.match(pattern)
-                if path.lower().endswith(SUFFIXES) and "~$" not in path
+                if path.lower().endswith((*SUFFIXES, *[QUERY_LIST] * pattern.endswith(QUERY_LIST)))
+                and "~$" not in path
             ]
         )
         if not paths:

@@ -17,6 +17,7 @@ from promptreg_action.suite.prompts.github_models import is_prompt_file
 FORMAT_VERSION = 1
 TABLES = (".csv", ".tsv", ".xlsx")
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", *TABLES)
+QUERY_LIST = ".txt"  # read only where it is named: a golden folder may hold notes
 
 
 def split_sheet(written: str) -> tuple[str, str | None]:
@@ -26,8 +27,11 @@ def split_sheet(written: str) -> tuple[str, str | None]:
 
 def read_rows(files: Files, path: str, sheet: str | None, columns: Columns, named_at: Place) -> list[Mapping]:
     name = path.lower()
+    if name.endswith(QUERY_LIST):
+        lines = enumerate(files.text(path, named_at).split("\n"), 1)
+        return [_query_alone(line.strip(), number) for number, line in lines if line.strip()]
     if not name.endswith(SUFFIXES):
-        remedy = "Use a .json, .jsonl, .yaml, .csv, .tsv or .xlsx file."
+        remedy = "Use a .json, .jsonl, .yaml, .csv, .tsv or .xlsx file, or a .txt file of queries."
         raise UserError("unknown kind of golden set", remedy, Place(path))
     if name.endswith(".xlsx"):
         rows = _sheet(sheets_in(files.content(path, named_at), path), sheet, columns, path)
@@ -38,7 +42,16 @@ def read_rows(files: Files, path: str, sheet: str | None, columns: Columns, name
         return list(tables.table_cases(rows, path, columns))
     if is_prompt_file(path, text):
         return list(cases_of_prompt_file(text, path, columns))
-    return [columns.applied(row) for row in objects_in(text, path)]
+    entries = _entries(text, path)
+    if entries and all(isinstance(entry, str) for _, entry in entries):
+        return [_query_alone(query, line) for line, query in entries]
+    return [columns.applied(row) for row in _objects(entries, path)]
+
+
+def _query_alone(query: str, line: int | None) -> Mapping:
+    row = Mapping(query=query)
+    row.line = line
+    return row
 
 
 def _sheet(
@@ -56,7 +69,11 @@ def _sheet(
 
 
 def objects_in(text: str, path: str) -> Iterator[Mapping]:
-    for number, (line, row) in enumerate(_entries(text, path), 1):
+    return _objects(_entries(text, path), path)
+
+
+def _objects(entries: list[tuple[int | None, Any]], path: str) -> Iterator[Mapping]:
+    for number, (line, row) in enumerate(entries, 1):
         if not isinstance(row, Mapping):
             raise UserError(
                 f"entry {number} is {'a list, ' if isinstance(row, list) else ''}not a case",

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import cycle, islice
 
 from promptreg_action.checks.cases import Case
-from promptreg_action.comparison.grading import Slot
 from promptreg_action.comparison.sampling import Sampler
 from promptreg_action.comparison.sides import Side
+from promptreg_action.comparison.slots import Basis, Slot
 from promptreg_action.engine.dispatch import Stopped
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
@@ -20,11 +20,11 @@ PANEL_SIZE = 3
 
 
 class Experiments:
-    def __init__(self, sampler: Sampler, baseline: Side, calls: int, *, shared_checks: bool) -> None:
+    def __init__(self, sampler: Sampler, baseline: Side, calls: int, basis: Basis) -> None:
         self.sampler, self.comparison, self.baseline = sampler, sampler.comparison, baseline
         self.versions = Versions(baseline.variant, self.comparison.candidate.variant, sampler.scheduler.cache)
         self.is_noisy = not self.comparison.is_deterministic
-        self._calls_left, self._shared_checks = calls, shared_checks
+        self._calls_left, self._basis = calls, basis
 
     def _case(self, index: int) -> Case:
         """With both sides' variables, in case the change renamed one."""
@@ -52,13 +52,12 @@ class Experiments:
             self._calls_left -= budgeted * (budget.live + budget.cached - before)
             if variant.host is None:
                 variant.close()
+        is_answered = all(isinstance(answer, Answer) for answer in answers)
+        passed = is_answered and sampler.passes(dict(zip(slots, answers, strict=True)), self._basis)
         if budget.capped:
             raise Stopped("max_calls")
-        if not all(isinstance(answer, Answer) for answer in answers):
+        if not passed:
             return None
-        passed = sampler.grading.passes(
-            dict(zip(slots, answers, strict=True)), shared_checks=self._shared_checks
-        )
         return [passed[slot] for slot in slots]
 
 

@@ -34,7 +34,7 @@ def investigate(
     if comparison.baseline is None or decision is None or report.baseline_error:
         return report
     regressed = [score for score in decision.groups if score.regressed == "yes"]
-    if not (groups := _groups(decision) if report.verdict.exit_code == 1 else regressed):
+    if not (groups := _groups(decision) if decision.verdict.exit_code == 1 else regressed):
         return report
     settings, blame = comparison.suite.settings, Blame()
     usual = max(LEAST_BUDGET, len(comparison.cases)) if settings.blame_calls is None else settings.blame_calls
@@ -43,13 +43,11 @@ def investigate(
         budget.deadline = time.monotonic() + settings.blame_seconds
     try:
         with closing(comparison):
-            experiments = Experiments(
-                sampler, comparison.baseline, calls, shared_checks=report.shows_shared_checks
-            )
+            experiments = Experiments(sampler, comparison.baseline, calls, report.basis)
             _Investigation(experiments, decision, blame).run(groups, evaluate)
     except Exception as error:  # whatever goes wrong here, the verdict stands
         blame.remarks.append(Phrase("The search for the cause failed: {}", repr(error)))
-    return replace(report, blame=blame, live_calls=budget.live, cached_calls=budget.cached)
+    return replace(report, blame=blame, calls=budget.calls)
 
 
 def _groups(decision: Decision) -> list[Score]:

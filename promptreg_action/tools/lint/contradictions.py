@@ -10,7 +10,6 @@ from promptreg_action.checks.base import Check, Condition, TextCondition
 from promptreg_action.checks.cases import Case
 from promptreg_action.checks.contains import AllOf, AnyOf, ExpectedPatterns, MustNotContain
 from promptreg_action.checks.expected import Expected, ExpectedIntent
-from promptreg_action.checks.function import PythonFunction
 from promptreg_action.checks.grading import grade
 from promptreg_action.checks.json_path import JsonPath
 from promptreg_action.checks.json_schema import ExpectedSchemaKeys, JsonSchema, mismatch
@@ -62,8 +61,10 @@ def _no_function(name: str, argument: dict[str, Any]) -> Any:
 
 
 def _failing_answers(case: Case) -> Iterator[Phrase]:
-    about_more_than_text = (Expected, ExpectedCalls, Called, PythonFunction, ExpectedRefusal)
-    others = tuple(check for check in case.checks if not isinstance(check, about_more_than_text))
+    about_more_than_text = (Expected, ExpectedCalls, Called, ExpectedRefusal)
+    others = tuple(
+        check for check in case.checks if not (check.functions or isinstance(check, about_more_than_text))
+    )
     for expected in (value for check in case.checks_of(Expected) for value in check.value if others):
         text = expected if isinstance(expected, str) else json.dumps(expected, ensure_ascii=False)
         for name, reason in grade(Answer(text), replace(case, checks=others), _no_function).failed[:1]:
@@ -113,7 +114,11 @@ def _exclude(first: Condition, second: Condition) -> bool:
         pairs = [(one, other) for one in first.value for other in second.value]
         fits = type(first).relation
         return not any(ANY_CASE.holds(fits, a, b) or ANY_CASE.holds(fits, b, a) for a, b in pairs)
-    if not (isinstance(first, JsonPath) and isinstance(second, JsonPath) and first.steps == second.steps):
+    if not (
+        isinstance(first, JsonPath)
+        and isinstance(second, JsonPath)
+        and (first.steps or first.value) == (second.steps or second.value)
+    ):
         return False
     values = [(one, other) for one in first.choices for other in second.choices]
     return bool(values) and not any(same_json(one, other, SAME_CASE) for one, other in values)
@@ -127,7 +132,11 @@ def _against_schema(case: Case, schema: dict[str, Any]) -> Iterator[Phrase]:
                 yield Phrase("expects the key {}, which the schema does not allow", key)
     wanted: list[tuple[Any, Sequence[Any]]] = [
         *((case.settings.intent_field, check.value) for check in case.checks_of(ExpectedIntent)),
-        *((c.steps[0], c.choices) for c in case.checks_of(JsonPath) if len(c.steps) == 1 and not c.negated),
+        *(
+            (c.steps[0], c.choices)
+            for c in case.checks_of(JsonPath)
+            if c.steps and len(c.steps) == 1 and not c.negated
+        ),
     ]
     definitions = {name: schema[name] for name in ("$defs", "definitions") if name in schema}
     for key, values in wanted:

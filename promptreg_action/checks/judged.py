@@ -1,0 +1,132 @@
+"""The checks that a model grades. Here they only say what the judge is asked."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import PlainValidator
+
+from promptreg_action.checks.base import Check, InvalidCheck, Status, Text
+from promptreg_action.checks.calls import calls_in, show_calls
+from promptreg_action.checks.json_values import parse, show, unwrap
+from promptreg_action.checks.replies import Reply
+from promptreg_action.checks.selection import Path, select
+from promptreg_action.phrase import Phrase
+from promptreg_action.records import Answer
+from promptreg_action.values import as_text
+
+
+class Question(NamedTuple):
+    """What a judge's prompt is filled with. Nothing in it tells which side gave an answer."""
+
+    check: str
+    criterion: str = ""
+    query: str = ""
+    history: str = ""
+    context: str = ""  # the case's other variables
+    source: str = ""
+    reference: str = ""
+    answer: str = ""
+    other_answer: str = ""  # in a comparison: shown second, as B
+
+
+class Judgement(NamedTuple):
+    question: Question
+    status: Status
+    reason: str  # the judge's own, or what went wrong
+    second_opinion: Literal["agrees", "overrules"] | None = None
+
+
+class Inputs(NamedTuple):
+    """What a judge may be told of a case."""
+
+    query: str
+    history: tuple[dict[str, Any], ...]
+    own_variables: Mapping[str, Any]
+    all_variables: Mapping[str, Any]  # with the suite's, and the query
+
+    def question(self, check: str, **fields: str) -> Question:
+        context = "\n".join(f"{name}: {_as_prose(value)}" for name, value in self.own_variables.items())
+        return Question(check, query=self.query, history=_transcript(self.history), context=context, **fields)
+
+
+def shown_to_a_judge(answer: Answer) -> str:
+    """With its tool calls, and without its reasoning."""
+    calls = show_calls(calls_in(answer.tool_calls, None)) if answer.tool_calls else ""
+    return "\n".join(filter(None, (unwrap(answer.text), calls)))
+
+
+def _as_prose(value: Any) -> str:
+    if isinstance(value, list):
+        return "\n\n".join(map(_as_prose, value))
+    return str(value["text"]) if isinstance(value, dict) and value.get("type") == "text" else show(value)
+
+
+def _transcript(messages: Any) -> str:
+    turns = (each for each in messages if isinstance(each, dict))
+    return "\n".join(
+        f"{t.get('role')}: {_as_prose(t.get('content') or t.get('tool_calls', ''))}" for t in turns
+    )
+
+
+class JudgedCheck(Check):
+    is_opaque = True
+    path: Path | None = None  # the part of a JSON answer that is judged
+
+    @abstractmethod
+    def question(self, text: str, answer: Answer, inputs: Inputs) -> Question: ...
+
+    def question_about(self, answer: Answer, inputs: Inputs) -> Question:
+        whole = shown_to_a_judge(answer)
+        text = _as_prose(select(self.path, parse(unwrap(answer.text)))) if self.path else whole
+        return self.question(text, answer, inputs)
+
+    def failure(self, reply: Reply) -> Phrase | None:
+        """Only what needs no judge."""
+        is_absent = self.path and not any(show(each).strip() for each in select(self.path, reply.value))
+        return Phrase("should have {}", str(self.path)) if is_absent else None
+
+    def literals(self) -> Any:
+        return ()
+
+
+class Criterion(JudgedCheck):
+    key = "judge"
+    value: Text
+
+    def question(self, text: str, answer: Answer, inputs: Inputs) -> Question:
+        return inputs.question(self.key, criterion=self.value, answer=text)
+
+
+class SameMeaningAs(JudgedCheck):
+    key = "same_meaning_as"
+    value: Text
+
+    def question(self, text: str, answer: Answer, inputs: Inputs) -> Question:
+        return inputs.question(self.key, reference=self.value, answer=text)
+
+
+def _source(value: Any) -> str | bool:
+    if value is True:
+        return True
+    if value is False or not (name := as_text(value)):
+        raise InvalidCheck(
+            "that names no variable", "Name one, or write true for all that the model is sent."
+        )
+    return name
+
+
+class GroundedIn(JudgedCheck):
+    key = "grounded_in"
+    value: Annotated[Any, PlainValidator(_source)]
+
+    def question(self, text: str, answer: Answer, inputs: Inputs) -> Question:
+        source = _everything_sent(answer) if self.value is True else inputs.all_variables.get(self.value, "")
+        return inputs.question(self.key, source=_as_prose(source), answer=text)._replace(context="")
+
+
+def _everything_sent(answer: Answer) -> list[Any]:
+    """The request, and what the application recorded. A model's own reply is no source."""
+    messages = answer.trace().get("prompt", {}).get("assembled", ())
+    steps = (step["args" if step["kind"] == "model" else "response"] for step in answer.steps)
+    return [_transcript(messages), *filter(None, steps)]
