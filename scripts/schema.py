@@ -18,11 +18,13 @@ def schema_text() -> str:
         "The top level": schema,
         "A suite": schema["$defs"]["SuiteSettings"],
         "`model`": schema["$defs"]["ModelSettings"],
+        "`judge`": schema["$defs"]["JudgeSettings"],
     }
     manual = (CHECKOUT / "docs" / "configuration.md").read_text(encoding="utf-8")
+    meanings: dict[str, str] = {}  # a judge has a model's keys too
     for heading, section in sections.items():
         table = manual.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-        meanings = {
+        meanings |= {
             key: re.sub(r"\[(.*?)\]\(.*?\)", r"\1", meaning)
             for keys, meaning in re.findall(r"(?m)^\| (`.*?) \|.*?\| (.*) \|$", table)
             for key in re.findall(r"\w+", keys)

@@ -44,6 +44,7 @@ def each(language, pattern):
 
 
 (SCRIPT,), (CASE,) = claim("js", "createInterface"), claim("json", '"category"')
+(LABELLED,) = claim("json", '"label"')
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +69,9 @@ def write_the_files_that_configs_name(project):
     for path, content in {
         **dict.fromkeys(("prompts/router.md", "prompts/rules.md", "src/router/rules.txt"), rule),
         "golden/router.jsonl": CASE.text + "".join(f"{json.dumps(case)}\n" for case in others),
+        "prompts/support.md": "Context: {{ context }}",
+        "golden/support.jsonl": LABELLED.text,
+        "queries.txt": "a refund\n",
         "golden.csv": "query,expected\na refund,billing\n",
         "tests/cases.xlsx": saved.getvalue(),
         "prompts.py": f"SYSTEM = {rule!r}",
@@ -83,7 +87,8 @@ def write_the_files_that_configs_name(project):
 
 
 @each("yaml", "^suites:")
-def test_config_gives_a_verdict(blank, block):
+def test_config_gives_a_verdict(blank, server, block):
+    server.intercept = lambda call: "yes" if call.body["model"] == "your-judge" else None
     if "node " in block.text:
         needs.program("node")
     write_the_files_that_configs_name(blank)
@@ -92,10 +97,21 @@ def test_config_gives_a_verdict(blank, block):
     assert (result.verdict, result.suite["overall"]["candidate"]) == ("new", 1)
 
 
-@each("yaml", "^(checks|noise|redact):")
+@each("yaml", "^(checks|noise|redact|max_increase):")
 def test_suite_settings_give_a_verdict(project, block):
-    project.configure(**yaml.safe_load(block.text))
+    if "javascript" in block.text:
+        needs.program("node")
+    project.write("checks.py", "def recall(answer): return 1")
+    project.configure(**yaml.safe_load(block.text), model={"prices": {"input": 1, "output": 1}})
     assert project.check().suite["calls"]["live"] >= 14
+
+
+def test_labelled_answer_measures_the_judge(project, server):
+    server.intercept = lambda call: "no"
+    project.configure(judge=project.model, checks=[{"grounded_in": "context"}])
+    project.write("labelled.jsonl", LABELLED.text)
+    (check,) = project.promptreg("calibrate", "labelled.jsonl", "--format", "json").report["checks"]
+    assert check["true_negative_rate"] == 1
 
 
 @each("yaml", "^(- id|history|expected_calls):")

@@ -52,11 +52,11 @@ class Change:
 
 def uncommitted(repo: Repository, *, staged: bool) -> Change:
     head = repo.find_commit("HEAD")
-    return Change(
-        snapshot.at_commit(repo, head, "HEAD") if head else snapshot.empty(repo),
-        snapshot.staged(repo) if staged else snapshot.working_tree(repo),
-        tuple(snapshot.at_commit(repo, parent) for parent in repo.merging_commits()),
-    )
+    merging = tuple(snapshot.at_commit(repo, parent) for parent in repo.merging_commits())
+    if staged:
+        return Change(*snapshot.head_and_staged(repo, head), merging)
+    baseline = snapshot.at_commit(repo, head, "HEAD") if head else snapshot.empty(repo)
+    return Change(baseline, snapshot.working_tree(repo), merging)
 
 
 def since_merge_base(repo: Repository, base: str, head: str | None) -> Change:

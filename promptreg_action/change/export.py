@@ -6,7 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from promptreg_action.change.snapshot import CONFLICT, SUBMODULE, Snapshot
+from promptreg_action.change.entries import CONFLICT, SUBMODULE
+from promptreg_action.change.snapshot import Snapshot
 
 
 def export(snapshot: Snapshot, target: Path, under: str = "") -> None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +24,11 @@ class Repository:
         self.login: Mapping[str, str] = {}  # variables that sign git in, for a clone that kept no credentials
         self._git = git.Git(start)
         try:
-            self.root = Path(self.text("rev-parse", "--show-toplevel")).resolve()
+            places = self.text("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir").splitlines()
         except GitError as error:
             raise UserError(error.problem, "Run promptreg inside a git working tree.") from error
+        # All linked worktrees share the common folder.
+        self.root, self._own_folder, self.common_folder = ((self.start / each).resolve() for each in places)
         self._git = git.Git(self.root)
 
     def run(self, *arguments: str, success: tuple[int, ...] = (0,), **options: Any) -> bytes:
@@ -55,14 +56,9 @@ class Repository:
     def text(self, *arguments: str) -> str:
         return os.fsdecode(self.run(*arguments)).rstrip("\r\n")
 
-    def records(self, *arguments: str) -> list[str]:
+    def records(self, *arguments: str, **options: Any) -> list[str]:
         """The output of a command that was given -z."""
-        return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
-
-    @cached_property
-    def common_folder(self) -> Path:
-        """Shared by all linked worktrees."""
-        return self.root / self.text("rev-parse", "--git-common-dir")
+        return os.fsdecode(self.run(*arguments, **options)).split("\0")[:-1]
 
     def find_commit(self, revision: str) -> str | None:
         try:
@@ -96,7 +92,7 @@ class Repository:
 
     def merging_commits(self) -> list[str]:
         """The other parents of a merge in progress."""
-        merge_head = self.root / self.text("rev-parse", "--git-path", "MERGE_HEAD")
+        merge_head = self._own_folder / "MERGE_HEAD"
         return merge_head.read_text(encoding="ascii").split() if merge_head.is_file() else []
 
     def tracks_a_virtualenv(self) -> bool:

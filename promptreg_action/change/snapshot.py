@@ -7,22 +7,17 @@ import posixpath
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from promptreg_action.change.paths import glob_regex, join_inside
+from promptreg_action.change.entries import CONFLICT, FILE, SUBMODULE, SYMLINK, Entries, Entry
+from promptreg_action.change.paths import glob_regex, is_glob, join_inside
 from promptreg_action.change.repository import GitError, Repository
 from promptreg_action.digest import digest
 from promptreg_action.errors import Place, UserError
 
-FILE, SYMLINK, SUBMODULE, CONFLICT = "100644", "120000", "160000", "conflict"
 MAX_LINKS = 40
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b29ae775ad8c2", "473a0f4c3be8a93681a267e3b1e9a7dc")  # SHA-1, SHA-256
-
-
-class Entry(NamedTuple):
-    mode: str
-    blob: str | None  # None: git does not hold this content; it is on disk or in an overlay
 
 
 @dataclass(frozen=True)
@@ -32,7 +27,7 @@ class Snapshot:
     repo: Repository
     kind: Literal["commit", "index", "worktree", "empty"] = field(compare=False)
     label: str = field(compare=False)
-    entries: Mapping[str, Entry] = field(hash=False)
+    entries: Entries = field(hash=False)
     commit: str | None = field(default=None, compare=False)
     overlay: Mapping[str, bytes] = field(default_factory=dict, hash=False)
     is_untrusted: bool = False  # then its code must not build a prompt
@@ -41,11 +36,11 @@ class Snapshot:
 
     def with_overlay(self, files: Mapping[str, bytes]) -> Snapshot:
         added = {path: Entry(FILE, None) for path in files}
-        return replace(self, entries={**self.entries, **added}, overlay={**self.overlay, **files})
+        return replace(self, entries=self.entries.updated(added), overlay={**self.overlay, **files})
 
     def with_additions_of(self, other: Snapshot) -> Snapshot:
         """These files, and those that only `other` has."""
-        return replace(self, entries={**other.entries, **self.entries})
+        return replace(self, entries=other.entries | self.entries)
 
     def read(self, path: str, most_bytes: int | None = None) -> bytes | None:
         """The file as a checkout would hold it, through symlinks; None if there is none."""
@@ -128,6 +123,8 @@ class Snapshot:
         return self._disk_blobs[real]
 
     def match(self, pattern: str) -> list[str]:
+        if pattern in self.entries and not is_glob(pattern):
+            return [pattern]
         regex = glob_regex(pattern)
         return sorted(filter(regex.fullmatch, self.entries)) or self._match_through_link(pattern)
 
@@ -165,45 +162,43 @@ class Snapshot:
 
 
 def empty(repo: Repository) -> Snapshot:
-    return Snapshot(repo, "empty", "no commit", {})
+    return Snapshot(repo, "empty", "no commit", Entries({}))
 
 
 def at_commit(repo: Repository, commit: str, label: str | None = None) -> Snapshot:
-    entries = {}
-    for record in repo.records("ls-tree", "-r", "-z", "--full-tree", commit):
-        details, path = record.split("\t", 1)
-        mode, _, blob = details.split()
-        entries[path] = Entry(mode, blob)
-    return Snapshot(repo, "commit", label or commit[:7], entries, commit)
+    return Snapshot(repo, "commit", label or commit[:7], Entries.of_commit(repo, commit), commit)
 
 
-def staged(repo: Repository) -> Snapshot:
-    entries = _index_entries(repo)
-    if any(entry.blob and entry.blob.startswith(_EMPTY_BLOBS) for entry in entries.values()):
+def head_and_staged(repo: Repository, head: str | None) -> tuple[Snapshot, Snapshot]:
+    """HEAD is worked out from the index, which is much quicker to list than a tree."""
+    index = Entries.of_index(repo)
+    tree = head or repo.text("hash-object", "-t", "tree", os.devnull)
+
+    def differences(option: str) -> dict[str, list[str]]:
+        """For each path: the old and new mode, the old and new blob, and the kind of change."""
+        plain = ("-z", "--cached", "--no-renames", "--ignore-submodules=none")
+        fields = repo.records("diff-index", *plain, option, tree)
+        return {path: details[1:].split() for details, path in zip(fields[::2], fields[1::2], strict=True)}
+
+    changed, left_out = differences("--ita-visible-in-index"), set()
+    if any(fields[3].startswith(_EMPTY_BLOBS) for fields in changed.values()):
         # `git add -N` leaves an empty entry that will not be committed.
-        for path in repo.records("diff-files", "-z", "--name-only", "--diff-filter=A"):
-            del entries[path]
-    return Snapshot(repo, "index", "staged", entries)
+        committed = differences("--ita-invisible-in-index")
+        left_out = {path for path in changed if path not in committed or committed[path][4] == "D"}
+    undone = {path: Entry(mode, blob) if int(mode) else None for path, (mode, _, blob, *_) in changed.items()}
+    candidate = Snapshot(repo, "index", "staged", index.updated(dict.fromkeys(left_out)))
+    return Snapshot(repo, "commit", "HEAD", index.updated(undone), head) if head else empty(repo), candidate
 
 
 def working_tree(repo: Repository) -> Snapshot:
-    entries = _index_entries(repo)
+    index, changes = Entries.of_index(repo), dict[str, Entry | None]()
     # Unlike `git diff` and `git status`, ls-files never rewrites the index.
     for path in repo.records("ls-files", "-z", "--modified", "--others", "--exclude-standard"):
         on_disk = repo.root / path
         if on_disk.is_symlink():
-            entries[path] = Entry(SYMLINK, None)
+            changes[path] = Entry(SYMLINK, None)
         elif on_disk.is_file():
-            entries[path] = Entry(FILE, None)
-        elif path in entries and entries[path].mode != SUBMODULE:
-            del entries[path]
-    return Snapshot(repo, "worktree", "working tree", entries)
-
-
-def _index_entries(repo: Repository) -> dict[str, Entry]:
-    entries = {}
-    for record in repo.records("ls-files", "-z", "--stage"):
-        details, path = record.split("\t", 1)
-        mode, blob, stage = details.split()
-        entries[path] = Entry(mode if stage == "0" else CONFLICT, blob)
-    return entries
+            changes[path] = Entry(FILE, None)
+        elif path in index and index[path].mode != SUBMODULE:
+            changes[path] = None
+    return Snapshot(repo, "worktree", "working tree", index.updated(changes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 from promptreg_action.checks.base import Check
@@ -46,11 +47,11 @@ class Case:
     def checks_of(self, kind: type[_Kind]) -> list[_Kind]:
         return [check for check in self.checks if isinstance(check, kind)]
 
-    @property
+    @cached_property
     def judged_checks(self) -> list[JudgedCheck]:
         return [check for check in self.checks if isinstance(check, JudgedCheck)]
 
-    @property
+    @cached_property
     def functions(self) -> set[str]:
         """The user's own, which grading it may call."""
         named = {name for check in self.checks for name in check.functions}

@@ -33,6 +33,7 @@ class Grading:
         self.judging = judging_for(comparison, run)
         self._comparison, self._cache, self._run = comparison, cache, run
         self._alike: dict[str, bool] = {}
+        self._graders: dict[int, Graders] = {}
 
     @cached_property
     def _old_functions(self) -> dict[str, Responder]:
@@ -52,6 +53,11 @@ class Grading:
         return old if old and as_it_was and not self._alike[name] else new
 
     def graders(self, index: int) -> Graders:
+        if index not in self._graders:
+            self._graders[index] = self._new_graders(index)
+        return self._graders[index]
+
+    def _new_graders(self, index: int) -> Graders:
         comparison, case = self._comparison, self._comparison.cases[index]
         functions = {name: self._function(name) for name in case.functions}
         tools = comparison.candidate.variant.tools
@@ -60,6 +66,7 @@ class Grading:
             return Graders(new, new, new, new)
         task = comparison.baseline.tasks[index]
         own = new._replace(case=task.case, tools=comparison.baseline.variant.tools)
+        own = new if own == new else own
         old, edited = own, new
         if task.earlier and (task.earlier.checks, task.earlier.settings) != (case.checks, case.settings):
             old = own._replace(
@@ -96,7 +103,9 @@ class Grading:
                 s: _on_shared_checks(self.may_be_weakened(s[0]), *(g[s] for g in grades)) for s in answers
             }
         new, own = self.grade(after, "candidate"), self.grade(before, "baseline")
-        self._alike.clear()  # running a function shows which further files it reads
+        if self._old_functions:  # running a function shows which further files it reads
+            self._alike.clear()
+            self._graders.clear()
         graders = {s[0]: self.graders(s[0]) for s in answers if own[s].status != "pass"}
         edited = [
             s for s in answers if own[s].status != "pass" and graders[s[0]].old != graders[s[0]].baseline

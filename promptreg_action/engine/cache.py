@@ -4,13 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from promptreg_action.digest import digest
 from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.store import FileSet, Store
-from promptreg_action.engine.traces.format import Trace, fits, shape_problem
+from promptreg_action.engine.traces.format import Trace, shape_problem, shape_test
 from promptreg_action.records import Answer
 
 _STORED_FIELDS = {
@@ -21,6 +20,7 @@ _STORED_FIELDS = {
     "seconds": int | float | None,
     **dict.fromkeys(("input_tokens", "output_tokens", "model_version"), object),
 }
+_has_stored_fields, _is_texts = shape_test(_STORED_FIELDS), shape_test([str])
 _OPTIONAL_FIELDS = ("cached_tokens", "cache_write_tokens")
 # The first release stored a request that was too long as a refusal, with the server's message as its text.
 _WAS_TOO_LONG = re.compile(
@@ -47,30 +47,30 @@ class CacheEntry(NamedTuple):
         return {**{name: getattr(self.answer, name) for name in names}, "trace": self.answer.trace()}
 
 
-def stored_answer(record: Any, created: float) -> Answer:
+def stored_answer(record: Any, created: float, messages: Callable[[], Any] | None = None) -> Answer:
     """Raises ValueError if the record is damaged."""
-    if not (fits(record, _STORED_FIELDS) and all(map(_is_outcome, record["outcomes"].values()))):
+    if not (_has_stored_fields(record) and all(map(_is_outcome, record["outcomes"].values()))):
         raise ValueError("a field of the answer is missing or has the wrong type")
     if problem := shape_problem(record.get("trace")):
         raise ValueError(f"in its trace, {problem}")
     fields = {name: record.get(name) for name in (*_STORED_FIELDS, *_OPTIONAL_FIELDS)}
     if fields["finish"] == "refused" and _WAS_TOO_LONG.search(fields["text"]):
         fields["finish"] = "too_long"
-    return with_trace(Answer(**fields, created=float(created)), record["trace"])
+    return Answer(**fields, created=float(created), **trace_fields(record["trace"], messages))
 
 
 def _is_outcome(value: Any) -> bool:
     match value:
         case ["pass" | "fail" | "error", list() as failed, str() | None]:
-            return all(fits(check, [str]) and len(check) == 2 for check in failed)
+            return all(_is_texts(check) and len(check) == 2 for check in failed)
     return False
 
 
-def with_trace(answer: Answer, trace: Trace, messages: Callable[[], Any] | None = None) -> Answer:
-    """With `messages`, the trace's own copy of them is dropped: a large prompt would fill the memory."""
+def trace_fields(trace: Trace, messages: Callable[[], Any] | None) -> dict[str, Any]:
+    """Of an answer. With `messages`, the trace's copy is dropped: a large prompt would fill the memory."""
     rest = _with_messages(trace, None) if messages else trace
     whole = (lambda: _with_messages(rest, messages())) if messages else lambda: rest
-    return replace(answer, run_id=trace["run_id"], steps=trace["steps"], trace=whole)
+    return {"run_id": trace["run_id"], "steps": trace["steps"], "trace": whole}
 
 
 def _with_messages(trace: Trace, messages: Any) -> Trace:
@@ -99,8 +99,7 @@ class Cache:
         known = self._file_sets_of(job.responder.name)
         for file_set, record, created in self.store.answers(job.key):
             with suppress(ValueError, TypeError, KeyError):  # a damaged row is requested again, and replaced
-                answer = stored_answer(record, created)
-                answer = with_trace(answer, answer.trace(), job.redacted_messages)
+                answer = stored_answer(record, created, job.redacted_messages)
                 if _is_lasting(answer):
                     yield CacheEntry(job.responder.name, job.key, file_set, known[file_set], answer)
 

@@ -12,17 +12,18 @@ _STORED_WHOLE = ("response", "tools", "fragments")
 
 
 def pack(value: Any, keep: Callable[[str, Any], None], key: str = "") -> Any:
-    if not value or isinstance(value, int | float):
+    if isinstance(value, str):
+        is_large = len(value) > LARGE
+    elif not (value and isinstance(value, dict | list)):
         return value
-    is_large = (isinstance(value, str) and len(value) > LARGE) or (
-        key in _STORED_WHOLE and len(json.dumps(value)) > LARGE
-    )
-    if is_large or (isinstance(value, dict) and REFERENCE in value):  # the user's own must not pass for ours
-        name = digest(value)[:32]
-        keep(name, value)
+    else:  # the user's own key of that name must not pass for ours
+        is_ambiguous = isinstance(value, dict) and REFERENCE in value
+        is_large = is_ambiguous or (key in _STORED_WHOLE and len(json.dumps(value)) > LARGE)
+    if is_large:
+        keep(name := digest(value)[:32], value)
         return {REFERENCE: name}
     if isinstance(value, dict):
-        return {name: pack(item, keep, name) for name, item in value.items()}
+        return {name: item and pack(item, keep, name) for name, item in value.items()}
     return [pack(item, keep) for item in value] if isinstance(value, list) else value
 
 

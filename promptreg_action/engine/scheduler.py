@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
 
 from promptreg_action.digest import digest
-from promptreg_action.engine.cache import Cache, CacheEntry, with_trace
+from promptreg_action.engine.cache import Cache, CacheEntry, trace_fields
 from promptreg_action.engine.dispatch import Dispatch
 from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.traces.format import build_trace
@@ -154,6 +154,6 @@ def finished(raw: Answer, job: Job) -> Answer:
     """With its trace and without its secrets. If that alters it, the raw answer is kept for grading."""
     settings = job.provider.settings
     trace = build_trace(job.request(), raw, settings.name, settings.params, job.redactor)
-    raw = with_trace(raw, trace, job.redacted_messages)
-    clean = replace(raw, **trace["output"], outcomes={})
-    return clean if (clean.text, clean.tool_calls) == (raw.text, raw.tool_calls) else replace(clean, raw=raw)
+    raw, output = replace(raw, **trace_fields(trace, job.redacted_messages)), trace["output"]
+    is_unaltered = (output["text"], output["tool_calls"]) == (raw.text, raw.tool_calls)
+    return raw if is_unaltered else replace(raw, **output, outcomes={}, raw=raw)

@@ -32,6 +32,19 @@ from promptreg_action.values import listed
 _RENDERING = threading.Lock()  # a template keeps the case that it is rendering
 
 
+class _Rendered:
+    """Each request is needed several times. Only the first few megabytes are kept, to bound the memory."""
+
+    def __init__(self) -> None:
+        self.requests: dict[int, tuple[Case, Request]] = {}  # by the id of the case, which is kept alive here
+        self._room = 3_000_000
+
+    def keep(self, case: Case, request: Request) -> None:
+        if self._room > 0:
+            self._room -= 1000 + sum(len(str(message.get("content"))) for message in request.messages)
+            self.requests[id(case)] = case, request
+
+
 @dataclass(frozen=True)
 class Variant:
     """Equal by content. Everything else is read from these fields when it is first needed."""
@@ -74,12 +87,20 @@ class Variant:
             raise UserError("'model' has no `name`", remedy, self.origin.place("model"))
         return prompt
 
+    @cached_property
+    def _rendered(self) -> "_Rendered":
+        return _Rendered()
+
     def request(self, case: Case) -> Request:
+        if known := self._rendered.requests.get(id(case)):
+            return known[1]
         with _RENDERING:
             messages = self.prompt.render(case)
         variables = {**self.settings.vars, **case.variables}
         attachments = self._attachments(messages, case)
-        return Request(messages, variables, self.prompt.tools, attachments, fragments=lambda: self._fragments)
+        request = Request(messages, variables, self.prompt.tools, attachments, fragments=self._fragments)
+        self._rendered.keep(case, request)
+        return request
 
     def _attachments(self, messages: list[dict[str, Any]], case: Case) -> tuple[Attachment, ...]:
         """A case's own come from the revision of its golden set, so that both sides get the same ones."""
@@ -109,8 +130,11 @@ class Variant:
         """Complete once the cases have been rendered."""
         return self.files.opened | self.builders.files()
 
-    @cached_property
     def _fragments(self) -> list[dict[str, Any]]:
+        return self._prompt_hashes
+
+    @cached_property
+    def _prompt_hashes(self) -> list[dict[str, Any]]:
         hashes = ((path, self.snapshot.fingerprint(path)) for path in sorted(self.prompt_files()))
         return [{"path": path, "hash": content} for path, content in hashes if content]
 

@@ -27,7 +27,7 @@ class CheckReader:
         return [
             self._check(kind, {kind.key: case[kind.key]}, complain_at(kind.key))
             for kind in SHORT_KEYS
-            if not _is_left_out(kind, case.get(kind.key))
+            if kind.key in case and not _is_left_out(kind, case[kind.key])
         ]
 
     def entries(self, written: Any, complain: Complain) -> list[Check]:

@@ -159,7 +159,7 @@ class JudgePromptFiles(_Section):
 class JudgeSettings(ModelSettings):
     name: Name
     prompt_version: Literal[1] = 1  # the default never changes, so that an upgrade changes no grade
-    prompts: JudgePromptFiles = JudgePromptFiles()
+    prompts: JudgePromptFiles = Field(default_factory=JudgePromptFiles)
 
 
 def _increase(value: object) -> object:
@@ -231,7 +231,7 @@ class VariantSettings(_Section):
         PerturbationSettings | None,
         BeforeValidator(_switched, json_schema_input_type=PerturbationSettings | bool | None),
     ] = None
-    redact: RedactSettings = RedactSettings()
+    redact: RedactSettings = Field(default_factory=RedactSettings)
 
     def with_limits_of(self, later: VariantSettings) -> VariantSettings:
         """A server's limits are today's, whichever revision asks it."""
@@ -254,7 +254,7 @@ class SuiteSettings(VariantSettings):
     thresholds: dict[str, Share] = {}
     min_score: dict[str, Share] = {}
     min_broken: int = Field(1, ge=1, strict=True)
-    max_increase: IncreaseSettings = IncreaseSettings()
+    max_increase: IncreaseSettings = Field(default_factory=IncreaseSettings)
     known_failures: Names = []
     repeat: int = Field(1, ge=1, le=100)
     confirm: bool = True
@@ -276,6 +276,6 @@ class CacheSettings(_Section):
 
 
 class ConfigFile(_Section):
-    cache: CacheSettings = CacheSettings()
+    cache: CacheSettings = Field(default_factory=CacheSettings)
     version: int = 1
     suites: Annotated[dict[str, SuiteSettings], Field(min_length=1)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from promptreg_action.verdict.acceptance import Acceptance
 from promptreg_action.verdict.policy import Policy
@@ -38,7 +39,7 @@ class Decision:
     def verdict(self) -> Verdict:
         return Verdict.ACCEPTED if self.acceptances and not self.not_accepted else self.measured_verdict
 
-    @property
+    @cached_property
     def measured_verdict(self) -> Verdict:
         undisputed = [result for result in self.overall.results if not result.case.disputed]
         fixed, broken = sum(r.fixed for r in undisputed), sum(r.broke for r in undisputed)

@@ -38,7 +38,7 @@ def reasons(entry):
         "{path: $.customer, json_subset: {name: Ann}}",
         "{path: '$.line-items[0].price', number: 5.1, tolerance: 0.2}",
         "{json_subset: {customer: {name: Ann, tags: [vip], notes: []}}}",
-        "{json_subset: {line-items: [{}, {sku: A-1}]}, not: true}",
+        "{json_subset: {line-items: [{price: 5}, {sku: A-1}]}, not: true}",
         "{json_subset: {line-items: [{sku: B-2}, {price: 5.0}]}}",
     ],
 )
@@ -110,7 +110,8 @@ def test_pydantic_model_is_a_schema_with_its_validators(blank, server):
         "models.py",
         "from pydantic import BaseModel, field_validator\n"
         "class Team(BaseModel):\n    team: str\n    size: int\n"
-        "class Big(Team):\n    @field_validator('size')\n    def big(cls, size):\n        assert size > 5, 'too small'\n",
+        "class Big(Team):\n    @field_validator('size')\n"
+        "    def big(cls, size):\n        assert size > 5, 'too small'\n",
     )
     checks = [
         {"json_schema": "models.py:Team"},

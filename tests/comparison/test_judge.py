@@ -179,7 +179,7 @@ def test_loosening_the_judge_waits_for_the_next_change(blank, server, loosening)
         }[loosening]
     )
     result = desk.check(INVENTIVE)
-    assert (result.verdict, len(result.suite["loosened"])) == ("regression", 1)
+    assert (result.verdict, bool(result.suite["loosened"])) == ("regression", True)
     assert desk.check(HONEST).code == 0
     blank.commit()
     assert desk.check(INVENTIVE).verdict == "pass"

@@ -39,7 +39,15 @@ CASE = {
         {"role": "tool", "content": "r"},
     ],
     "expected_calls": [{"name": "f", "arguments": {}}],
-    "checks": [{"regex": "a"}, {"path": "$.a", "equals": 1}, {"json_schema": {"type": "object"}}],
+    "checks": [
+        {"regex": "a"},
+        {"path": "$.a", "equals": 1},
+        {"path": "$.a[?@.b > 1].*", "min": 0, "regex": "a"},
+        {"json_schema": {"type": "object"}},
+        {"json_subset": {"a": [1]}},
+        {"grounded_in": "v", "path": "$.a"},
+        {"javascript": "true", "min": 1},
+    ],
 }
 CHAT = {
     "messages": [{"role": "user", "content": [{"type": "text", "text": "{{ query }}"}]}],
@@ -68,6 +76,7 @@ SAMPLES = {
     "g.jsonl": json.dumps(CASE) + "\n",
     "g.json": json.dumps({"version": 1, "cases": [CASE]}, indent=1),
     "g.yaml": "- &a\n  id: 1\n  query: |\n    a\n  expected: [x, 1.10]\n- <<: *a\n  id: 2\n",
+    "g.txt": "A query?\n\n  Another\n",
     "p.json": json.dumps(CHAT),
     "p.yaml:a.0": "a:\n  - system: |\n      S {{ v }}\n    user: '{{ query }}'\n",
     "p.toml:a": '[a]\nsystem = """\nS"""\nuser = "{{ query }}"\n',
@@ -109,6 +118,7 @@ def read(tmp_path_factory):
     project.write_cases([{"query": "a", "expected": "x", "vars": {"v": ["b"]}}])
     suites = {name: project.suite(**{"golden" if name[0] == "g" else "prompt": name}) for name in SAMPLES}
     suites["p.txt"]["template"], suites["p.prompt.yml"]["golden"] = "format", []
+    suites["g.txt"]["checks"] = [{"words": {"min": 1}}]
     project.write_suites(suites)
     project.commit()
     snapshot = working_tree(Repository(project.root))

@@ -1,7 +1,7 @@
 """Builds a trace, in the format that docs/traces.md describes."""
 
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from promptreg_action.digest import digest
@@ -91,7 +91,7 @@ def shape_problem(trace: Any) -> str | None:
         return "it is not a trace"
     if trace["format"] != FORMAT_VERSION:
         return f"it has format {trace['format']}, and this promptreg reads {FORMAT_VERSION}"
-    return None if fits(trace, _SHAPE) else "a field is missing or of the wrong type"
+    return None if _has_the_shape(trace) else "a field is missing or of the wrong type"
 
 
 _SHAPE = {
@@ -112,9 +112,25 @@ _SHAPE = {
 }
 
 
-def fits(value: Any, shape: Any) -> bool:
-    if isinstance(shape, dict):
-        return isinstance(value, dict) and all(key in value and fits(value[key], shape[key]) for key in shape)
+def shape_test(shape: Any) -> Callable[[Any], bool]:
+    """A shape is a type, a list of one shape, or a dict of shapes. Every cached answer is tested."""
     if isinstance(shape, list):
-        return isinstance(value, list) and all(fits(item, shape[0]) for item in value)
-    return isinstance(value, shape)
+        item_fits = shape_test(shape[0])
+        return lambda value: isinstance(value, list) and all(map(item_fits, value))
+    if not isinstance(shape, dict):
+        return lambda value: isinstance(value, shape)
+    plain = [(key, kind) for key, kind in shape.items() if not isinstance(kind, dict | list)]
+    nested = [(key, shape_test(inner)) for key, inner in shape.items() if isinstance(inner, dict | list)]
+
+    def fits(value: Any) -> bool:
+        if not (isinstance(value, dict) and value.keys() >= shape.keys()):
+            return False
+        for key, kind in plain:
+            if not isinstance(value[key], kind):
+                return False
+        return all(test(value[key]) for key, test in nested)
+
+    return fits
+
+
+_has_the_shape = shape_test(_SHAPE)

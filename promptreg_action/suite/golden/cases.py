@@ -14,7 +14,7 @@ from promptreg_action.checks.json_values import show
 from promptreg_action.checks.refusal import ExpectedRefusal
 from promptreg_action.checks.registry import SHORT_KEYS
 from promptreg_action.checks.replies import CheckSettings
-from promptreg_action.errors import Complain, Place, at, suggest
+from promptreg_action.errors import Complain, Place, UserError, at, suggest
 from promptreg_action.suite.checks import CheckReader
 from promptreg_action.suite.conversations import read_history
 from promptreg_action.suite.documents import Mapping, as_text, plain
@@ -80,6 +80,7 @@ class CaseReader:
         case_id = "" if row.get("id") is None else self._label("id")
         query, query_name, variables = self._inputs()
         calls_match = read_calls_match(row.get("calls_match"), settings.calls_match, self._at("calls_match"))
+        is_usual = calls_match is settings.calls_match
         return Case(
             id=case_id,
             name=case_id,
@@ -91,7 +92,7 @@ class CaseReader:
             vars=variables,
             failure_mode=self._text("failure_mode", required=False) or None,
             history=read_history(row["history"], self._at("history")) if "history" in row else (),
-            settings=settings._replace(calls_match=calls_match),
+            settings=settings if is_usual else settings._replace(calls_match=calls_match),
             disputed=self._disputed(),
             slices=self._slices(),
             perturbed_from=self._text("twin_of", required=False) or None,
@@ -146,6 +147,8 @@ class CaseReader:
     def _slices(self) -> tuple[str, ...]:
         if self.row.get("twin_of") is not None:
             return ("source=noisy",)
+        if not self.defaults.sliced_fields:
+            return ()
         fields = {
             "source": "clean",
             **self._vars(),
@@ -185,5 +188,9 @@ class CaseReader:
         )
 
     def _at(self, key: str) -> Complain:
-        case_id = as_text(self.row.get("id"))
-        return at(Place(self.path, self.row.line_of(key)), f"case '{case_id}'" if case_id else "this case")
+        def complain(problem: str, remedy: str) -> UserError:
+            case_id = as_text(self.row.get("id"))
+            subject = f"case '{case_id}'" if case_id else "this case"
+            return at(Place(self.path, self.row.line_of(key)), subject)(problem, remedy)
+
+        return complain

@@ -42,7 +42,7 @@ def contradictions(case: Case, output_schema: Any) -> Iterator[Phrase]:
         yield from _impossible_lengths(alike)
     yield from _clashing_pairs([check for check in case.checks if isinstance(check, Condition)])
     for check in case.checks_of(JsonSchema):
-        if not check.negated:
+        if not (check.negated or check.functions):
             yield from _against_schema(case, check.value)
     for calls in case.checks_of(ExpectedCalls) if case.checks_of(ExpectedClarification) else ():
         if all({call.name for call in plan} - {case.settings.clarify_tool} for plan in calls.value):

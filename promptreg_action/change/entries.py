@@ -1,0 +1,70 @@
+"""A snapshot's list of files. Entries stay as git printed them until they are looked up, for speed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from promptreg_action.change.repository import Repository
+
+FILE, SYMLINK, SUBMODULE, CONFLICT = "100644", "120000", "160000", "conflict"
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str | None  # None: git does not hold this content; it is on disk or in an overlay
+
+
+class Entries(Mapping[str, Entry]):
+    def __init__(self, lines: dict[str, str]) -> None:
+        """For each path: its mode, its blob and its stage in a merge."""
+        self._lines = lines
+
+    @staticmethod
+    def of_index(repo: Repository, **options: object) -> Entries:
+        records = repo.records("ls-files", "-z", "--stage", **options)
+        tab = records[0].index("\t") if records else 0
+        return Entries({record[tab + 1 :]: record[:tab] for record in records})
+
+    @staticmethod
+    def of_commit(repo: Repository, commit: str) -> Entries:
+        records = (r.partition("\t") for r in repo.records("ls-tree", "-r", "-z", "--full-tree", commit))
+        return Entries({path: f"{details[:6]} {details[-len(commit) :]} 0" for details, _, path in records})
+
+    def __getitem__(self, path: str) -> Entry:
+        mode, blob, stage = self._lines[path].split(" ")
+        return Entry(mode if stage == "0" else CONFLICT, blob or None)
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._lines
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._lines)
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entries) and self._lines == other._lines
+
+    def __or__(self, other: Entries) -> Entries:
+        return Entries(self._lines | other._lines)
+
+    def updated(self, changes: Mapping[str, Entry | None]) -> Entries:
+        """None removes a path."""
+        lines = self._lines.copy()
+        for path, entry in changes.items():
+            if entry:
+                lines[path] = f"{entry.mode} {entry.blob or ''} 0"
+            else:
+                lines.pop(path, None)
+        return Entries(lines)
+
+    def with_mode(self, mode: str) -> list[str]:
+        return [path for path, line in self._lines.items() if line[:6] == mode]
+
+    def differing(self, other: Entries) -> set[str]:
+        """The paths whose content may differ. What git does not hold always may."""
+        theirs = other._lines
+        changed = {path for path, line in self._lines.items() if theirs.get(path) != line or "  " in line}
+        return changed | (theirs.keys() - self._lines.keys())
