@@ -156,7 +156,7 @@ def _line(title: str, changes: int, seed: int) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--changes", type=int, default=2000, help="for each figure")
+    parser.add_argument("--changes", type=int, default=1000, help="for each figure")
     parser.add_argument("--seed", type=int, default=1227)
     arguments = parser.parse_args()
     print(

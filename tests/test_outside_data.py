@@ -2,6 +2,7 @@
 
 import json
 
+import groundedness
 import pytest
 import yaml
 from rigs import needs
@@ -114,3 +115,13 @@ def test_lint_reports_nothing_false(blank, name, golden):
         sizes = {"negation", "aggregation", "multi_hop", "comparison", "edge_ambiguous"}  # each under ten
         assert small == (sizes if name == "rag-intent" else set())
         assert [finding for finding in findings if finding["rule"] not in ("small", "number")] == []
+
+
+@pytest.mark.model
+@pytest.mark.xdist_group("models")
+def test_small_judge_agrees_with_peoples_labels_of_groundedness():
+    needs.local_models()
+    held_out_sample = slice(1, None, 6)
+    found = groundedness.calibrate(needs.outside_data("begin-wow") / "begin_dev_wow.tsv", held_out_sample)
+    assert (found["total"], found["errors"]) == (72, 0)
+    assert found["true_positive_rate"] + found["true_negative_rate"] > 2 * 0.75
