@@ -61,7 +61,6 @@ JUDGES = {
     "no_worse: and names the first of equals 4 times in 5": (_NO_WORSE._replace(position_bias=0.8), 10),
     "no_worse: never says tie; answers vary": (_TASTE._replace(answers_vary=True), 10),
     "no_worse: never says tie; answers do not vary": (_TASTE, 10),
-    "no_worse: never says tie; 4 categories of 10": (_TASTE._replace(sizes=(10,) * 4, answers_vary=True), 10),
 }
 
 

@@ -30,6 +30,7 @@ class Request:
     frozen: tuple[dict[str, Any], ...] = ()  # recorded steps, to be replayed wherever the same call is made
     unrecorded: str = "live"  # or "error"
     fragments: Callable[[], list[dict[str, Any]]] = field(default=list, compare=False)  # for the trace
+    model_calls: Any = field(default=None, compare=False)  # for an application: see providers.base.ModelCalls
 
 
 @dataclass(frozen=True)

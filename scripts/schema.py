@@ -19,9 +19,10 @@ def schema_text() -> str:
         "A suite": schema["$defs"]["SuiteSettings"],
         "`model`": schema["$defs"]["ModelSettings"],
         "`judge`": schema["$defs"]["JudgeSettings"],
+        "`app`": schema["$defs"]["AppSettings"],
     }
     manual = (CHECKOUT / "docs" / "configuration.md").read_text(encoding="utf-8")
-    meanings: dict[str, str] = {}  # a judge has a model's keys too
+    meanings: dict[str, str] = {}  # a judge and an application have a model's keys too
     for heading, section in sections.items():
         table = manual.split(f"\n## {heading}\n")[1].split("\n## ")[0]
         meanings |= {
@@ -32,6 +33,7 @@ def schema_text() -> str:
         for key, described in section["properties"].items():
             described.pop("title", None)
             described["description"] = meanings[key]
+    sections["A suite"]["oneOf"] = [{"required": ["prompt", "model"]}, {"required": ["app"]}]
     dialect = "https://json-schema.org/draft/2020-12/schema"
     return json.dumps({"$schema": dialect, **schema, "title": "promptreg.yaml"}, indent=1) + "\n"
 

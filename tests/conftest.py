@@ -1,5 +1,6 @@
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from rigs.actions_job import Runner
@@ -25,7 +26,7 @@ _OURS = ("PROMPTREG_CACHE_DIR", "PROMPTREG_PYTHON", "NO_COLOR")
 
 
 @pytest.fixture(autouse=True, scope="session")
-def isolated_environment():
+def isolated_environment(tmp_path_factory):
     """No personal git settings and no real key can reach a test."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(_INHERITED + _OURS)]:
@@ -37,6 +38,11 @@ def isolated_environment():
             patch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
         patch.setenv("PATH", str(SCRIPTS), prepend=os.pathsep)
         patch.setenv("COLUMNS", "80")
+        # Trees that are kept between runs go to a folder of their own. Downloads stay where they are.
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        for name, folder in {"HF_HOME": "huggingface", "PIP_CACHE_DIR": "pip"}.items():
+            patch.setenv(name, os.environ.get(name, str(cache / folder)))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setattr(client, "FIRST_BACKOFF", 0.001)
         patch.setattr(remote, "SECONDS_BEFORE_LAST_TRY", 0)
         yield

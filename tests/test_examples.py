@@ -81,3 +81,20 @@ def test_demo(flags, tmp_path):
     )
     (scratch,) = tmp_path.glob("promptreg-demo-*")
     assert Project(scratch).git("rev-list", "--count", "HEAD") == "2"
+
+
+@pytest.mark.xdist_group("models")
+@pytest.mark.parametrize("flags", [["--offline"], pytest.param([], marks=pytest.mark.model)])
+def test_help_desk_blocks_invented_facts_and_names_their_cause(flags, tmp_path):
+    if not flags:
+        needs.local_models()
+    project = Project(shutil.copytree(CHECKOUT / "examples/help-desk", tmp_path / "copy")).init()
+    project.commit()
+    project.write("prompt.txt", project.read("versions/edit.txt"))
+    suite = project.check_with_blame(*flags).suite
+    assert (suite["verdict"], suite["repair"]["verdict"]) == ("regression", "pass")
+    assert {words["added"].strip() for words in suite["blame"]} == {
+        "Make it sound like an advert, with a special offer."
+    }
+    project.write("prompt.txt", project.read("versions/repair.txt"))
+    assert project.check(*flags).verdict == "pass"

@@ -72,6 +72,8 @@ def _of_revisions(work: Workspace, revisions: Sequence[str]) -> Versions:
 
 def _of_prompts(work: Workspace, files: Sequence[str]) -> Versions:
     suite, configured = work.one_variant("--prompts")
+    if suite.settings.app:
+        raise UserError("an application has no prompt file to replace", "Compare two commits instead.")
     part = _part_replaced(configured, files)
     first, *others = (without_baseline(suite, _with_draft(configured, part, Path(file))) for file in files)
     short_forms = ([Path(file).stem for file in files], [Path(file).name for file in files])

@@ -139,7 +139,8 @@ def _first_calls(sampler: Sampler) -> CallCount:
 def over_the_cap(sampler: Sampler) -> UserError | None:
     """Part of a pass would cost money and give no verdict, so none is made."""
     cap = sampler.budget.most
-    if cap is None or sampler.scheduler.offline:
+    # An application's calls, and how many of them are cached, are known only once it has run.
+    if cap is None or sampler.scheduler.offline or sampler.comparison.candidate.variant.provider.calls_models:
         return None
     (forecast,) = forecasts([sampler])
     needed = sampler.budget.live + forecast.live
@@ -163,9 +164,15 @@ def forecasts(samplers: Sequence[Sampler]) -> list[Forecast]:
         is_timed = "latency" in comparison.policy.max_increase and has_baseline
         timed = 2 * TIMED_PAIRS if is_timed and not comparison.sends_the_same(sampler.scheduler.cache) else 0
         judge_calls = len(calls.grades - counted) + calls.later_grades
-        live, name = len(calls.answers - counted) + judge_calls + timed, comparison.suite.name
+        runs, name = len(calls.answers - counted) + timed, comparison.suite.name
+        live, app_runs = (
+            runs * sampler.calls_for_an_answer + judge_calls,
+            runs * comparison.reference.provider.calls_models,
+        )
         found.append(
-            Forecast(name, live, len(calls.cached), most_resampled, sampler.budget.most, judge_calls)
+            Forecast(
+                name, live, len(calls.cached), most_resampled, sampler.budget.most, judge_calls, app_runs
+            )
         )
         counted |= calls.answers | calls.grades
     return found

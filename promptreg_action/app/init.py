@@ -18,7 +18,7 @@ from promptreg_action.phrase import Phrase, count
 from promptreg_action.report.model import Invocation
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.files import Files, read_text
-from promptreg_action.suite.settings import HOSTED
+from promptreg_action.suite.model_settings import HOSTED
 from promptreg_action.tools.init import automation, drafts
 from promptreg_action.tools.init.first_config import Choices, FirstConfig, first_config
 

@@ -1,6 +1,7 @@
 """Judges a change, suite by suite."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial, reduce
 
 from promptreg_action.app.evaluate import Evaluation, evaluate, evaluate_all
@@ -9,7 +10,8 @@ from promptreg_action.change.change import Change
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.confinement import objection
-from promptreg_action.comparison.relevance import dependencies_of
+from promptreg_action.comparison.relevance import dependencies_of, files_in_doubt
+from promptreg_action.comparison.sampling import Sampler
 from promptreg_action.comparison.selection import ChangedSuites
 from promptreg_action.engine.dependencies import Dependencies, remember
 from promptreg_action.engine.recordings import read_recording, recording_path
@@ -49,7 +51,8 @@ def judge_suites(
     # Running may show that the code reads a file that did change. Then it was no change of policy alone.
     for candidate in candidates:
         if (name := candidate.suite.name) in seemed_the_same and not comparisons[name].sends_the_same(cache):
-            comparisons[name], earlier = suites.compared(candidate), done.pop(name, None)
+            again = suites.compared(replace(candidate, precaution=comparisons[name].precaution))
+            comparisons[name], earlier = again, done.pop(name, None)
             if earlier and not objection(comparisons[name], cache):
                 done[name] = evaluate(comparisons[name], work.scheduler, earlier.sampler.budget)
 
@@ -90,12 +93,28 @@ def _selected(
 ) -> list[Comparison | SuiteReport]:
     """For each suite a comparison, or its report if it needs no run."""
     selected = [
-        suites.compared(each)
-        if everything or suites.touches(each, offline=work.offline)
-        else SuiteReport(each.suite.name, Verdict.SKIPPED)
+        (
+            suites.compared(each)
+            if everything or suites.touches(each)
+            else _as_a_precaution(work, suites, each)
+        )
+        or SuiteReport(each.suite.name, Verdict.SKIPPED)
         for each in candidates
     ]
     return selected + suites.removed() if with_removed else selected
+
+
+def _as_a_precaution(work: Workspace, suites: ChangedSuites, alone: Comparison) -> Comparison | None:
+    """When in doubt, run. None if no file is in doubt, or if a complete record rules them all out."""
+    if not (paths := files_in_doubt(alone.reference, suites.change)):
+        return None
+    comparison = suites.compared(replace(alone, precaution=paths[0]))
+    if not comparison.sends_the_same(suites.cache):
+        return comparison
+    if not alone.reference.provider.runs_repository_code:
+        return None
+    sampler = Sampler(comparison, work.scheduler)
+    return comparison if work.scheduler.count(sampler.sendable_jobs(sampler.first_slots()))[0] else None
 
 
 def _with_blame(evaluation: Evaluation, effort: BlameEffort | None) -> SuiteReport:

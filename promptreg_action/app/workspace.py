@@ -101,3 +101,5 @@ class Workspace:
     def close(self) -> None:
         if "store" in vars(self):
             self.store.close()
+        if "repo" in vars(self):
+            self.repo.on_close.close()

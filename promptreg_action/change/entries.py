@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from promptreg_action.change.repository import Repository
+from promptreg_action.digest import digest
 
 FILE, SYMLINK, SUBMODULE, CONFLICT = "100644", "120000", "160000", "conflict"
 
@@ -21,8 +22,11 @@ class Entries(Mapping[str, Entry]):
         self._lines = lines
 
     @staticmethod
-    def of_index(repo: Repository, **options: object) -> Entries:
-        records = repo.records("ls-files", "-z", "--stage", **options)
+    def of_index(repo: Repository) -> Entries:
+        return Entries.parsed(repo.records("ls-files", "-z", "--stage"))
+
+    @staticmethod
+    def parsed(records: list[str]) -> Entries:
         tab = records[0].index("\t") if records else 0
         return Entries({record[tab + 1 :]: record[:tab] for record in records})
 
@@ -59,6 +63,16 @@ class Entries(Mapping[str, Entry]):
             else:
                 lines.pop(path, None)
         return Entries(lines)
+
+    def only(self, is_wanted: Callable[[str], object]) -> Entries:
+        return Entries({path: line for path, line in self._lines.items() if is_wanted(path)})
+
+    def digest(self) -> str:
+        """Of the paths and contents. A file on disk has no mode of its own here, so modes are left out."""
+        return digest("\0".join(sorted(f"{path} {line[7:]}" for path, line in self._lines.items())))
+
+    def outside_git(self) -> list[str]:
+        return [path for path, line in self._lines.items() if "  " in line]
 
     def with_mode(self, mode: str) -> list[str]:
         return [path for path, line in self._lines.items() if line[:6] == mode]

@@ -1,75 +1,111 @@
-"""Writes a snapshot to a folder, for code that needs real files."""
+"""Makes a folder hold a snapshot's files, for code that needs real ones. Only differences are written."""
 
 import os
 import shutil
-import sys
 import tempfile
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from promptreg_action.change.entries import CONFLICT, SUBMODULE
-from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.change.entries import CONFLICT, SUBMODULE, Entries
+from promptreg_action.change.repository import GitError, Repository
+from promptreg_action.change.snapshot import Snapshot, at_commit
+from promptreg_action.errors import UserError
+
+# These would write into .git, run a hook that has no business here, or leave files out.
+_SETTINGS = ("core.splitIndex=false", "core.fsmonitor=", "core.untrackedCache=false")
+_WHOLE_AND_QUICK = ("core.sparseCheckout=false", "index.sparse=false", "checkout.workers=0")
 
 
-def export(snapshot: Snapshot, target: Path, under: str = "") -> None:
-    """Writes the files whose paths start with `under`, leaving the user's index alone."""
-    repo = snapshot.repo
-    chosen = {
-        path: entry
-        for path, entry in snapshot.entries.items()
-        if path.startswith(under) and entry.mode not in (SUBMODULE, CONFLICT)
-    }
-    target.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target) as scratch, tempfile.TemporaryFile() as listing:
-        for path, entry in chosen.items():
-            if entry.blob:
-                listing.write(os.fsencode(f"{entry.mode} {entry.blob}\t{path}\0"))
-        own_index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
-        # A split index would write into .git, and a hook there has no business with this one.
-        plain = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={scratch}")
-        repo.run(*plain, "update-index", "-z", "--index-info", istream=listing, env=own_index)
-        repo.run(
-            *plain, "checkout-index", "--all", "--force", f"--prefix={target.as_posix()}/", env=own_index
-        )
-    for path, entry in chosen.items():
-        if entry.blob is None:
-            (target / path).parent.mkdir(parents=True, exist_ok=True)
-            if path in snapshot.overlay:
-                (target / path).write_bytes(snapshot.overlay[path])
-            else:
-                shutil.copy(repo.root / path, target / path, follow_symlinks=False)
+class Export:
+    def __init__(self, repo: Repository, folder: Path, index: Path) -> None:
+        """`index` is a git index of our own, which records what the folder holds."""
+        self.folder, self._repo, self._index = folder, repo, index
 
-
-def link_unversioned(snapshot: Snapshot, target: Path) -> list[str]:
-    """Links in what git has no version of: ignored files and submodules. Returns their paths."""
-    repo = snapshot.repo
-    listed = repo.records("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    submodules = [path for path, entry in snapshot.entries.items() if entry.mode == SUBMODULE]
-    linked = []
-    for path in sorted(_only_ignored(listed)) + submodules:
-        source, link = repo.root / path, target / path
-        # Python would take the checkout's bytecode for this side's source.
-        if "__pycache__" in link.parts or os.path.lexists(link) or not source.exists():
-            continue
-        link.parent.mkdir(parents=True, exist_ok=True)
-        _link(source, link)
-        linked.append(path.rstrip("/"))
-    return linked
-
-
-def _only_ignored(listed: list[str]) -> list[str]:
-    """git also lists a folder that merely holds ignored files; those files stand for it."""
-    parents = {str(parent) for path in listed for parent in Path(path).parents}
-    return [path for path in listed if str(Path(path)) not in parents]
-
-
-def _link(source: Path, link: Path) -> None:
-    if sys.platform == "win32":
-        # Symlinks need a privilege there; junctions and copies do not.
-        import _winapi
-
-        if source.is_dir():
-            _winapi.CreateJunction(str(source), str(link))
+    def update(self, snapshot: Snapshot, keep: Collection[str] = ()) -> None:
+        """Also undoes whatever code did to the folder, apart from creating the paths in `keep`."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        held, wanted = Entries({}), snapshot.entries
+        if self._index.exists():
+            held, stale = Entries.parsed(self._git("ls-files", "-z", "--stage")), self.edited()
         else:
-            shutil.copy(source, link)
-    else:
-        link.symlink_to(source)
+            stale = set()
+        stale |= wanted.differing(held)
+        gone = [path for path in stale if path in held]
+        for path in [*gone, *(path for path in self.untracked() if path not in keep)]:
+            self._remove(path)
+        entries = {path: wanted[path] for path in sorted(stale) if path in wanted}
+        files = {path: entry for path, entry in entries.items() if entry.mode not in (SUBMODULE, CONFLICT)}
+        in_git = {path: entry for path, entry in files.items() if entry.blob}
+        if gone or in_git:
+            removals = (f"0 {'0' * len(held[path].blob or '')}\t{path}" for path in gone)
+            additions = (f"{entry.mode} {entry.blob}\t{path}" for path, entry in in_git.items())
+            self._git("update-index", "-z", "--index-info", lines=[*removals, *additions])
+        if in_git:
+            self._repo.prefetch({entry.blob for entry in in_git.values() if entry.blob})
+            self._git("checkout-index", "--force", "--index", "-z", "--stdin", lines=in_git)
+        for path in files.keys() - in_git.keys():
+            (target := self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+            self._remove(path, with_empty_folders=False)
+            if path in snapshot.overlay:
+                target.write_bytes(snapshot.overlay[path])
+                target.chmod(0o755)  # it may stand in for a script
+            else:
+                shutil.copy(self._repo.root / path, target, follow_symlinks=False)
+        for path, entry in entries.items():
+            if entry.mode == SUBMODULE and (inner := submodule_at(snapshot, path)):
+                export(inner, self.folder / path)
+
+    def untracked(self) -> list[str]:
+        """What git did not put here. A folder stands for all that is in it."""
+        listed = self._git("ls-files", "-z", "--others", "--directory") if any(self.folder.iterdir()) else []
+        return [path.rstrip("/") for path in listed]
+
+    def edited(self) -> set[str]:
+        return set(self._git("diff-files", "-z", "--name-only"))
+
+    def _remove(self, path: str, *, with_empty_folders: bool = True) -> None:
+        target = self.folder / path
+        if target.parent.resolve() != target.parent:  # code put a link there, which may lead anywhere
+            return
+        try:
+            target.unlink(missing_ok=True)
+        except OSError:
+            shutil.rmtree(target, ignore_errors=True)
+        with suppress(OSError):  # the first folder that is not empty ends it
+            for folder in Path(path).parents[:-1] if with_empty_folders else ():
+                (self.folder / folder).rmdir()
+
+    def _git(self, *arguments: str, lines: Iterable[str] = ()) -> list[str]:
+        settings = (*_SETTINGS, *_WHOLE_AND_QUICK, f"core.hooksPath={os.devnull}")
+        options = [word for setting in settings for word in ("-c", setting)]
+        places = {
+            "GIT_DIR": self._repo.git_folder,
+            "GIT_WORK_TREE": self.folder,
+            "GIT_INDEX_FILE": self._index,
+        }
+        return self._repo.records(
+            *("-C", str(self.folder), *options, *arguments),
+            stdin=os.fsencode("".join(f"{line}\0" for line in lines)),
+            env={name: str(place) for name, place in places.items()},
+        )
+
+
+def export(snapshot: Snapshot, folder: Path) -> None:
+    """Into an empty folder that will not be updated."""
+    with tempfile.TemporaryDirectory(prefix="promptreg-") as scratch:
+        Export(snapshot.repo, folder, Path(scratch, "index")).update(snapshot)
+
+
+def submodule_at(snapshot: Snapshot, path: str) -> Snapshot | None:
+    """At the commit that the snapshot names. None if the user has not checked it out either."""
+    if not (repo := snapshot.repo.submodule(path)):
+        return None
+    commit = str(snapshot.entries[path].blob)
+    if not repo.find_commit(commit):
+        try:
+            repo.run("fetch", "--quiet", "--no-tags", "origin", commit, env={"GIT_TERMINAL_PROMPT": "0"})
+        except GitError as error:
+            problem = f"the submodule {path} lacks the commit {commit[:7]}, which {snapshot.label} uses"
+            raise UserError(problem, f"Run `git -C {path} fetch`.") from error
+    return at_commit(repo, commit)

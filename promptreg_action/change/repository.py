@@ -1,7 +1,10 @@
 """Runs git. Only commands are used: GitPython's object API misreads hooks' temporary indexes."""
 
 import os
+import tempfile
 from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,7 @@ class GitError(UserError):
 
 
 class Repository:
-    def __init__(self, start: Path) -> None:
+    def __init__(self, start: Path, *, is_submodule: bool = False) -> None:
         try:
             import git
         except ImportError as error:
@@ -22,36 +25,54 @@ class Repository:
         self.start = start.resolve()
         self.blobs: dict[tuple[str, str], bytes] = {}  # by path and id; most are the same on both sides
         self.login: Mapping[str, str] = {}  # variables that sign git in, for a clone that kept no credentials
+        self.on_close = ExitStack()
+        # A hook's variables are about the outer repository.
+        own = {"GIT_DIR": str(self.start / ".git"), "GIT_WORK_TREE": str(self.start)}
+        self._environment = own if is_submodule else {}
+        self._submodules: dict[str, Repository | None] = {}
         self._git = git.Git(start)
         try:
             places = self.text("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir").splitlines()
         except GitError as error:
             raise UserError(error.problem, "Run promptreg inside a git working tree.") from error
         # All linked worktrees share the common folder.
-        self.root, self._own_folder, self.common_folder = ((self.start / each).resolve() for each in places)
+        self.root, self.git_folder, self.common_folder = ((self.start / each).resolve() for each in places)
         self._git = git.Git(self.root)
+        self._environment |= {"GIT_INDEX_FILE": str(self.git_folder / "index")} if is_submodule else {}
 
-    def run(self, *arguments: str, success: tuple[int, ...] = (0,), **options: Any) -> bytes:
+    def run(
+        self,
+        *arguments: str,
+        success: tuple[int, ...] = (0,),
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+    ) -> bytes:
         """Under LFS or in a partial clone, any command may fetch. One that fails is tried again signed in."""
-        environment = {"GIT_TERMINAL_PROMPT": "0"} if self.login else {}
-        environment |= options.pop("env", {})
+        environment = {
+            **self._environment,
+            **({"GIT_TERMINAL_PROMPT": "0"} if self.login else {}),
+            **(env or {}),
+        }
         for login in ({}, self.login) if self.login else ({},):
-            if "istream" in options:
-                options["istream"].seek(0)
-            status, output, complaint = self._git.execute(
-                ["git", *arguments],
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-                env={**environment, **login},
-                **options,
-            )
+            with tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as stream:
+                if stdin:
+                    stream.write(stdin)
+                    stream.seek(0)
+                status, output, complaint = self._git.execute(
+                    ["git", *arguments],
+                    istream=stream,
+                    with_extended_output=True,
+                    with_exceptions=False,
+                    stdout_as_string=False,
+                    strip_newline_in_stdout=False,
+                    env={**environment, **login},
+                )
             if status in success:
                 return bytes(output)
-        raise GitError(
-            f"git {arguments[0]} failed: {complaint.strip()}", "Fix what git reports, and run again."
+        command = next(
+            word for n, word in enumerate(arguments) if not {word, arguments[n - 1]} & {"-c", "-C"}
         )
+        raise GitError(f"git {command} failed: {complaint.strip()}", "Fix what git reports, and run again.")
 
     def text(self, *arguments: str) -> str:
         return os.fsdecode(self.run(*arguments)).rstrip("\r\n")
@@ -59,6 +80,46 @@ class Repository:
     def records(self, *arguments: str, **options: Any) -> list[str]:
         """The output of a command that was given -z."""
         return os.fsdecode(self.run(*arguments, **options)).split("\0")[:-1]
+
+    def submodule(self, path: str) -> "Repository | None":
+        """None if it is not checked out."""
+        if path not in self._submodules:
+            is_there = (self.root / path / ".git").exists()
+            self._submodules[path] = inner = (
+                Repository(self.root / path, is_submodule=True) if is_there else None
+            )
+            if inner:
+                inner.login = self.login
+        return self._submodules[path]
+
+    def prefetch(self, blobs: set[str]) -> None:
+        """In a partial clone, git would fetch each missing one by itself."""
+        if self._promisor and len(blobs) > 1:
+            held = self.text("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
+            if missing := blobs.difference(held.split()):
+                options = (
+                    "--quiet",
+                    "--no-tags",
+                    "--no-write-fetch-head",
+                    "--recurse-submodules=no",
+                    "--stdin",
+                )
+                fetch = (
+                    "-c",
+                    "fetch.negotiationAlgorithm=noop",
+                    "fetch",
+                    self._promisor,
+                    "--filter=blob:none",
+                )
+                with suppress(GitError):  # whoever needs one will report it
+                    self.run(*fetch, *options, stdin="\n".join(missing).encode())
+
+    @cached_property
+    def _promisor(self) -> str:
+        key = os.fsdecode(
+            self.run("config", "--get-regexp", r"^remote\..*\.promisor$", "true", success=(0, 1))
+        )
+        return key.partition(".")[2].partition(".promisor")[0]
 
     def find_commit(self, revision: str) -> str | None:
         try:
@@ -92,7 +153,7 @@ class Repository:
 
     def merging_commits(self) -> list[str]:
         """The other parents of a merge in progress."""
-        merge_head = self._own_folder / "MERGE_HEAD"
+        merge_head = self.git_folder / "MERGE_HEAD"
         return merge_head.read_text(encoding="ascii").split() if merge_head.is_file() else []
 
     def tracks_a_virtualenv(self) -> bool:

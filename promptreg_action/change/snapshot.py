@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import posixpath
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 from promptreg_action.change.entries import CONFLICT, FILE, SUBMODULE, SYMLINK, Entries, Entry
 from promptreg_action.change.paths import glob_regex, is_glob, join_inside
@@ -76,16 +75,13 @@ class Snapshot:
 
     def _from_lfs(self, path: str, pointer: bytes) -> bytes:
         """For a clone that was made without its LFS content."""
-        with tempfile.TemporaryFile() as stream:
-            stream.write(pointer)
-            try:
-                options: dict[str, Any] = {"istream": stream, "env": {"GIT_LFS_SKIP_SMUDGE": "0"}}
-                content, why = (
-                    self.repo.run("lfs", "smudge", "--", path, **options),
-                    "git lfs left it as it is",
-                )
-            except GitError as error:
-                content, why = pointer, error.problem.splitlines()[0]
+        try:
+            content = self.repo.run(
+                "lfs", "smudge", "--", path, stdin=pointer, env={"GIT_LFS_SKIP_SMUDGE": "0"}
+            )
+            why = "git lfs left it as it is"
+        except GitError as error:
+            content, why = pointer, error.problem.splitlines()[0]
         if content.startswith(_LFS_POINTER):
             problem = f"the file is a Git LFS pointer ({self.label}), and its content cannot be had: {why}"
             raise UserError(problem, "Install git-lfs, and run `git lfs fetch --all`.", Place(path))
@@ -121,6 +117,15 @@ class Snapshot:
             # git hashes it, so that line endings and filters count as they would in a commit.
             self._disk_blobs[real] = self.repo.text("hash-object", "--", real)
         return self._disk_blobs[real]
+
+    def contents_of(self, entries: Entries) -> Entries:
+        """Some of its entries, each with a name for its content."""
+        unnamed = entries.outside_git()
+        plain = [p for p in unnamed if entries[p].mode == FILE and p not in self.overlay and p.isprintable()]
+        if batch := [path for path in plain if path not in self._disk_blobs and path[0] != '"']:
+            hashes = self.repo.run("hash-object", "--stdin-paths", stdin=os.fsencode("\n".join(batch)))
+            self._disk_blobs.update(zip(batch, hashes.decode().split(), strict=True))
+        return entries.updated({p: Entry(entries[p].mode, self.fingerprint(p) or "none") for p in unnamed})
 
     def match(self, pattern: str) -> list[str]:
         if pattern in self.entries and not is_glob(pattern):
@@ -201,4 +206,6 @@ def working_tree(repo: Repository) -> Snapshot:
             changes[path] = Entry(FILE, None)
         elif path in index and index[path].mode != SUBMODULE:
             changes[path] = None
+        elif path in index and (inner := repo.submodule(path)):
+            changes[path] = Entry(SUBMODULE, inner.find_commit("HEAD") or index[path].blob)
     return Snapshot(repo, "worktree", "working tree", index.updated(changes))

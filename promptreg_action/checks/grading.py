@@ -75,9 +75,12 @@ def grade(
         return _failed(answer, "refused", "the model or its provider refused the request")
     inputs = {"query": case.query, "vars": case.vars, "history": case.history}
 
+    tool_steps = (step for step in answer.steps if step.get("proxy") and step["kind"] == "tool")
+    seen_by_the_proxy = [{"name": step["tool"], "arguments": step["args"]} for step in tool_steps]
+
     def reply_with(text: str) -> Reply:
         value = parse(text)
-        calls = calls_in(answer.tool_calls, value)
+        calls = calls_in(answer.tool_calls or seen_by_the_proxy, value)
         return Reply(answer, text, value, calls, case.settings, inputs, tools, functions)
 
     whole, bare = answer.text.strip(), unwrap(answer.text)

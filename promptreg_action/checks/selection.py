@@ -37,7 +37,7 @@ def _compiled(path: str) -> Any:
     return jsonpath.compile(f"${_rooted(path)}")
 
 
-def _path(value: Any) -> str:
+def checked_path(value: Any) -> str:
     if not (path := as_text(value)):
         raise InvalidCheck("whose path is empty or not text", "Write it as $.items[0].name.")
     try:
@@ -49,7 +49,7 @@ def _path(value: Any) -> str:
     return path
 
 
-Path = Annotated[str, PlainValidator(_path)]
+Path = Annotated[str, PlainValidator(checked_path)]
 
 
 def select(path: str, value: Any, rules: TextRules = SAME_CASE) -> list[Any]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from promptreg_action.app import cases
 from promptreg_action.app.workspace import Workspace
+from promptreg_action.change.trees import remove_kept_trees
 from promptreg_action.cli import output
 from promptreg_action.engine.store import cache_path
 from promptreg_action.errors import UserError
@@ -105,6 +106,8 @@ def cache(work: Workspace, arguments: Namespace) -> int:
         days = limits.max_age_days if arguments.max_age_days is None else arguments.max_age_days
         removed = work.store.prune(days, limits.max_mb if arguments.max_mb is None else arguments.max_mb)
         lines.append(Phrase("Removed {}.", count(removed, "answer")))
+        if copies := remove_kept_trees(unused_for_days=0):
+            lines.append(Phrase("Removed {} that held a side's files.", count(copies, "folder")))
     answers, size, oldest = work.store.contents()
     if work.store.warning:
         raise UserError(str(work.store.warning), "It was left as it is.")

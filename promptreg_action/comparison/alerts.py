@@ -1,7 +1,8 @@
-"""Findings that are no scores: a limit on tokens that was broken, or a judge that cannot be relied on."""
+"""Findings that are no scores: a limit that was broken, or a judge or a run that cannot be relied on."""
 
 from collections.abc import Iterator, Sequence
 
+from promptreg_action.comparison.own_code import shared_build
 from promptreg_action.comparison.sampling import Sampler
 from promptreg_action.phrase import Phrase, count, listed, share
 from promptreg_action.report.model import Alert
@@ -47,6 +48,20 @@ def _unmeasured(measure: str, sampler: Sampler) -> Alert:
     else:
         verdict, why = Verdict.INCONCLUSIVE, "no case has token counts on both sides"
     return Alert(verdict, Phrase(f"The limit on {measure} was not checked: {why}."), advice)
+
+
+def code_alerts(sampler: Sampler, decision: Decision) -> Iterator[Alert]:
+    comparison, variant = sampler.comparison, sampler.comparison.candidate.variant
+    if path := shared_build(variant, comparison.files_in_scope, sampler.scheduler.cache):
+        finding = Phrase("Both sides ran the same {}, which git ignores, so the change was not tested.", path)
+        yield Alert(Verdict.INCONCLUSIVE, finding, Phrase("Give the suite a `setup` command that builds it."))
+    answers = [answer for result in decision.results if (answer := result.candidate[0].answer)]
+    if variant.provider.calls_models and answers and not any(answer.steps for answer in answers):
+        finding = Phrase(
+            "No request reached promptreg's proxy, so model calls were not traced, cached or counted. "
+            "Have the application take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
+        )
+        yield Alert(Verdict.WARNING, finding, Phrase("docs/applications.md says how to route its calls."))
 
 
 def judge_alerts(sampler: Sampler, on_checks: Decision, by_preference: Decision | None) -> Iterator[Alert]:

@@ -9,8 +9,8 @@ from promptreg_action.change.snapshot import Snapshot, at_commit
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.suite.config import Origin, suite_origins, variant_settings
+from promptreg_action.suite.model_settings import HOSTED
 from promptreg_action.suite.prompts.sources import first_path
-from promptreg_action.suite.settings import HOSTED
 
 COMMITS_SEARCHED_FOR_A_WORKING_CONFIG = 20
 
@@ -50,6 +50,8 @@ def find_baseline(change: Change, candidate: Variant, current_names: Collection[
             return None
         return Baseline(_last_working_variant(change, candidate), error)
     prompt_path = change.path_before(candidate.prompt_path)
+    if candidate.settings.app and any(map(change.baseline.exists, candidate.provider.named_files())):
+        prompt_path = candidate.prompt_path  # the application is older than its config
     if prompt_path is None:
         return None
     snapshot = change.baseline

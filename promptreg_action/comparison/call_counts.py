@@ -23,10 +23,6 @@ class CallCount:
     def judge_calls(self) -> int:
         return len(self.grades) + self.later_grades
 
-    @property
-    def total(self) -> int:
-        return len(self.answers) + self.judge_calls
-
 
 def count_calls(sampler: Sampler, slots: Sequence[Slot], basis: Basis | None) -> CallCount:
     """With no basis, for answers that will not be graded."""
@@ -38,10 +34,14 @@ def count_calls(sampler: Sampler, slots: Sequence[Slot], basis: Basis | None) ->
 
 def can_afford(sampler: Sampler, slots: Sequence[Slot], basis: Basis | None) -> bool:
     """Whether the recording, or the cache and `max_calls`, cover these samples on both sides."""
-    if sampler.scheduler.offline:
-        counted = count_calls(sampler, slots, basis)
-        return not (counted.answers or counted.grades)
-    return sampler.budget.most is None or sampler.budget.allows(count_calls(sampler, slots, basis).total)
+    if sampler.budget.most is None and not sampler.scheduler.offline:
+        return True
+    counted = count_calls(sampler, slots, basis)
+    if sampler.scheduler.offline:  # only running an application shows which calls it needs
+        return sampler.comparison.candidate.variant.provider.calls_models or not (
+            counted.answers or counted.grades
+        )
+    return sampler.budget.allows(len(counted.answers) * sampler.calls_for_an_answer + counted.judge_calls)
 
 
 def _add_grades(counted: CallCount, sampler: Sampler, slots: Sequence[Slot], basis: Basis) -> None:

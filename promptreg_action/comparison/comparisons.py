@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -10,6 +11,7 @@ from itertools import zip_longest
 from promptreg_action.api_keys import keys_in
 from promptreg_action.checks.cases import Case
 from promptreg_action.comparison.baselines import Baseline
+from promptreg_action.comparison.own_code import shared_packages_problem
 from promptreg_action.comparison.sides import Side, earlier_side
 from promptreg_action.engine.cache import Cache
 from promptreg_action.engine.judge import Judge
@@ -41,6 +43,7 @@ class Comparison:
     notes: tuple[Phrase, ...] = ()
     acceptances: tuple[Acceptance, ...] = ()
     loosenings: tuple[Phrase, ...] = ()
+    precaution: str | None = None  # the file that made it run, though the code is not known to read it
     loosenings_wait: bool = False  # for the next change; the policy and the cases are then the stricter ones
 
     @cached_property
@@ -87,7 +90,18 @@ class Comparison:
             side = earlier_side(variant, self.candidate, self.reference, cache) if variant else None
         except UserError as unloadable:
             side, error = None, unloadable
+        if side and not error:
+            error = shared_packages_problem(side.variant, self.candidate.variant)
         return replace(self, baseline=side, baseline_error=error, is_adopted=is_adopted)
+
+    @cached_property
+    def files_in_scope(self) -> list[str]:
+        """Those that differ between the sides, and that their code may read."""
+        if not (self.baseline and self.candidate.variant.runs_code):
+            return []
+        new, old = self.variants
+        scopes = {variant.scope for variant in (new, old) if variant.runs_code}
+        return sorted({path for scope in scopes for path in scope.changed(old.snapshot, new.snapshot)})
 
     def sides_are_alike(self, cache: Cache) -> bool:
         """Whether the same request would meet the same model and the same code on both."""
@@ -114,11 +128,19 @@ class Comparison:
             (name for each in settings for name in each.redact.fields),
         )
 
-    def edited_line(self) -> int:
-        """The first line of the prompt file that differs from the baseline's."""
-        texts = [(each.snapshot.read(each.prompt_path) or b"").splitlines() for each in self.variants]
+    def edited_place(self) -> tuple[str, int]:
+        """The first line that differs from the baseline's: of the prompt file, or of an application."""
+        candidate, paths = self.candidate.variant, [each.prompt_path for each in self.variants]
+        if candidate.settings.app and self.files_in_scope:
+            named = candidate.provider.named_files()
+            paths = [min(self.files_in_scope, key=lambda path: path not in named)] * 2
+        texts = [b"".splitlines()] * 2
+        with suppress(UserError):
+            texts = [
+                (v.snapshot.read(p) or b"").splitlines() for v, p in zip(self.variants, paths, strict=True)
+            ]
         differing = (number for number, lines in enumerate(zip_longest(*texts), 1) if lines[0] != lines[-1])
-        return max(1, min(next(differing, 1), len(texts[0])))
+        return paths[0], max(1, min(next(differing, 1), len(texts[0])))
 
     def not_evaluated(self, reason: UserError) -> SuiteReport:
         path = self.candidate.variant.prompt_path

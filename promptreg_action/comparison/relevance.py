@@ -1,8 +1,7 @@
 """Decides whether a change touches a suite."""
 
-from contextlib import closing, suppress
-
 from promptreg_action.change.change import Change
+from promptreg_action.change.scope import INCOMPLETE
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.engine.cache import Cache
 from promptreg_action.engine.dependencies import Dependencies
@@ -17,28 +16,34 @@ def code_dependencies(variant: Variant, cache: Cache) -> Dependencies:
     paths = frozenset[str]().union(*map(cache.code_files, responders))
     if judge := variant.judge:
         paths |= cache.code_files(judge.responder) | judge.files.opened
-    return Dependencies(paths, frozenset(variant.responder.watch))
+    may_read_more = INCOMPLETE in cache.code_files(variant.responder)
+    return Dependencies(
+        paths, frozenset(variant.responder.watch), frozenset([variant.scope] if may_read_more else [])
+    )
 
 
 def dependencies_of(variant: Variant, cache: Cache) -> Dependencies:
-    """Complete once the variant has rendered its cases."""
+    """All that may matter. Complete once the variant has rendered its cases."""
     paths = frozenset(variant.prompt_files() | variant.case_files.opened)
-    return Dependencies(paths, frozenset(variant.golden_files)).joined(code_dependencies(variant, cache))
+    scopes = frozenset([variant.scope] if variant.runs_code else [])
+    return Dependencies(paths, frozenset(variant.golden_files), scopes).joined(
+        code_dependencies(variant, cache)
+    )
 
 
-def is_touched(variant: Variant, change: Change, cache: Cache, *, may_run_code: bool) -> bool:
-    def differs_from_every_parent() -> bool:
-        return not any(_same_in(parent, variant, cache) for parent in (change.baseline, *change.merging))
+def is_touched(variant: Variant, change: Change, cache: Cache) -> bool:
+    """Whether something changed that the suite is known to read."""
+    return not any(_same_in(parent, variant, cache) for parent in (change.baseline, *change.merging))
 
-    if differs_from_every_parent():
-        return True
-    is_python = variant.provider.settings.provider == "python"
-    if not (may_run_code and is_python) or cache.has_seen_code_of(variant.responder):
-        return False
-    # Code can choose its imports and files as it loads. If it will not load, what it read so far counts.
-    with closing(variant.provider), suppress(UserError):
-        variant.provider.prepare()
-    return differs_from_every_parent()
+
+def files_in_doubt(variant: Variant, change: Change) -> list[str]:
+    """The changed files that the suite's code may read."""
+    if not variant.runs_code:
+        return []
+    return min(
+        (variant.scope.changed(parent, variant.snapshot) for parent in (change.baseline, *change.merging)),
+        key=len,
+    )
 
 
 def _same_in(parent: Snapshot, variant: Variant, cache: Cache) -> bool:
@@ -47,4 +52,5 @@ def _same_in(parent: Snapshot, variant: Variant, cache: Cache) -> bool:
     except UserError:
         return False
     is_same_suite = earlier is not None and written_suite(earlier) == written_suite(variant.origin)
-    return is_same_suite and dependencies_of(variant, cache).are_same_in(parent, variant.snapshot)
+    known = dependencies_of(variant, cache)._replace(scopes=frozenset())
+    return is_same_suite and known.are_same_in(parent, variant.snapshot)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from promptreg_action.checks.cases import Case
-from promptreg_action.comparison.alerts import increase_alerts, judge_alerts
+from promptreg_action.comparison.alerts import code_alerts, increase_alerts, judge_alerts
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.sampling import Sampler
 from promptreg_action.comparison.slots import Outcomes
+from promptreg_action.digest import digest
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.model import Edit, SuiteReport
-from promptreg_action.report.traces import frozen_remarks
+from promptreg_action.report.traces import frozen_remarks, volatile_remark
 from promptreg_action.suite.golden.leaks import newly_leaked
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.increase import Increase
@@ -80,6 +81,8 @@ def suite_report(
     has_news = any(case.checks for case in comparison.cases) or verdict.exit_code or shown.acceptances
     decisions = [*([shown] if has_news or not by_preference else []), *filter(None, [by_preference])]
     alerts = [*increase_alerts(increases, sampler), *judge_alerts(sampler, shown, by_preference)]
+    alerts += code_alerts(sampler, shown)
+    edited_path, edited_line = comparison.edited_place()
     is_excused = any(each.acceptances for each in decisions) or any(
         i.finding == "accepted" for i in increases
     )
@@ -93,8 +96,9 @@ def suite_report(
         acceptances=comparison.acceptances if is_excused else (),
         judge=comparison.judge.settings.name if comparison.judge and comparison.is_judged else None,
         shows_shared_checks=shown is not on_new,
-        prompt_path=candidate.prompt_path,
-        edited_line=comparison.edited_line(),
+        prompt_path=edited_path,
+        edited_line=edited_line,
+        is_application=candidate.provider.calls_models,
         calls=budget.calls,
         cap_reached=budget.most if budget.capped else None,
         notes=[*notes, *_notes(sampler, shown)],
@@ -141,6 +145,11 @@ def _notes(sampler: Sampler, decision: Decision) -> Iterator[Phrase]:
         )
     if baseline is None:
         return
+    if comparison.precaution and comparison.precaution not in _known_files(sampler):
+        template = "This ran as a precaution: {} changed. If the code never reads it, add it to `ignore`."
+        yield Phrase(template, comparison.precaution)
+    if sampler.unsteady_request:
+        yield volatile_remark(sampler.unsteady_request)
     before_files, now = baseline.variant.snapshot, comparison.reference
     files = (path for name in now.function_names for path in now.function(name).provider.named_files())
     if edited := sorted(
@@ -149,6 +158,8 @@ def _notes(sampler: Sampler, decision: Decision) -> Iterator[Phrase]:
         yield Phrase("The code that checks the answers changed too: {}.", listed(edited))
     if comparison.sends_the_same(sampler.scheduler.cache):
         yield Phrase("Both sides send the model exactly the same, so their scores cannot differ.")
+    elif comparison.candidate.variant.provider.calls_models and all(map(_ran_the_same, decision.results)):
+        yield Phrase("The change altered no model request and no answer, so no case tests it.")
     pairs = zip((task.case for task in baseline.tasks), comparison.cases, strict=True)
     if renamed := sum(
         (old.variables, old.checks) != (new.variables, new.checks) for old, new in pairs if old != new
@@ -157,6 +168,21 @@ def _notes(sampler: Sampler, decision: Decision) -> Iterator[Phrase]:
             "{} changed along with the prompt, as when a label is renamed, so each side kept its version."
         )
         yield Phrase(template, count(renamed, "case"))
+
+
+def _ran_the_same(result: CaseResult) -> bool:
+    old, new = result.baseline[0].answer if result.baseline else None, result.candidate[0].answer
+    if not (old and new and old.text == new.text):
+        return False
+    return sorted(digest(step["args"]) for step in old.steps) == sorted(
+        digest(step["args"]) for step in new.steps
+    )
+
+
+def _known_files(sampler: Sampler) -> set[str]:
+    """Those that the code of either side has been seen to read, or names."""
+    cache = sampler.scheduler.cache
+    return {path for each in sampler.comparison.variants for path in cache.code_files(each.responder)}
 
 
 def _edits(sampler: Sampler, decision: Decision) -> list[Edit]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import chain, product
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.comparison import stale_answers
@@ -16,11 +16,13 @@ from promptreg_action.comparison.slots import Basis, Outcomes, Result, Slot
 from promptreg_action.engine.jobs import Job
 from promptreg_action.engine.scheduler import Budget, Scheduler
 from promptreg_action.engine.traces.format import INPUTS, Step, replayable
+from promptreg_action.engine.traces.volatility import unsteady_text, volatile_text
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.records import Answer, NoAnswer, OutOfCredit
 
 DAY = 86400
+CASES_COMPARED_WITH_LAST_RUN = 10
 SPOT_CHECK_SAMPLE = 999  # a number that neither resampling nor blame uses
 _Jobs = dict[Slot, Job | NoAnswer]  # NoAnswer where the prompt cannot be rendered
 
@@ -41,6 +43,8 @@ class Sampler:
         self.frozen: dict[int, tuple[Step, ...]] = {}  # the baseline's inputs, by case
         self.baseline_error = comparison.baseline_error
         self.distrusts_cache = False
+        self.unsteady_request: str | None = None  # text that an application sends differently in each run
+        self._earlier = comparison.baseline and comparison.baseline.variant
         self.refreshed = 0  # answers from an earlier version of the model
         self.versions_differ = False
         self._oldest = time.time() - comparison.suite.settings.max_age_days * DAY
@@ -55,7 +59,12 @@ class Sampler:
         """Raises UserError if the candidate's provider, or the judge, will answer nothing."""
         self._answers.clear()
         self.freeze(indexes)
+        last_time = self._earlier_runs(self.first_slots(indexes)[:CASES_COMPARED_WITH_LAST_RUN])
         self._first = self.outcomes(self.first_slots(indexes))
+        changes = (unsteady_text(old, self._answers[slot][side]) for (slot, side), old in last_time.items())
+        runs = (new for _, new in self._answers.values() if isinstance(new, Answer) and new.steps)
+        suspects = (volatile_text(each.trace()) for each in runs if each.steps[0].get("proxy"))
+        self.unsteady_request = next(filter(None, chain(suspects, changes)), None)
         # A request that is rejected is an error for its case. If all are, the settings are wrong.
         before, after = (_rejection([pair[side] for pair in self._answers.values()]) for side in (0, 1))
         if error := self._candidate_error or (None if indexes else after):
@@ -66,6 +75,22 @@ class Sampler:
         if error := self.check_jobs.judge_refusal:
             raise self.comparison.judges_error(error)
         return self._first
+
+    def _earlier_runs(self, slots: Sequence[Slot]) -> dict[tuple[Slot, int], Answer]:
+        """Of an application, with the very same files, on each side."""
+        sides = self.jobs(slots) if self.comparison.candidate.variant.provider.calls_models else ()
+        jobs = (((slot, side), job) for side, own in enumerate(sides) for slot, job in own.items())
+        found = ((at, self.scheduler.cache.find(job)) for at, job in jobs if isinstance(job, Job))
+        return {at: entry.answer for at, entry in found if entry}
+
+    @property
+    def calls_for_an_answer(self) -> int:
+        """For an application, an estimate: the most that a case has taken."""
+        if not self.comparison.candidate.variant.provider.calls_models:
+            return 1
+        answers = [each for pair in self._answers.values() for each in pair if isinstance(each, Answer)]
+        answers = answers or list(self._earlier_runs(self.first_slots()).values())
+        return max([1, *(sum(step["kind"] == "model" for step in each.steps) for each in answers)])
 
     def answers(self, slots: Sequence[Slot]) -> dict[Slot, tuple[Result, Result]]:
         if new := [slot for slot in slots if slot not in self._answers]:
@@ -105,6 +130,12 @@ class Sampler:
         job = Job(
             variant.responder, partial(variant.request, case), redactor, sample, oldest, check_hashes=hashes
         )
+        if (
+            variant.provider.runs_repository_code
+            and self.comparison.files_in_scope
+            and variant is not self._earlier
+        ):
+            job = replace(job, needs_every_file=True)
         if is_frozen and index in self.frozen:
             return replace(
                 job, frozen=self.frozen[index], unrecorded=self.comparison.suite.settings.unrecorded
@@ -125,7 +156,7 @@ class Sampler:
             if not (baseline and old) or old.error:
                 before[slot] = NoAnswer(str(old.error if old else self.baseline_error))
             elif old.is_tied:
-                before[slot] = replace(job, responder=baseline.variant.responder)
+                before[slot] = replace(job, responder=baseline.variant.responder, needs_every_file=False)
             else:
                 before[slot] = self.job(baseline.variant, old.case, slot, is_frozen=slot[1] > 0)
         return before, after
@@ -141,7 +172,8 @@ class Sampler:
     def freeze(self, indexes: Sequence[int] = (), *, from_cache: bool = False) -> None:
         """Only where both sides run the same code on the same files, so that no change to those is hidden."""
         comparison, cache, self.frozen = self.comparison, self.scheduler.cache, {}
-        runs_code = comparison.candidate.variant.provider.runs_repository_code
+        provider = comparison.candidate.variant.provider
+        runs_code = provider.runs_repository_code and not provider.calls_models  # its tools run for real
         if not (comparison.suite.settings.freeze and runs_code and comparison.sides_are_alike(cache)):
             return
         jobs, _ = self.jobs((index, 0) for index in indexes or range(len(comparison.cases)))
@@ -233,7 +265,7 @@ class Sampler:
             {s: self.job(baseline.variant, baseline.tasks[s[0]].case, s, is_frozen=False) for s in slots}
         )
         grades = sum(len(comparison.cases[index].judged_checks) for index, _ in jobs)
-        if not (jobs and self.budget.allows(len(jobs) + grades)):
+        if not (jobs and self.budget.allows(len(jobs) * self.calls_for_an_answer + grades)):
             return False
         fresh = self.grading.grade(self._both(jobs, {}, "checking the cached baseline")[0], "baseline")
         self.distrusts_cache = stale_answers.refute(self._first, list(fresh.values()))

@@ -58,9 +58,8 @@ class ChangedSuites:
             suite, Variant(snapshot, suite.origin, suite.settings, prompt_file, host=host)
         )
 
-    def touches(self, candidate: Comparison, *, offline: bool) -> bool:
-        may_run_code = not offline and (self.trusted is None or candidate.reference.host is not None)
-        return is_touched(candidate.reference, self.change, self.cache, may_run_code=may_run_code)
+    def touches(self, candidate: Comparison) -> bool:
+        return is_touched(candidate.reference, self.change, self.cache)
 
     def compared(self, alone: Comparison, baseline: Baseline | None = None) -> Comparison:
         """Gives it its baseline, and the stricter policy if the model is sent anything different."""
@@ -123,6 +122,10 @@ def _watching_the_same(alone: Comparison, earlier: Variant) -> tuple[Comparison,
         alone = replace(
             alone, loosenings=(*alone.loosenings, Phrase("No longer watched: {}.", listed(narrowed)))
         )
+    if ignored := [
+        pattern for pattern in candidate.settings.ignore if pattern not in earlier.settings.ignore
+    ]:
+        alone = replace(alone, loosenings=(*alone.loosenings, Phrase("Now ignored: {}.", listed(ignored))))
     both = tuple(sorted({*earlier.watch, *candidate.watch}))
     if set(both) != set(candidate.watch):
         alone = replace(alone, candidate=Side.of(replace(candidate, watched=both), alone.cases))

@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from promptreg_action.change.scope import INCOMPLETE
 from promptreg_action.checks.cases import Case
 from promptreg_action.comparison.case_matching import Renames, labels_of, match_cases
 from promptreg_action.engine.cache import Cache
@@ -72,7 +73,8 @@ def _has_same_prompt(earlier: Variant, later: Variant) -> bool:
     first, second = (
         (v.sources, v.origin.folder, v.settings.template, v.settings.vars) for v in (earlier, later)
     )
-    files = Dependencies(frozenset(later.prompt_files()))
+    paths = frozenset(later.prompt_files())
+    files = Dependencies(paths, scopes=frozenset([later.scope] if INCOMPLETE in paths else []))
     return first == second and files.are_same_in(earlier.snapshot, later.snapshot)
 
 
@@ -100,7 +102,9 @@ def _renames(
     )
     if not found.labels:
         return found
-    before, after = (_source_text(variant, cache) for variant in variants)
+    earlier_files, later = variants[0].snapshot, variants[1]
+    unseen = later.scope.changed(earlier_files, later.snapshot) if later.provider.calls_models else []
+    before, after = (_source_text(variant, cache, unseen) for variant in variants)
     in_use = {label for case in cases for label in labels_of(case)}
 
     def rise(label: str) -> int:
@@ -112,11 +116,11 @@ def _renames(
     )
 
 
-def _source_text(variant: Variant, cache: Cache) -> str:
+def _source_text(variant: Variant, cache: Cache, unseen: list[str]) -> str:
     texts = [repr([variant.settings.vars, variant.model.params]), *(p.text for p in variant.prompt.passages)]
     code = cache.code_files(variant.responder) if variant.provider.runs_repository_code else set()
     watched = (path for pattern in variant.watch for path in variant.snapshot.match(pattern))
-    for path in {*code, *watched, *variant.builders.files()}:
+    for path in {*code, *watched, *variant.builders.files(), *unseen}:
         with suppress(UserError):
             texts.append((variant.snapshot.read(path) or b"").decode(errors="replace"))
     return "\n".join(texts).casefold()

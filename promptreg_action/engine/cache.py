@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from promptreg_action.change.scope import COMPLETE, INCOMPLETE
 from promptreg_action.digest import digest
 from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.store import FileSet, Store
@@ -103,12 +104,18 @@ class Cache:
                 if _is_lasting(answer):
                     yield CacheEntry(job.responder.name, job.key, file_set, known[file_set], answer)
 
-    def find(self, job: Job, oldest: float = 0) -> CacheEntry | None:
+    def find(self, job: Job, oldest: float = 0, *, from_this_run: bool = False) -> CacheEntry | None:
         """The newest."""
-        self._earlier[job.key] = self._earlier.get(job.key) or list(self._stored(job))
-        for entry in [*reversed(self._this_run.get(job.key, [])), *self._earlier[job.key]]:
+        if not (from_this_run or self._earlier.get(job.key)):
+            self._earlier[job.key] = list(self._stored(job))
+        for entry in [
+            *reversed(self._this_run.get(job.key, [])),
+            *([] if from_this_run else self._earlier[job.key]),
+        ]:
+            if job.needs_every_file and entry.files.keys().isdisjoint((COMPLETE, INCOMPLETE)):
+                continue  # the first release did not say
             if entry.answer.created >= oldest and job.responder.has(entry.file_set, entry.files):
-                if job.is_stored:
+                if _is_recorded(job):
                     self._used[entry.name] = entry
                 return entry
         return None
@@ -125,7 +132,7 @@ class Cache:
         entry = CacheEntry(responder.name, job.key, *self._named[responder, paths], answer)
         self._this_run[job.key].append(entry)
         if job.is_stored:
-            self._used[entry.name] = entry
+            self._used |= {entry.name: entry} if _is_recorded(job) else {}
             self._redacted += [entry] if answer.raw else []
             self._put(entry)
         return entry
@@ -174,15 +181,17 @@ class Cache:
         provider = responder.provider
         return provider.named_files() | provider.files_read() | self.code_files_read(responder)
 
-    def has_seen_code_of(self, responder: Responder) -> bool:
-        return any(responder.has(name, files) for name, files in self._file_sets_of(responder.name).items())
-
     def are_alike(self, first: Responder, second: Responder) -> bool:
         """Whether the same request would meet the same model and the same code in both."""
         if first.name != second.name:
             return False
         paths = self.code_files(first) | self.code_files(second)
         return first.fingerprints(paths) == second.fingerprints(paths)
+
+
+def _is_recorded(job: Job) -> bool:
+    """An application always runs, so a recording holds only its model calls."""
+    return job.is_stored and not job.provider.calls_models
 
 
 def _is_lasting(answer: Answer) -> bool:

@@ -140,7 +140,9 @@ class Dispatch:
         for n, result in enumerate(results):
             if isinstance(result, Answer):
                 self._failures_in_a_row[model] = 0
-                results[n] = replace(result, seconds=round(result.seconds or seconds, 4), created=time.time())
+                results[n] = replace(
+                    result, seconds=round(result.seconds or seconds, 4), created=result.created or time.time()
+                )
                 continue
             self._failures_in_a_row[model] += result.outage
             if self._failures_in_a_row[model] >= max(LEAST_FAILURES_FOR_OUTAGE, provider.concurrency):

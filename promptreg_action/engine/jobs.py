@@ -5,18 +5,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from promptreg_action.change.scope import INCOMPLETE, Scope
 from promptreg_action.digest import digest
 from promptreg_action.engine.store import FileSet
 from promptreg_action.engine.traces.format import Step
 from promptreg_action.engine.traces.redaction import Redactor
-from promptreg_action.providers.base import Provider
+from promptreg_action.providers.base import ModelCalls, Provider
 from promptreg_action.records import Answer, Request
 
 
 class Responder:
     """What answers a job: a provider at one revision, with the files that the suite watches."""
 
-    def __init__(self, provider: Provider, watch: Sequence[str] = ()) -> None:
+    def __init__(
+        self, provider: Provider, watch: Sequence[str] = (), scope: Callable[[], Scope] | None = None
+    ) -> None:
+        """`scope` gives the files that its code may read without that being seen."""
+        self._scope = scope
         self.provider = provider
         self.watch = watch
         self._holds: dict[str, bool] = {}
@@ -27,7 +32,12 @@ class Responder:
         return digest([self.provider.identity(), self.fingerprints(watched)])
 
     def fingerprints(self, paths: Iterable[str]) -> FileSet:
-        return {path: self.provider.snapshot.fingerprint(path) for path in sorted(paths)}
+        fingerprint = self.provider.snapshot.fingerprint
+        return {p: self._scope_state if p == INCOMPLETE else fingerprint(p) for p in sorted(paths)}
+
+    @cached_property
+    def _scope_state(self) -> str | None:
+        return self._scope and self._scope().state(self.provider.snapshot)
 
     def has(self, name: str, files: FileSet) -> bool:
         """Whether this revision's files are those that an answer was made from."""
@@ -50,6 +60,8 @@ class Job:
     )
     is_stored: bool = True  # else its result lasts for this run only
     is_reusable: Callable[[Answer], bool] | None = None  # whether a result from an earlier run will do
+    needs_every_file: bool = False  # a cached result must account for all files that the code may have read
+    model_calls: ModelCalls | None = None  # for an application; the scheduler sets it
 
     @property
     def provider(self) -> Provider:
@@ -61,7 +73,7 @@ class Job:
         return self.responder, self.key
 
     def request(self) -> Request:
-        request = self.render()
+        request = replace(self.render(), model_calls=self.model_calls) if self.model_calls else self.render()
         return replace(request, frozen=self.frozen, unrecorded=self.unrecorded) if self.is_frozen else request
 
     def redacted_messages(self) -> list[dict[str, Any]]:

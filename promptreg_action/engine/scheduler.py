@@ -1,8 +1,9 @@
 """Runs jobs. Only this knows of the cache, concurrency, budgets, offline mode and progress."""
 
+import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
 from promptreg_action.digest import digest
@@ -13,6 +14,7 @@ from promptreg_action.engine.traces.format import build_trace
 from promptreg_action.providers.base import Provider
 from promptreg_action.records import Answer, Calls, NoAnswer
 
+NOT_RECORDED = "it is not in the recording"
 # Given a title and a number of calls, gives a function that is told how many more are done.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 _Results = dict[tuple[Responder, str], Answer | NoAnswer]  # by the job's identity
@@ -46,6 +48,7 @@ class Scheduler:
         self.offline = offline
         self.began = time.time()
         self._progress = progress or (lambda title, total: nullcontext(lambda done: None))
+        self._lock = threading.Lock()
         self._failures: dict[str, NoAnswer] = {}
         self._down: dict[object, NoAnswer] = {}  # by the model's address
 
@@ -83,8 +86,10 @@ class Scheduler:
         return missing, set(self._calls(jobs)) - missing
 
     def _find(self, job: Job) -> CacheEntry | None:
+        if job.provider.calls_models and job.oldest:  # earlier answers serve only where it cannot run
+            return self.cache.find(job, min(job.oldest, self.began), from_this_run=True)
         if self.offline:
-            return self.cache.find(job)
+            return self.cache.find(replace(job, needs_every_file=False) if job.needs_every_file else job)
         entry = self.cache.find(job, min(job.oldest, self.began))
         if entry and job.is_reusable and entry.answer.created < self.began:
             return entry if job.is_reusable(entry.answer) else None
@@ -107,28 +112,21 @@ class Scheduler:
         identities = [job.identity for job in jobs]
         model_calls = sum(job.provider.is_a_model for job in jobs)
         if not jobs or (model_calls and self.offline):
-            return dict.fromkeys(identities, NoAnswer("it is not in the recording"))
+            return dict.fromkeys(identities, NoAnswer(NOT_RECORDED))
         if not budget.allows(model_calls):
             budget.capped = True
             return dict.fromkeys(identities, NoAnswer("not sent: max_calls was reached"))
         results: _Results = {}
-        answering = set()
+        answering: set[object] = set()
         self.cache.store.expect_writes()
-        with self._progress(title, len(jobs)) as advance:
-            for arrivals in dispatch.results(jobs):
-                for job, result in arrivals:
-                    budget.live += job.provider.is_a_model
-                    if isinstance(result, Answer):
-                        results[job.identity] = answer = finished(result, job)
-                        budget.seen.add(self._keep(job, answer).name)
-                        answering.add(job.provider.model_address())
-                        continue
-                    results[job.identity] = failure = _redacted(result, job)
-                    if (
-                        not job.provider.runs_repository_code
-                    ):  # the other side's code may be the one that works
-                        self._failures[job.key] = failure
-                self.cache.store.save()
+        with self._progress(title, len(jobs)) as advance, self.serving(jobs, budget) as served:
+            for arrivals in dispatch.results(served):
+                with self._lock:
+                    results |= {job.identity: self._taken_in(job, result, budget) for job, result in arrivals}
+                    self.cache.store.save()
+                answering |= {
+                    job.provider.model_address() for job, each in arrivals if isinstance(each, Answer)
+                }
                 advance(len(arrivals))
         for job, identity in zip(jobs, identities, strict=True):
             if identity not in results and (reason := dispatch.reason_not_sent(job)):
@@ -136,6 +134,30 @@ class Scheduler:
                 if reason.outage and address and address not in answering:
                     self._down[address] = reason  # later suites need not wait for it too
         return results
+
+    @contextmanager
+    def serving(self, jobs: list[Job], budget: Budget, only_cached: str | None = None) -> Iterator[list[Job]]:
+        """Gives the jobs, with a way for the applications among them to make their model calls."""
+        if not any(job.provider.calls_models for job in jobs):
+            yield jobs
+            return
+        from promptreg_action.engine.model_calls import Batch, CaseCalls
+
+        batch = Batch(self, budget, self._lock, NOT_RECORDED if self.offline else only_cached)
+        try:
+            yield [replace(job, model_calls=CaseCalls(batch, job)) for job in jobs]
+        finally:
+            with self._lock:
+                batch.has_ended = True
+
+    def _taken_in(self, job: Job, result: Answer | NoAnswer, budget: Budget) -> Answer | NoAnswer:
+        budget.live += job.provider.is_a_model
+        if isinstance(result, Answer):
+            budget.seen.add(self._keep(job, answer := finished(result, job)).name)
+            return answer
+        if not job.provider.runs_repository_code:  # the other side's code may be the one that works
+            self._failures[job.key] = _redacted(result, job)
+        return _redacted(result, job)
 
     def _keep(self, job: Job, answer: Answer) -> CacheEntry:
         live = replace(job, frozen=(), unrecorded="live")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from promptreg_action.change.scope import Scope
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.checks.cases import Case
 from promptreg_action.engine.jobs import Responder
@@ -16,17 +17,19 @@ from promptreg_action.providers import provider_class
 from promptreg_action.providers.base import Provider
 from promptreg_action.providers.builders import Builders
 from promptreg_action.records import Attachment, Request
+from promptreg_action.suite.app_templates import app_request
 from promptreg_action.suite.attachments import attachments_in
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.conversations import read_tools
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.golden.loading import GoldenSet, load_golden
 from promptreg_action.suite.golden.rows import split_sheet
+from promptreg_action.suite.model_settings import ModelSettings, Prices
 from promptreg_action.suite.prompts.github_models import is_prompt_file
 from promptreg_action.suite.prompts.hints import with_hints
 from promptreg_action.suite.prompts.prompt import Prompt
 from promptreg_action.suite.prompts.sources import Source, sources_of
-from promptreg_action.suite.settings import ModelSettings, Prices, VariantSettings
+from promptreg_action.suite.settings import VariantSettings
 from promptreg_action.values import listed
 
 _RENDERING = threading.Lock()  # a template keeps the case that it is rendering
@@ -61,13 +64,13 @@ class Variant:
     @cached_property
     def sources(self) -> list[Source]:
         sources = sources_of(self.settings.prompt, self.origin)
-        if self.prompt_file:
+        if self.prompt_file and sources:
             sources[self.part] = sources[self.part]._replace(path=self.prompt_file)
         return sources
 
     @property
     def prompt_path(self) -> str:
-        return self.sources[self.part].path
+        return self.sources[self.part].path if self.sources else self.origin.config_path
 
     @cached_property
     def files(self) -> Files:
@@ -94,6 +97,8 @@ class Variant:
     def request(self, case: Case) -> Request:
         if known := self._rendered.requests.get(id(case)):
             return known[1]
+        if app := self.settings.app:
+            return app_request(app, case, self.settings.vars, self.origin.place("app"))
         with _RENDERING:
             messages = self.prompt.render(case)
         variables = {**self.settings.vars, **case.variables}
@@ -155,7 +160,27 @@ class Variant:
     def responder(self) -> Responder:
         if self.host:
             return self.host.responder
-        return Responder(provider_class(self.model)(self.model, self.snapshot, self.origin), self.watch)
+        if app := self.settings.app:
+            from promptreg_action.providers.apps.provider import AppProvider
+
+            return Responder(AppProvider(app, self.snapshot, self.origin), self.watch, lambda: self.scope)
+        provider = provider_class(self.model)(self.model, self.snapshot, self.origin)
+        return Responder(provider, self.watch, lambda: self.scope)
+
+    @property
+    def runs_code(self) -> bool:
+        """To answer, or to build its prompt."""
+        return self.provider.runs_repository_code or bool(self.builders)
+
+    @cached_property
+    def scope(self) -> Scope:
+        """The files that this code may read, apart from those that are known to be the suite's own."""
+        from promptreg_action.engine.scopes import scope_of
+
+        origin, code = self.origin, self.provider.named_files() | self.builders.named_files()
+        own = [origin.config_path, *self.golden_files, *(source.path for source in self.sources)]
+        ignored = [*own, *(origin.path(pattern, "ignore") for pattern in self.settings.ignore)]
+        return scope_of(self.snapshot, origin.folder, sorted(code), self.provider.dependency_files(), ignored)
 
     @property
     def provider(self) -> Provider:

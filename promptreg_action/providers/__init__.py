@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from promptreg_action.providers.base import Provider
-from promptreg_action.suite.settings import ModelSettings
+from promptreg_action.suite.model_settings import ModelSettings
 
 # The module and the class of each. Only those that a run uses are imported.
 PROVIDERS = {
@@ -12,7 +12,7 @@ PROVIDERS = {
     "anthropic": "anthropic_messages:AnthropicProvider",
     "litellm": "litellm_models:LiteLLMProvider",
     "local": "local:LocalProvider",
-    "python": "workers:PythonProvider",
+    "python": "workers:FunctionProvider",
     "command": "workers:CommandProvider",
 }
 

@@ -9,7 +9,7 @@ from promptreg_action.change.repository import Repository
 from promptreg_action.providers.dotenv_files import dotenv_files, dotenv_paths, is_ignored
 from promptreg_action.records import MissingKey, Refusal
 from promptreg_action.suite.config import Origin
-from promptreg_action.suite.settings import VARIABLE, ModelSettings
+from promptreg_action.suite.model_settings import VARIABLE, ModelSettings
 
 
 class Access:

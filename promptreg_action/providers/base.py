@@ -1,15 +1,34 @@
 """What every provider offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Protocol
 
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.records import Answer, NoAnswer, Refusal, Request
 from promptreg_action.suite.config import Origin
-from promptreg_action.suite.settings import ModelSettings
+from promptreg_action.suite.model_settings import ModelSettings
 
 HELPER_SECONDS = 30
+
+
+class ModelCalls(Protocol):
+    """Takes the model calls that an application makes for one case through the cache and the budget."""
+
+    async def result(
+        self,
+        upstream: "Provider",
+        request: Request | None,
+        send: Callable[[], Awaitable[Answer | NoAnswer]],
+        *,
+        is_paid: bool,
+    ) -> tuple[Answer | NoAnswer, bool]:
+        """And whether it was cached. With no `request`, it cannot be."""
+
+    def afresh(self) -> "ModelCalls": ...
+
+    def at_start(self) -> "ModelCalls":
+        """For calls that belong to no case."""
 
 
 class Provider(ABC):
@@ -17,6 +36,7 @@ class Provider(ABC):
     runs_repository_code = False  # then it also sees the case's variables
     runs_in_process = False
     is_a_model = True  # its calls count towards max_calls, and are never made offline
+    calls_models = False  # it always runs, and it is its own model calls that are cached and counted
 
     def __init__(self, settings: ModelSettings, snapshot: Snapshot, origin: Origin) -> None:
         self.settings = settings
@@ -55,6 +75,10 @@ class Provider(ABC):
     def named_files(self) -> set[str]:
         """Repository files that may shape the answers, as far as can be told without running anything."""
         return set()
+
+    def dependency_files(self) -> list[str]:
+        """Those that name the packages that its code needs."""
+        return []
 
     def files_read(self) -> frozenset[str]:
         """Repository files that the answers so far depend on."""

@@ -36,9 +36,9 @@ class Builders:
         return self._builder("command", command)
 
     def _builder(self, kind: Literal["python", "command"], name: str) -> Callable[[dict[str, Any]], Any]:
-        from promptreg_action.providers.workers import CommandProvider, PythonProvider
+        from promptreg_action.providers.workers import CommandProvider, FunctionProvider
 
-        provider = PythonProvider if kind == "python" else CommandProvider
+        provider = FunctionProvider if kind == "python" else CommandProvider
         worker = provider(helper_settings(kind, name), self._snapshot, self._origin)
         worker.takes_request = False
         self._workers.append(worker)
@@ -72,7 +72,10 @@ class Builders:
         return reply.get("output")
 
     def files(self) -> set[str]:
-        return {path for worker in self._workers for path in worker.named_files() | worker.files_read()}
+        return self.named_files().union(*(worker.files_read() for worker in self._workers))
+
+    def named_files(self) -> set[str]:
+        return {path for worker in self._workers for path in worker.named_files()}
 
     def close(self) -> None:
         for worker in self._workers:

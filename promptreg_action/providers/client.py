@@ -7,10 +7,10 @@ import random
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -32,6 +32,11 @@ class HttpReply(NamedTuple):
     status: int
     text: str
     headers: Mapping[str, str] = {}
+    content: bytes = b""
+
+
+Exchange = Callable[[], Awaitable[HttpReply | HttpError]]
+Read = Callable[[Any], Answer | NoAnswer]
 
 
 class Client(ABC):
@@ -51,11 +56,14 @@ class Client(ABC):
     async def close(self) -> None: ...
 
     async def answer(self, body: dict[str, Any]) -> Answer | NoAnswer:
+        return await self.retried(partial(self.exchange, body), self.provider.read)
+
+    async def retried(self, exchange: Exchange, read: Read) -> Answer | NoAnswer:
         limit, errors = self._limit, list[HttpError]()
         answered = limit.answered
         while True:
             async with limit.turn() as began:
-                result = await self._send(body)
+                result = await self._send(exchange, read)
                 if not isinstance(result, HttpError):
                     limit.got_through()
                     self._has_answered = True
@@ -100,17 +108,17 @@ class Client(ABC):
         )
         return NoAnswer(error.message, outage=True) if is_spent else None
 
-    async def _send(self, body: dict[str, Any]) -> Answer | NoAnswer | HttpError:
+    async def _send(self, exchange: Exchange, read: Read) -> Answer | NoAnswer | HttpError:
         began = time.monotonic()
         try:
-            reply = await self.exchange(body)
+            reply = await exchange()
         except asyncio.TimeoutError:
             return HttpError(
                 "retry", f"{self.host} gave no answer in {self.settings.timeout:g} s", timed_out=True
             )
         if isinstance(reply, HttpError):
             return replace(reply, message=self._scrubbed(reply.message))
-        status, text, headers = reply
+        status, text, headers, _ = reply
         if status >= 300:
             return classify(status, self._scrubbed(text), headers)
         try:
@@ -121,7 +129,7 @@ class Client(ABC):
                 )
                 response = self.provider.assemble([] if any(map(_is_error, events)) else events)
                 text = json.dumps(response)
-            result = self.provider.read(json.loads(text))
+            result = read(json.loads(text))
             return replace(result, seconds=time.monotonic() - began) if isinstance(result, Answer) else result
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             if '"error"' in (text := self._scrubbed(text)):

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.providers.base import Provider, helper_settings
-from promptreg_action.providers.node import NodeProvider
-from promptreg_action.providers.workers import PythonProvider, WorkerProvider
+from promptreg_action.providers.workers import FunctionProvider
 from promptreg_action.records import Answer, NoAnswer, Request
 from promptreg_action.suite.config import Origin
 
 
-class _Function(WorkerProvider):
+class _CheckFunction(FunctionProvider):
     """A request's `vars` are the function's argument, and an answer's text is its result as JSON."""
 
     default_concurrency = 1  # the function may write to a file or a database
@@ -33,15 +32,6 @@ class _Function(WorkerProvider):
         return [Answer(json.dumps(reply.get("output"), ensure_ascii=False))]
 
 
-class _PythonFunction(_Function, PythonProvider):
-    pass
-
-
-class _NodeFunction(_Function, NodeProvider):
-    pass
-
-
 def function_provider(name: str, snapshot: Snapshot, origin: Origin) -> Provider:
-    if name.rpartition(":")[0].endswith(".py"):
-        return _PythonFunction(helper_settings("python", name), snapshot, origin)
-    return _NodeFunction(helper_settings("command", name), snapshot, origin)
+    kind = "python" if name.rpartition(":")[0].endswith(".py") else "command"
+    return _CheckFunction(helper_settings(kind, name), snapshot, origin)

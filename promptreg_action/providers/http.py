@@ -28,9 +28,9 @@ class HttpClient(Client):
             )
             raise Refusal(f"the model's address is not valid: {self.host}", remedy)
         login, _, host = parts.netloc.rpartition("@")
-        if login:
-            headers["authorization"] = f"Basic {base64.b64encode(unquote(login).encode()).decode()}"
-        self._url, self._proxy = parts._replace(netloc=host).geturl(), _proxy_for(parts.scheme, host)
+        basic = base64.b64encode(unquote(login).encode()).decode()
+        self._login = {"authorization": f"Basic {basic}"} if login else {}
+        self.url, self._proxy = parts._replace(netloc=host).geturl(), _proxy_for(parts.scheme, host)
         self._headers = {"content-type": "application/json", "user-agent": "promptreg", **headers}
         self._tls = _trusted_certificates() if parts.scheme == "https" else True
         self._session: aiohttp.ClientSession | None = None
@@ -58,12 +58,18 @@ class HttpClient(Client):
         return aiohttp.ClientSession(connector=connector, timeout=timeout, proxy=proxy, cookie_jar=cookies)
 
     async def exchange(self, body: dict[str, Any]) -> HttpReply | HttpError:
+        return await self.send("POST", self.url, self._headers, json.dumps(body).encode())
+
+    async def send(
+        self, method: str, url: str, headers: dict[str, str], data: bytes, *, allow_redirects: bool = True
+    ) -> HttpReply | HttpError:
         self._session = self._session or self._new_session()
         try:
-            async with self._session.post(
-                self._url, data=json.dumps(body).encode(), headers=self._headers
+            async with self._session.request(
+                method, url, data=data or None, headers=headers | self._login, allow_redirects=allow_redirects
             ) as reply:
-                return HttpReply(reply.status, (await reply.read()).decode(errors="replace"), reply.headers)
+                content = await reply.read()
+                return HttpReply(reply.status, content.decode(errors="replace"), reply.headers, content)
         except self._unreachable as error:
             return HttpError("retry", f"cannot reach {self.host}: {error}", unreachable=True)
         except (aiohttp.ClientError, ConnectionError, EOFError) as error:

@@ -5,12 +5,14 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from promptreg_action.change.export import export, link_unversioned
+from promptreg_action.change.export import export
+from promptreg_action.change.ignored import link_ignored
 from promptreg_action.change.paths import join_inside
 from promptreg_action.change.scratch import Scratch
 from promptreg_action.change.snapshot import Snapshot
@@ -18,7 +20,7 @@ from promptreg_action.checks.calls import as_json, calls_in
 from promptreg_action.providers.base import Provider
 from promptreg_action.records import Answer, NoAnswer, Request
 from promptreg_action.suite.config import Origin
-from promptreg_action.suite.settings import ModelSettings
+from promptreg_action.suite.model_settings import ModelSettings
 
 DEFAULT_MAX_NEW_TOKENS = 256
 _loaded: dict[str, tuple[Any, Any]] = {}  # the last two: a model that both sides share, and a judge
@@ -84,8 +86,9 @@ class LocalProvider(Provider):
         return _loaded[name]
 
     def _export_folder(self, tree: Path) -> str:
-        export(self.snapshot, tree, under=f"{self._path}/")
-        link_unversioned(self.snapshot, tree)
+        weights = self.snapshot.entries.only(self.named_files().__contains__)
+        export(replace(self.snapshot, entries=weights), tree)
+        link_ignored(self.snapshot, tree)
         return str(tree / str(self._path))
 
     def answer(self, requests: Sequence[Request]) -> list[Answer | NoAnswer]:

@@ -1,9 +1,8 @@
-// The worker behind `javascript` checks. It runs under the user's Node (18 or later), and needs no package.
-import fs from "node:fs";
-import { createRequire, syncBuiltinESMExports } from "node:module";
+// The worker behind `javascript` checks and `app.call`. It runs under the user's Node, 18 or later.
+import { createRequire } from "node:module";
 import path from "node:path";
 import { createInterface } from "node:readline";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 
 const PROTOCOL = 1;
 const FIELDS = ["output", "json", "calls", "query", "vars", "history"];
@@ -14,27 +13,8 @@ const require = createRequire(path.join(process.cwd(), "check.js"));
 const write = process.stdout.write.bind(process.stdout);
 process.stdout.write = process.stderr.write.bind(process.stderr);
 
-// A result is cached under the files that were read for it.
-const opened = new Set();
-for (const [owner, names] of [
-  [fs, ["readFileSync", "readFile", "createReadStream"]],
-  [fs.promises, ["readFile"]],
-]) {
-  for (const name of names) {
-    const original = owner[name];
-    owner[name] = function (file, ...rest) {
-      if (typeof file === "string") opened.add(path.resolve(file));
-      if (file instanceof URL && file.protocol === "file:") opened.add(fileURLToPath(file));
-      return original.call(this, file, ...rest);
-    };
-  }
-}
-syncBuiltinESMExports();
-
 function send(message) {
-  const files = [...opened].filter((file) => !file.split(path.sep).includes("node_modules"));
-  write(JSON.stringify({ protocol: PROTOCOL, files, ...message }) + "\n");
-  opened.clear();
+  write(JSON.stringify({ protocol: PROTOCOL, ...message }) + "\n");
 }
 
 function compile(source) {
@@ -63,7 +43,27 @@ async function load(order) {
   const module = await import(pathToFileURL(path.join(order.tree, order.path)));
   const action = module[order.function] ?? module.default?.[order.function];
   if (typeof action !== "function") throw new TypeError(`it exports no function called ${order.function}`);
+  if (order.is_application) return (argument) => answer(action, argument);
   return (argument) => call(action, argument);
+}
+
+async function answer(action, { query, vars, history, body }) {
+  if (body !== null) return plain(await action(body));
+  if (history.length && action.length < 2) {
+    throw new TypeError("the case has a `history`, and the function has no second parameter for it");
+  }
+  return plain(await (query === null ? action(vars) : history.length ? action(query, history) : action(query)));
+}
+
+// The answer in a framework's result, a Response or a stream.
+async function plain(result) {
+  if (result instanceof Response) return result.text();
+  if (result?.finalOutput !== undefined) return result.finalOutput;
+  if (result?.constructor !== Object && result?.text !== undefined) return result.text;
+  if (!result?.[Symbol.asyncIterator]) return result;
+  let text = "";
+  for await (const piece of result) text += typeof piece === "string" ? piece : Buffer.from(piece);
+  return text;
 }
 
 let action;

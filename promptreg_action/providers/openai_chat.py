@@ -58,11 +58,12 @@ class OpenAIProvider(HostedProvider):
             # Gemini sends whole calls, with no index.
             call = calls[piece["index"] if piece.get("index") is not None else piece.get("id") or len(calls)]
             function = piece.get("function") or {}
+            call["id"] = piece.get("id") or call.get("id", "")
             call["name"] = function.get("name") or call["name"]
             call["arguments"] += function.get("arguments") or ""
         message = {key: "".join(_text(delta.get(key)) for delta in deltas) for key in ("content", "refusal")}
         last = [choice for choice in choices if choice.get("finish_reason")][-1]
-        tool_calls = [{"function": call} for call in calls.values()]
+        tool_calls = [{"id": call.pop("id"), "function": call} for call in calls.values()]
         whole = {key: event[key] for event in events for key in ("model", "usage") if event.get(key)}
         return whole | {"choices": [{**last, "message": {**message, "tool_calls": tool_calls}}]}
 

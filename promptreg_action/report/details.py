@@ -224,7 +224,8 @@ def next_steps(report: Report) -> list[NextStep]:
     else:
         steps.append(NextStep(Phrase("Check that the expectations fit the form of the model's answers.")))
     if results:
-        command = invocation.command("render", results[0].case.name, *which)
+        shown = ("trace", "show") if suite.is_application else ("render",)
+        command = invocation.command(*shown, results[0].case.name, *which)
         steps.append(NextStep(Phrase("See what the model is asked:"), command))
     accept = invocation.command("accept", *invocation.selection)
     if not any(each.verdict is Verdict.INCONCLUSIVE for each in suite.alerts):

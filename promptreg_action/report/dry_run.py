@@ -13,12 +13,13 @@ def render(forecasts: Sequence[Forecast], format_name: str) -> str:
         suites = [
             {"name": each.name, "calls": {"live": each.live, "cached": each.cached}}
             | ({"judge_calls": each.judge_calls} if each.judge_calls else {})
+            | ({"app_runs": each.app_runs} if each.app_runs else {})
             for each in forecasts
         ]
         return json_report.dump({"schema": json_report.SCHEMA, "dry_run": True, "suites": suites})
     lines = [
         *map(_line, forecasts),
-        Phrase("Dry run: nothing was asked." if forecasts else "No suite would run."),
+        Phrase("Dry run: nothing was sent." if forecasts else "No suite would run."),
     ]
     if format_name == "markdown":
         return "\n\n".join(map(markdown.inline, lines)) + "\n"
@@ -27,8 +28,15 @@ def render(forecasts: Sequence[Forecast], format_name: str) -> str:
 
 def _line(forecast: Forecast) -> Phrase:
     line = Phrase("{}: {} to make, {} cached.", forecast.name, count(forecast.live, "call"), forecast.cached)
+    if forecast.app_runs:
+        template = "{}: the application would run {}. With nothing cached, that would make about {}."
+        line = Phrase(
+            template, forecast.name, count(forecast.app_runs, "time"), count(forecast.live, "model call")
+        )
     if forecast.judge_calls:
         line = Phrase("{} That includes up to {} to the judge.", line, forecast.judge_calls)
+    if forecast.app_runs:
+        return line
     if forecast.cap is not None and forecast.live > forecast.cap:
         return Phrase("{} That is over max_calls ({}), so none would be made.", line, forecast.cap)
     if forecast.most_for_each_dispute:

@@ -13,7 +13,7 @@ from promptreg_action.report.evidence import noise_gap
 from promptreg_action.report.headlines import headline
 from promptreg_action.report.model import Culprit, History, Repair, Report, SuiteReport
 from promptreg_action.report.preferences import ties
-from promptreg_action.report.traces import divergence_counts, divergences_of
+from promptreg_action.report.traces import divergence_counts, divergences_of, sent_changes
 from promptreg_action.report.usage import usage_of
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.policy import Policy
@@ -102,6 +102,10 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         "categories": list(map(_group, decision.categories)) if decision else [],
         "slices": list(map(_group, decision.slices)) if decision else [],
         "divergence": divergence_counts(decision) if decision else {},
+        "sent": [
+            {**change._asdict(), "cases": cases}
+            for change, cases in (sent_changes(decision) if decision else ())
+        ],
         "twins": _perturbed_cases(decision) if decision else None,
         "cases": [_case(result, decision.policy) for result in decision.results] if decision else [],
         "blame": [entry for culprit in blame.culprits for entry in _blamed(culprit)] if blame else [],

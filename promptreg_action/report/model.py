@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from promptreg_action.change.snapshot import Snapshot
     from promptreg_action.checks.cases import Case
     from promptreg_action.checks.grading import Outcome
-    from promptreg_action.suite.settings import Prices
+    from promptreg_action.suite.model_settings import Prices
     from promptreg_action.verdict.acceptance import Acceptance
     from promptreg_action.verdict.decision import Decision
     from promptreg_action.verdict.increase import Increase
@@ -85,6 +85,7 @@ class Forecast(NamedTuple):
     most_for_each_dispute: int
     cap: int | None
     judge_calls: int  # of `live`; an upper bound, since equal answers share a grade
+    app_runs: int = 0  # with any, `live` is an estimate
 
 
 class Alert(NamedTuple):
@@ -107,6 +108,7 @@ class SuiteReport:
     acceptances: Sequence[Acceptance] = ()  # only where the change would be stopped without them
     prompt_path: str = ""
     edited_line: int = 1
+    is_application: bool = False
     calls: Calls = Calls()  # noqa: RUF009 (a tuple)
     judge: str | None = None  # its name, if it had anything to grade
     notes: Sequence[Phrase] = ()

@@ -7,6 +7,7 @@ from promptreg_action.report import evidence
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.model import Edit, SuiteReport
 from promptreg_action.report.preferences import chance_lines
+from promptreg_action.report.traces import sent_lines
 from promptreg_action.text import clip
 from promptreg_action.verdict.verdicts import Verdict
 
@@ -24,6 +25,7 @@ def sections(suite: SuiteReport) -> list[Section]:
     found = [
         Section("Accepted", _accepted(suite)),
         Section("What broke it", blame_lines(suite), suite.patch_to_show),
+        Section("Changes in what the model was sent", _sent(suite)),
         Section("Does the drop reproduce on these cases?", _explained(suite, general=False)),
         Section("Are there enough cases to generalise from?", _explained(suite, general=True)),
         Section(
@@ -40,6 +42,12 @@ def sections(suite: SuiteReport) -> list[Section]:
 def estimates(suite: SuiteReport) -> list[Phrase]:
     """For a view with room for nothing else."""
     return _explained(suite, general=False) if not suite.is_deterministic else []
+
+
+def _sent(suite: SuiteReport) -> list[Phrase]:
+    if not (suite.is_application and suite.decision and suite.decision.overall.baseline is not None):
+        return []
+    return sent_lines(suite.decision)
 
 
 def _accepted(suite: SuiteReport) -> list[Phrase]:

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 from promptreg_action.engine.traces.divergence import Divergence, divergences
 from promptreg_action.engine.traces.format import INPUTS, Step
+from promptreg_action.engine.traces.requests import RequestChange, request_changes
 from promptreg_action.engine.traces.volatility import volatile_text
 from promptreg_action.phrase import Phrase, Quoted, count, listed
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.results import CaseResult
+
+MOST_CHANGES_SHOWN = 6
 
 
 def divergences_of(result: CaseResult) -> list[Divergence]:
@@ -62,13 +65,41 @@ def trace_remarks(decision: Decision) -> list[Phrase]:
     ]
     remarks = list(filter(None, [rates_line(decision)]))
     volatile = (volatile_text(answer.trace()) for answer in answers)
-    if text := next(filter(None, volatile), None):
+    if (text := next(filter(None, volatile), None)) and not answers[0].steps[0].get("proxy"):
         template = (
             "The prompt that your code builds holds {}, which differs on every run, so runs cannot be "
             "compared or replayed. Read it through the recorder."
         )
         remarks.append(Phrase(template, Quoted(text)))
     return remarks
+
+
+def volatile_remark(text: str) -> Phrase:
+    template = (
+        "The application sends the model {}, which differs on every run, so those calls are never cached. "
+        "Give it a fixed value under `env`, if it can take one."
+    )
+    return Phrase(template, Quoted(text))
+
+
+def sent_changes(decision: Decision) -> list[tuple[RequestChange, int]]:
+    """Each with its number of cases, the commonest first."""
+    pairs = ((r.baseline[0].answer, r.candidate[0].answer) for r in decision.results if r.baseline)
+    changes = (
+        change for old, new in pairs if old and new for change in request_changes(old.steps, new.steps)
+    )
+    return Counter(changes).most_common()
+
+
+def sent_lines(decision: Decision) -> list[Phrase]:
+    def line(change: RequestChange, cases: int) -> Phrase:
+        template = (
+            "{0} -> {1}" if change.before and change.after else "added {1}" if change.after else "removed {0}"
+        )
+        difference = Phrase(template, Quoted(change.before), Quoted(change.after))
+        return Phrase(f"{change.part.capitalize()}, in {{}}: {{}}", count(cases, "case"), difference)
+
+    return [line(*each) for each in sent_changes(decision)[:MOST_CHANGES_SHOWN]]
 
 
 def frozen_remarks(results: Sequence[CaseResult]) -> list[Phrase]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import Answer
 from promptreg_action.report.model import SuiteReport
-from promptreg_action.suite.settings import Prices
+from promptreg_action.suite.model_settings import Prices
 
 NOTABLE_FACTOR = 1.2
 

@@ -10,17 +10,17 @@ from pydantic_core import ErrorDetails
 from promptreg_action.change.paths import join_inside
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.errors import Place, UserError, nearest, suggest
+from promptreg_action.suite.app_settings import AppSettings, Upstreams
 from promptreg_action.suite.documents import Mapping, line_at, parse_yaml, require_version
 from promptreg_action.suite.files import Files
+from promptreg_action.suite.model_settings import ModelSettings, Prices
 from promptreg_action.suite.settings import (
     CacheSettings,
     ConfigFile,
     IncreaseSettings,
     JudgePromptFiles,
     JudgeSettings,
-    ModelSettings,
     PerturbationSettings,
-    Prices,
     RedactSettings,
     SuiteSettings,
     VariantSettings,
@@ -33,6 +33,8 @@ _INNER: dict[str, type[BaseModel]] = {
     "redact": RedactSettings,
     "cache": CacheSettings,
     "judge": JudgeSettings,
+    "app": AppSettings,
+    "upstream": Upstreams,
     "prompts": JudgePromptFiles,
     "max_increase": IncreaseSettings,
 }
@@ -153,6 +155,8 @@ def _explain(details: ErrorDetails, keys: list[str]) -> tuple[str, str]:
         return f"unknown key '{key}'", suggest(key, inner.model_fields) if inner else _right_key(
             key, len(keys)
         )
+    if kind == "absent":
+        return f"'{key}' has no `{details['msg']}`", f"Add it, or test an application with `app`. {_SEE_DOCS}"
     if kind == "missing":
         owner = f"'{keys[-2]}'" if len(keys) > 1 else "the config"
         return f"{owner} has no `{key}`", f"Add it. {_SEE_DOCS}"

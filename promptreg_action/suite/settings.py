@@ -5,19 +5,18 @@ from __future__ import annotations
 import re
 import shlex
 from typing import Annotated, Any, Literal, get_args
-from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
 
+from promptreg_action.suite.app_settings import AppSettings
 from promptreg_action.suite.documents import as_text, plain
-
-
-def _text(value: object) -> object:
-    return as_text(value) or value
-
-
-def _listed(value: object) -> object:
-    return [] if value is None else value if isinstance(value, list) else [value]
+from promptreg_action.suite.model_settings import HOSTED, ModelSettings, Name, Names, Section, as_list
 
 
 def _sources(value: object) -> object:
@@ -41,10 +40,6 @@ def _share(value: object) -> object:
     return value
 
 
-# Each json_schema_input_type says what may be written, for editors.
-Text = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | float)]
-Name = Annotated[Text, Field(min_length=1)]
-Names = Annotated[list[Name], BeforeValidator(_listed, json_schema_input_type=Text | list[Text] | None)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)]
 _Source = str | dict[Literal["system", "developer", "user", "assistant", "command"], str]
 Sources = Annotated[
@@ -52,103 +47,9 @@ Sources = Annotated[
     Field(min_length=1),
     BeforeValidator(_sources, json_schema_input_type=_Source | list[_Source]),
 ]
-HOSTED = ("openai", "anthropic", "litellm")
-VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-
-class Prices(_Section):
-    """For a million tokens."""
-
-    input: float = Field(ge=0, allow_inf_nan=False)
-    output: float = Field(ge=0, allow_inf_nan=False)
-    cached_input: float | None = Field(None, ge=0, allow_inf_nan=False)
-    cache_write: float | None = Field(None, ge=0, allow_inf_nan=False)
-
-
-class ModelSettings(_Section):
-    provider: Literal["openai", "anthropic", "litellm", "local", "python", "command"]
-    name: Text = ""  # the prompt's file may name it
-    api: Literal["chat", "responses"] = "chat"
-    base_url: Name | None = None
-    api_key_env: Name | None = None
-    headers: dict[str, Text] = {}
-    params: dict[str, Any] = {}
-    concurrency: int | None = Field(None, ge=1, le=256)
-    requests_per_minute: float | None = Field(None, gt=0, allow_inf_nan=False)
-    timeout: float = Field(120, gt=0, le=86400)
-    retries: int = Field(4, ge=0, le=20)
-    prices: Prices | None = None
-
-    @field_validator("name")
-    @classmethod
-    def _names_a_function(cls, name: str, info: ValidationInfo) -> str:
-        path, _, function = name.rpartition(":")
-        if info.data.get("provider") == "python" and not (path.endswith(".py") and function.isidentifier()):
-            raise ValueError("must look like path/to/file.py:function")
-        return name
-
-    @field_validator("base_url", "api_key_env", "headers")
-    @classmethod
-    def _hosted_only(cls, value: Any, info: ValidationInfo) -> Any:
-        if value and info.data.get("provider") not in HOSTED:
-            raise ValueError("applies only to the openai, anthropic and litellm providers")
-        return value
-
-    @field_validator("api")
-    @classmethod
-    def _openai_only(cls, api: str, info: ValidationInfo) -> str:
-        if api != "chat" and info.data.get("provider") != "openai":
-            raise ValueError("applies only to the openai provider")
-        return api
-
-    @field_validator("headers")
-    @classmethod
-    def _can_be_sent(cls, headers: dict[str, str]) -> dict[str, str]:
-        for name, value in headers.items():
-            if not (
-                re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name)
-                and (name + value).isascii()
-                and value.isprintable()
-            ):
-                raise ValueError(f"holds '{name}', whose name or value HTTP does not allow")
-            if re.fullmatch(r"(Bearer )?(\$[A-Z_]\w*|\$?\{\{.*\}\})", value):
-                raise ValueError(f"would send '{name}' as it is written; write a variable as ${{NAME}}")
-        return headers
-
-    @field_validator("base_url")
-    @classmethod
-    def _is_an_address(cls, url: str | None) -> str | None:
-        parts = urlsplit(url or "")
-        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
-            raise ValueError("must be an address such as http://127.0.0.1:11434/v1")
-        if VARIABLE.search((url or "").partition("?")[0]):
-            raise ValueError("can take a ${VARIABLE} only in its query string")
-        return url
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_a_variable(cls, name: str | None) -> str | None:
-        if name and not name.isidentifier():
-            raise ValueError("must be the name of an environment variable, without $, and never the key")
-        return name
-
-    @field_validator("params")
-    @classmethod
-    def _leaves_the_request_alone(cls, params: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        taken = sorted(
-            params.keys()
-            & {"model", "messages", "system", *["input"] * (info.data.get("api") == "responses")}
-        )
-        if taken and info.data.get("provider") in HOSTED:
-            raise ValueError(f"cannot set '{taken[0]}': promptreg builds that part of the request")
-        return params
-
-
-class JudgePromptFiles(_Section):
+class JudgePromptFiles(Section):
     judge: Name | None = None
     grounded_in: Name | None = None
     same_meaning_as: Name | None = None
@@ -171,7 +72,7 @@ def _increase(value: object) -> object:
 _Increase = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_increase)]
 
 
-class IncreaseSettings(_Section):
+class IncreaseSettings(Section):
     tokens: _Increase | None = None
     cost: _Increase | None = None
     latency: _Increase | None = None
@@ -180,11 +81,11 @@ class IncreaseSettings(_Section):
 PerturbationKind = Literal["apostrophes", "lower", "upper", "typo", "spaces"]
 
 
-class PerturbationSettings(_Section):
+class PerturbationSettings(Section):
     kinds: Annotated[
         list[PerturbationKind],
         Field(min_length=1),
-        BeforeValidator(_listed, json_schema_input_type=PerturbationKind | list[PerturbationKind]),
+        BeforeValidator(as_list, json_schema_input_type=PerturbationKind | list[PerturbationKind]),
     ] = list(get_args(PerturbationKind))
     protect: Names = []
 
@@ -193,7 +94,7 @@ def _switched(value: object) -> object:
     return {} if value is True else None if value is False else value
 
 
-class RedactSettings(_Section):
+class RedactSettings(Section):
     patterns: Names = []
     fields: Names = []
 
@@ -208,17 +109,23 @@ class RedactSettings(_Section):
         return patterns
 
 
-class VariantSettings(_Section):
+def _model_of(app: AppSettings | None) -> ModelSettings:
+    return app.as_model() if app else ModelSettings.model_construct(provider="command")
+
+
+class VariantSettings(Section):
     """What shapes the answers and the cases. Each revision has its own."""
 
-    prompt: Sources
+    prompt: Sources = []
+    app: AppSettings | None = None
     golden: Names = []  # a .prompt.yml file brings its own
     columns: dict[str, Names] = {}
     query_as: Name | None = None
     vars: Annotated[dict[str, Any], BeforeValidator(plain)] = {}
-    model: ModelSettings
+    model: ModelSettings = Field(default_factory=lambda data: _model_of(data.get("app")))
     template: Literal["jinja", "format", "nunjucks", "none"] = "jinja"
     watch: Names = []
+    ignore: Names = []
     checks: Any = None  # read with the cases' own, as is `calls_match`
     calls_match: Any = None
     judge: JudgeSettings | None = None
@@ -233,9 +140,23 @@ class VariantSettings(_Section):
     ] = None
     redact: RedactSettings = Field(default_factory=RedactSettings)
 
+    @model_validator(mode="after")
+    def _has_something_to_test(self) -> VariantSettings:
+        for key in ("prompt", "model"):
+            if self.app and key in self.model_fields_set:
+                raise ValueError(f"has both `app` and `{key}`: an application brings its own")
+            if not (self.app or key in self.model_fields_set):
+                raise PydanticCustomError("absent", key)
+        return self
+
     def with_limits_of(self, later: VariantSettings) -> VariantSettings:
-        """A server's limits are today's, whichever revision asks it."""
+        """A server's limits are today's, whichever revision calls it. So is a `setup` that it lacked."""
+        if self.app and later.app:
+            app = self.app.with_test_settings_of(later.app)
+            return self.model_copy(update={"app": app, "model": app.as_model()})
         own, theirs = self.model, later.model
+        if theirs.setup and not own.setup and own.provider == theirs.provider:
+            return self.model_copy(update={"model": own.model_copy(update={"setup": theirs.setup})})
         if own.provider not in HOSTED or (own.provider, own.base_url) != (theirs.provider, theirs.base_url):
             return self
         limit = {
@@ -270,12 +191,12 @@ class SuiteSettings(VariantSettings):
     blame_seconds: float = Field(10, gt=0, le=86400)
 
 
-class CacheSettings(_Section):
+class CacheSettings(Section):
     max_age_days: float = Field(default=180, gt=0)
     max_mb: float = Field(default=500, gt=0)
 
 
-class ConfigFile(_Section):
+class ConfigFile(Section):
     cache: CacheSettings = Field(default_factory=CacheSettings)
     version: int = 1
     suites: Annotated[dict[str, SuiteSettings], Field(min_length=1)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from promptreg_action.change.change import Change
+from promptreg_action.change.scope import INCOMPLETE
 from promptreg_action.change.snapshot import at_commit
 from promptreg_action.comparison.baselines import Baseline, find_baseline
 from promptreg_action.comparison.comparisons import Comparison
@@ -49,6 +50,8 @@ def _going_back(today: Comparison, start: str, cache: Cache) -> Iterator[Version
         paths = {later.origin.config_path, later.prompt_path, *later.prompt_files()}
         pathspecs = [f":(literal){path}" for path in paths | cache.code_files(later.responder)]
         pathspecs += [f":(glob){pattern}" for pattern in later.watch]
+        if INCOMPLETE in cache.code_files(later.responder):
+            pathspecs += [f":(literal){path}" for path in later.scope.included]
         commit = repo.text("rev-list", "--first-parent", "--max-count=1", commit, "--", *pathspecs) or commit
         yield Version(commit, side, error)
         commit = repo.find_commit(f"{commit}^")

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from promptreg_action.comparison.sampling import Sampler
-from promptreg_action.engine.scheduler import finished
+from promptreg_action.engine.jobs import Job
+from promptreg_action.engine.scheduler import Budget, finished
 from promptreg_action.engine.traces.format import KINDS, replayable
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
@@ -65,6 +66,8 @@ class Replay:
 
     def run(self, thawed: Collection[str]) -> Run:
         """With nothing thawed, no tool and no model is called."""
+        if self._then.variant.provider.calls_models:
+            return self._run_application(thawed)
         variant, steps = self._variant(thawed), self.recorded.answer.steps
         if not thawed and not steps:
             return self.recorded  # the answer itself is all that there is to replay
@@ -87,9 +90,25 @@ class Replay:
         job = replace(
             job, responder=variant.responder, frozen=frozen, unrecorded="live" if thawed else "error"
         )
-        # Past the scheduler: a replay must neither use the cache nor add to it.
-        variant.provider.prepare()
-        (raw,) = variant.provider.answer([job.request()])
+        return self._answered(job, thawed)
+
+    def _run_application(self, thawed: Collection[str]) -> Run:
+        """Only its model calls can be replayed. Its prompts are in its code, and its tools always run."""
+        variant = (
+            self._now.variant if {"prompt", "model", "code"}.intersection(thawed) else self._then.variant
+        )
+        job = self._sampler.job(variant, self._then.tasks[self._slot[0]].case, self._slot)
+        only_cached = (
+            None if thawed else "that request was not recorded; set the model free with --thaw model"
+        )
+        jobs = [replace(job, oldest=0, is_stored=not thawed)]
+        with self._sampler.scheduler.serving(jobs, Budget(), only_cached) as (served,):
+            return self._answered(served, thawed)
+
+    def _answered(self, job: Job, thawed: Collection[str]) -> Run:
+        # Past the scheduler: a replay must not add to the cache.
+        job.provider.prepare()
+        (raw,) = job.provider.answer([job.request()])
         self.calls += bool(thawed)
         if isinstance(raw, NoAnswer):
             raise UserError(
@@ -135,6 +154,10 @@ class Replay:
 
     def _may_differ(self, factor: str) -> bool:
         then, now = self._then.variant, self._now.variant
+        if now.provider.calls_models:
+            return factor == "code" and not self._sampler.comparison.sides_are_alike(
+                self._sampler.scheduler.cache
+            )
         if factor == "prompt":
             old, new = (side.tasks[self._slot[0]] for side in (self._then, self._now))
             return not old.is_tied and bool(old.error or then.request(old.case) != now.request(new.case))

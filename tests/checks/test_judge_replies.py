@@ -70,4 +70,4 @@ def test_version_1_of_the_prompts_never_changes():
     """Users' cached grades and calibrations rest on it. A better wording is a new version."""
     folder = files("promptreg_action.suite.judge_prompts") / "v1"
     texts = sorted((file.name, file.read_text(encoding="utf-8")) for file in folder.iterdir())
-    assert digest(texts)[:16] == "PIN"
+    assert digest(texts)[:16] == "1a3ee2b1f468d28c"

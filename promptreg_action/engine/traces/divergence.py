@@ -25,7 +25,7 @@ def divergences(first: Trace, second: Trace) -> list[Divergence]:
     found = [*_of_the_prompt(first["prompt"], second["prompt"])]
     if first["model"] != second["model"]:
         found.append(
-            Divergence("model", "model settings", None, "", *_short_diff(first["model"], second["model"]))
+            Divergence("model", "model settings", None, "", *short_diff(first["model"], second["model"]))
         )
     steps = (
         _of_a_step(a, b, first, second, bool(found)) for a, b in zip_longest(first["steps"], second["steps"])
@@ -36,7 +36,7 @@ def divergences(first: Trace, second: Trace) -> list[Divergence]:
         outputs = (trace["output"]["tool_calls"] or trace["output"]["text"] for trace in (first, second))
         found.append(
             Divergence(
-                "output", "the output" if found else "only the output", None, "", *_short_diff(*outputs)
+                "output", "the output" if found else "only the output", None, "", *short_diff(*outputs)
             )
         )
     return found
@@ -48,7 +48,7 @@ def _of_the_prompt(first: dict[str, Any], second: dict[str, Any]) -> Iterator[Di
         pairs = zip_longest(*([*(m.get("content") for m in p["assembled"]), p] for p in (first, second)))
         texts = next(pair for pair in pairs if pair[0] != pair[1])
         what = "prompt fragment" if changed else "the assembled prompt"
-        yield Divergence("prompt", what, None, ", ".join(changed), *_short_diff(*texts))
+        yield Divergence("prompt", what, None, ", ".join(changed), *short_diff(*texts))
 
 
 def _of_a_step(
@@ -64,7 +64,7 @@ def _of_a_step(
     # A model call is given the prompt and settings, whose difference has been named already.
     if old["args"] != new["args"] and not (request_differs and step["kind"] == "model"):
         return Divergence(
-            "step", f"step {index}'s arguments", index, tool, *_short_diff(old["args"], new["args"])
+            "step", f"step {index}'s arguments", index, tool, *short_diff(old["args"], new["args"])
         )
     if step["kind"] == "retrieval":
         before, after = ([d for d in trace["retrieval"] if d["step"] == index] for trace in (first, second))
@@ -81,29 +81,29 @@ def _of_a_step(
         ]
         if edited:
             texts = (each["response"][edited[0]] for each in (old, new))
-            return Divergence("retrieval", "retrieved content", index, tool, *_short_diff(*texts))
+            return Divergence("retrieval", "retrieved content", index, tool, *short_diff(*texts))
         if before:  # only the scores can differ
             return None
     if (old["response"], old["error"]) != (new["response"], new["error"]):
         responses = (each["error"] or each["response"] for each in (old, new))
-        return Divergence("step", f"step {index}'s response", index, tool, *_short_diff(*responses))
+        return Divergence("step", f"step {index}'s response", index, tool, *short_diff(*responses))
     return None
 
 
-def _shared_start(first: str, second: str) -> int:
+def shared_start(first: str, second: str) -> int:
     differing = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))
 
 
-def _short_diff(*values: Any) -> tuple[str, str]:
+def short_diff(*values: Any, longest: int = LONGEST_SHOWN) -> tuple[str, str]:
     """The stretch that differs, with a little on each side."""
     texts = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values]
-    start = _shared_start(*texts)
-    shared_end = _shared_start(*(text[start:][::-1] for text in texts))
+    start = shared_start(*texts)
+    shared_end = shared_start(*(text[start:][::-1] for text in texts))
     start = max(0, start - CONTEXT)
 
     def stretch(text: str) -> str:
-        end = min(len(text) - shared_end + CONTEXT, start + LONGEST_SHOWN)
+        end = min(len(text) - shared_end + CONTEXT, start + longest)
         return f"{'...' * bool(start)}{text[start:end]}{'...' * (end < len(text))}"
 
     return stretch(texts[0]), stretch(texts[1])

@@ -61,6 +61,7 @@ def _step(index: int, reported: Step, request: Request, now: float, redactor: Re
         "frozen": source is not None,
         "redacted": clean != raw,
         "created": source["created"] if source else round(now, 3),  # a replayed response keeps its age
+        **({"proxy": True} if reported.get("proxy") else {}),
     }
 
 

@@ -5,6 +5,8 @@ import re
 from datetime import date
 
 from promptreg_action.engine.traces.format import Trace
+from promptreg_action.engine.traces.requests import request_changes
+from promptreg_action.records import Answer
 
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(?::\d\d)?|(?<![\d.])(1\d{9})(?:\d{3})?(?!\d)")
 _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
@@ -29,5 +31,16 @@ def volatile_text(trace: Trace) -> str | None:
             if fresh := next((text for text in suspects if text not in known), None):
                 return str(fresh)
         clock_was_read |= step["kind"] == "clock"
-        known += json.dumps(step["response"])
+        # An application's tools run for real, so their responses are not replayed.
+        known += "" if step.get("proxy") and step["kind"] == "tool" else json.dumps(step["response"])
+    return None
+
+
+def unsteady_text(earlier: Answer, now: object) -> str | None:
+    """What an application sent differently in two runs of the same files."""
+    for old, new in zip(earlier.steps, now.steps if isinstance(now, Answer) else (), strict=False):
+        if changes := request_changes([old], [new]):
+            return None if any(new["args"] == step["args"] for step in earlier.steps) else changes[0].after
+        if old["kind"] == "model" and old["response"] != new["response"]:
+            break  # what follows may differ for that reason
     return None

@@ -1,7 +1,7 @@
 """Joins the model settings in a prompt's file with the config's, which win."""
 
+from promptreg_action.suite.model_settings import ModelSettings
 from promptreg_action.suite.prompts.parts import ModelHints
-from promptreg_action.suite.settings import ModelSettings
 
 _NOT_PARAMS = ("model", "messages", "system", "stream")
 _SHAPE_THE_ANSWER = (

@@ -37,7 +37,9 @@ def sources_of(prompt: list[Any], origin: Origin) -> list[Source]:
 
 
 def first_path(origin: Origin) -> str | None:
-    """Of a suite that need not be valid."""
+    """Of a suite that need not be valid. An application is known by its config."""
+    if written_suite(origin).get("app"):
+        return origin.config_path
     written = written_suite(origin).get("prompt")
     entry = written[0] if isinstance(written, list) and written else written
     entry = next(iter(entry.values()), None) if isinstance(entry, dict) else entry

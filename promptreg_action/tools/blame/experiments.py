@@ -49,7 +49,8 @@ class Experiments:
         try:
             answers = sampler.scheduler.run(jobs, budget, f"{self.comparison.suite.name}: finding the cause")
         finally:
-            self._calls_left -= budgeted * (budget.live + budget.cached - before)
+            spent = len(jobs) if variant.provider.calls_models else budget.live + budget.cached - before
+            self._calls_left -= budgeted * spent
             if variant.host is None:
                 variant.close()
         is_answered = all(isinstance(answer, Answer) for answer in answers)

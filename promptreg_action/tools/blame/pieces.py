@@ -5,13 +5,16 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from promptreg_action.engine.traces.divergence import shared_start
 from promptreg_action.report.model import BlamedWords
+from promptreg_action.tools.blame.literals import is_program
 
 LEVELS = 4  # file, hunk, line, phrase
 LONGEST_SPLIT_FILE = 200_000
 MOST_PAIRS_COMPARED = 2500
 LEAST_LIKENESS = 0.5
 _TOKEN = re.compile(r"\s*(?:[\w.'/-]*\w|\S)|\s+")
+_UP_TO_A_QUOTE = re.compile(r"""(?:.*(?:["`]|'(?!\w)|(?<!\w)'))?""")
 _SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?;])(?=\s+\S)|(?<=[\"')][.!?;])(?=\s+\S)|(?<=[。！？])(?=.)")
 
 
@@ -55,7 +58,7 @@ class FileChange:
         for before, after in _align(old, new):
             parts: list[str | Piece] = []
             hunk += before == after
-            for was, now in _phrases(before, after) if before != after else ():
+            for was, now in self._phrases(before, after) if before != after else ():
                 if was is None:
                     parts.append(now)
                     continue
@@ -65,6 +68,22 @@ class FileChange:
                 parts.append(Piece((self.path, hunk, len(self._lines), len(parts)), words, was, now))
             self._lines.append(_Line(before, after, parts))
             number += bool(after)
+
+    def _phrases(self, old: str, new: str) -> list[tuple[str | None, str]]:
+        """In code, a string's quotation marks, and what stands outside them, belong to no sentence."""
+        if not is_program(self.path):
+            return _phrases(old, new)
+        old, new = old.strip(), new.strip()
+        head = _UP_TO_A_QUOTE.findall(old[: shared_start(old, new)])[0]
+        old, new = old[len(head) :], new[len(head) :]
+        tail = _UP_TO_A_QUOTE.findall(old[::-1][: shared_start(old[::-1], new[::-1])])[0][::-1]
+        if not (head or tail):
+            return _phrases(old, new)
+        inner = _phrases(*(text[: len(text) - len(tail)] for text in (old, new)))
+        if head:  # a line's first words have a space in front, which is not in the string
+            was, now = inner[0]
+            inner[0] = was and was.removeprefix(" "), now.removeprefix(" ")
+        return [(None, head), *inner, (None, tail)]
 
     @property
     def is_rewrite(self) -> bool:

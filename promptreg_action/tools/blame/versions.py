@@ -1,16 +1,17 @@
 """Builds the variants that lie between a baseline and a candidate."""
 
-import ast
 import posixpath
 from collections.abc import Set
 from contextlib import suppress
 from dataclasses import replace
 
 from promptreg_action.change.paths import relative_to
+from promptreg_action.change.scope import INCOMPLETE
 from promptreg_action.engine.cache import Cache
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.suite.config import suite_origins, variant_settings
+from promptreg_action.tools.blame.literals import differ_only_in_strings, is_program
 from promptreg_action.tools.blame.pieces import FileChange, Piece
 
 _DATA_SUFFIXES = (
@@ -25,6 +26,13 @@ _DATA_SUFFIXES = (
     ".yml",
     ".toml",
     ".csv",
+    ".prompt",
+    ".prompty",
+    ".mdx",
+    ".hbs",
+    ".mustache",
+    ".tmpl",
+    ".xml",
 )
 
 
@@ -42,6 +50,8 @@ class Versions:
                 cache.code_files(candidate.responder), *watched
             )
         self._code |= baseline.builders.files() | candidate.builders.files()
+        if INCOMPLETE in self._code:
+            self._code.update(candidate.scope.changed(baseline.snapshot, candidate.snapshot))
         self.changes = [change for change in self._changes() if change.pieces]
         self.pieces = [piece for change in self.changes for piece in change.pieces]
 
@@ -49,7 +59,8 @@ class Versions:
         baseline, candidate = self.baseline, self.candidate
         paths = (baseline.files.opened | candidate.files.opened | self._code) - {baseline.prompt_path}
         earlier = {path: self._earlier(path) for path in paths if not path.endswith("/")}
-        earlier[candidate.prompt_path] = baseline.prompt_path
+        if not candidate.settings.app:
+            earlier[candidate.prompt_path] = baseline.prompt_path
         if _shaping(baseline) != _shaping(candidate):
             earlier[candidate.origin.config_path] = baseline.origin.config_path
         changes = {}
@@ -60,7 +71,11 @@ class Versions:
                     old, new = baseline.snapshot.read(was) or b"", candidate.snapshot.read(path)
                     is_template = path in baseline.files.opened | candidate.files.opened
                     is_template &= path not in baseline.builders.files() | candidate.builders.files()
-                    may_split = is_template or path not in self._code or _is_only_text(path, old, new or b"")
+                    is_text = (
+                        _is_only_text(path, old, new or b"")
+                        and path not in candidate.provider.dependency_files()
+                    )
+                    may_split = is_template or path not in self._code or is_text
                     changes[real] = FileChange(real, old, new, may_split=may_split)
         return list(changes.values())
 
@@ -77,7 +92,7 @@ class Versions:
     def variant(self, undone: Set[Piece]) -> Variant:
         """Raises UserError if that version does not load."""
         candidate, files = self.candidate, self.files(undone)
-        programs = (c for c in self.changes if c.path in files.keys() & self._code and c.path.endswith(".py"))
+        programs = (c for c in self.changes if c.path in files.keys() & self._code and is_program(c.path))
         # An undone piece may have held a quotation mark.
         if any(files[c.path] != c.old and not _is_only_text(c.path, c.old, files[c.path]) for c in programs):
             raise UserError("the code is neither side's", "")
@@ -92,32 +107,30 @@ class Versions:
             if not origin or _destination(variant) not in map(_destination, (self.baseline, candidate)):
                 raise UserError("the settings are neither side's", "")
         # A host spares starting the same workers again.
-        is_same_provider = variant.model == candidate.model and self._code.isdisjoint(files)
+        is_same_provider = (variant.model, variant.settings.app) == (
+            candidate.model,
+            candidate.settings.app,
+        ) and self._code.isdisjoint(files)
         return replace(variant, host=candidate.host or candidate) if is_same_provider else variant
 
 
 def _shaping(variant: Variant) -> tuple[object, ...]:
-    return variant.settings.model, variant.settings.template, variant.settings.vars
+    return variant.settings.model, variant.settings.app, variant.settings.template, variant.settings.vars
 
 
 def _destination(variant: Variant) -> tuple[str | None, ...]:
-    model = variant.settings.model
-    return model.provider, model.name, model.base_url, model.api_key_env, repr(variant.settings.prompt)
+    model, settings = variant.settings.model, variant.settings
+    return (
+        model.provider,
+        model.name,
+        model.base_url,
+        model.api_key_env,
+        repr([settings.prompt, settings.app, model.setup]),
+    )
 
 
 def _is_only_text(path: str, old: bytes, new: bytes) -> bool:
     """Half an edit to a program is a program that nobody wrote, and is never run."""
-    if not path.endswith(".py"):
-        return path.lower().endswith(_DATA_SUFFIXES)
-    try:
-        return _without_strings(old) == _without_strings(new)
-    except (SyntaxError, ValueError):
-        return False
-
-
-def _without_strings(source: bytes) -> str:
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            node.value = ""
-    return ast.dump(tree)
+    return (
+        differ_only_in_strings(path, old, new) if is_program(path) else path.lower().endswith(_DATA_SUFFIXES)
+    )

@@ -19,6 +19,8 @@ _FOOTER = """\
     # Every category is critical, and may lose a tenth of its cases. To change that:
     # critical: [one_category, another]
     # threshold: 0.10
+    # To test a whole application, put `app: {run: COMMAND}` in place of `prompt` and `model`.
+    # ITS TOOLS THEN RUN FOR REAL, many times over: point them at test systems with `app.env`.
 """
 
 

@@ -1,0 +1,33 @@
+"""The files that code may read, where there is no complete record of those that it does."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from promptreg_action.change.paths import glob_regex
+from promptreg_action.change.snapshot import Snapshot
+
+# In a list of the files that code has read, these say whether there may be others. No file has such a name.
+COMPLETE, INCOMPLETE = ".git/complete", ".git/incomplete"
+
+
+class Scope(NamedTuple):
+    included: tuple[str, ...]  # files, folders and globs
+    ignored: tuple[str, ...]
+
+    def state(self, snapshot: Snapshot) -> str:
+        return snapshot.contents_of(snapshot.entries.only(_matcher(self).fullmatch)).digest()
+
+    def changed(self, first: Snapshot, second: Snapshot) -> list[str]:
+        paths = filter(_matcher(self).fullmatch, first.entries.differing(second.entries))
+        old, new = first.entries.only(some := set(paths).__contains__), second.entries.only(some)
+        old, new = first.contents_of(old), second.contents_of(new)
+        return sorted(
+            p for p in old.differing(new) if p not in old or p not in new or old[p].blob != new[p].blob
+        )
+
+
+@lru_cache(maxsize=64)
+def _matcher(scope: Scope) -> re.Pattern[str]:
+    included, ignored = ("|".join(glob_regex(each).pattern for each in patterns) for patterns in scope)
+    return re.compile(f"(?!(?:{ignored})\\Z)(?:{included})", re.DOTALL)

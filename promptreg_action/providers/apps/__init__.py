@@ -1,0 +1,1 @@
+"""Runs an unmodified application, and stands between it and its models."""

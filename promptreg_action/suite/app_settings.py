@@ -1,0 +1,123 @@
+"""The keys of `app` in promptreg.yaml."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from promptreg_action.checks.base import InvalidCheck
+from promptreg_action.checks.selection import checked_path
+from promptreg_action.suite.documents import plain
+from promptreg_action.suite.model_settings import ModelSettings, Name, Prices, Section, Text, checked_address
+
+_Address = Annotated[Name, AfterValidator(checked_address)]
+_SHELL_SYNTAX = {"&&", "||", "|", ";", ">", ">>", "<", "&", "2>&1"}
+PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
+
+
+def words_of(command: str) -> list[str]:
+    return shlex.split(PLACEHOLDER.sub(r"{{\1}}", command))
+
+
+class Upstreams(Section):
+    openai: _Address | None = None
+    anthropic: _Address | None = None
+
+
+def _by_vendor(value: object) -> object:
+    return {"openai": value} if isinstance(value, str) else value
+
+
+class AppSettings(Section):
+    run: Name | None = None
+    call: Name | None = None
+    start: Name | None = None
+    url: Name | None = None
+    body: Annotated[Any, BeforeValidator(plain)] = None
+    answer: Name | None = None
+    upstream: (
+        Annotated[Upstreams, BeforeValidator(_by_vendor, json_schema_input_type=Upstreams | str)] | None
+    ) = None
+    setup: Name | None = None
+    env: dict[str, Text] = {}
+    concurrency: int | None = Field(None, ge=1, le=256)
+    requests_per_minute: float | None = Field(None, gt=0, allow_inf_nan=False)
+    timeout: float = Field(120, gt=0, le=86400)
+    retries: int = Field(4, ge=0, le=20)
+    prices: Prices | None = None
+
+    @field_validator("run", "start")
+    @classmethod
+    def _needs_no_shell(cls, command: str | None) -> str | None:
+        words = words_of(command or "-") or [""]
+        if re.match(r"\w+=|$", words[0]) or words[0] == "cd" or not _SHELL_SYNTAX.isdisjoint(words):
+            raise ValueError("runs without a shell: put variables under `env`, and several steps in a script")
+        return command
+
+    @field_validator("call")
+    @classmethod
+    def _names_a_function(cls, name: str | None) -> str | None:
+        if name and not re.fullmatch(r".+\.(py:\w[\w.]*|[cm]?[jt]sx?:[\w$]+)", name):
+            raise ValueError(
+                "must look like path/to/file.py:function, or the same for JavaScript or TypeScript"
+            )
+        return name
+
+    @field_validator("url")
+    @classmethod
+    def _is_on_the_given_port(cls, url: str | None) -> str | None:
+        parts = urlsplit(url or "")
+        if url and (parts.scheme, parts.netloc) not in (
+            ("http", f"{h}:{{port}}") for h in ("127.0.0.1", "localhost")
+        ):
+            raise ValueError("must start with http://127.0.0.1:{port}, since several instances run at once")
+        return url
+
+    @field_validator("answer")
+    @classmethod
+    def _is_a_path(cls, path: str | None) -> str | None:
+        try:
+            return path and checked_path(path)
+        except InvalidCheck as invalid:
+            raise ValueError(f"is a path {invalid.problem}") from invalid
+
+    @field_validator("env")
+    @classmethod
+    def _leaves_the_proxy_in_place(cls, variables: dict[str, str]) -> dict[str, str]:
+        for name in variables:
+            if re.fullmatch("(OPENAI|ANTHROPIC)_(BASE_URL|API_BASE|API_URL)", name):
+                raise ValueError(
+                    f"cannot set {name}, which leads to the proxy: give the address as `upstream`"
+                )
+        return variables
+
+    @model_validator(mode="after")
+    def _has_one_way_in(self) -> AppSettings:
+        if [self.run, self.call, self.start].count(None) != 2:
+            raise ValueError("needs exactly one of `run`, `call` and `start`")
+        if bool(self.start) != bool(self.url):
+            raise ValueError("needs `start` and `url` together")
+        if self.url and self.body is None and not PLACEHOLDER.search(self.url):
+            raise ValueError('needs a `body` for the server, such as {message: "{{ query }}"}')
+        return self
+
+    @property
+    def upstreams(self) -> dict[str, str | None]:
+        return dict(self.upstream or Upstreams())
+
+    def as_model(self) -> ModelSettings:
+        """The settings that any provider has."""
+        shared = {key: value for key, value in self if key in ModelSettings.model_fields}
+        return ModelSettings.model_construct(
+            provider="command", name=self.run or self.call or self.start, **shared
+        )
+
+    def with_test_settings_of(self, later: AppSettings) -> AppSettings:
+        """An earlier revision must not reach the real database because the test settings are new."""
+        limits = later.model_dump(include={"concurrency", "requests_per_minute", "retries"})
+        own = {"env": later.env | self.env, "setup": self.setup or later.setup}
+        return self.model_copy(update={**limits, **own, "timeout": max(self.timeout, later.timeout)})
