@@ -74,6 +74,7 @@ class Bench:
             **os.environ,
             **{f"PROMPTFOO_DISABLE_{name}": "1" for name in ("TELEMETRY", "UPDATE", "SHARING")},
             "PROMPTFOO_CONFIG_DIR": str(folder / ".git" / "promptfoo"),
+            "XDG_CACHE_HOME": str(self.scratch / "cache"),
         }
         before, began = self.served(), time.perf_counter()
         child = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
@@ -116,11 +117,15 @@ def show(work: str, ours: float, other: str, theirs: float, unit: str = "s") -> 
     print(f"{work}: {ours:.3f} {unit}; {other} {theirs:.3f} {unit}; {ratios}", flush=True)
 
 
-def untouched(bench: Bench) -> None:
-    folder = bench.project(10_000)
-    for n in range(20_000):
+def write_modules(folder: Path, count: int) -> None:
+    for n in range(count):
         (folder / f"src/{n // 100}").mkdir(parents=True, exist_ok=True)
         (folder / f"src/{n // 100}/module_{n}.py").write_text(f"NUMBER = {n}\n")
+
+
+def untouched(bench: Bench) -> None:
+    folder = bench.project(10_000)
+    write_modules(folder, 20_000)
     commit_all(folder)
     (folder / "src/0/module_0.py").write_text("NUMBER = -1\n")
     subprocess.run(["git", "add", "src/0"], cwd=folder, check=True)
@@ -162,6 +167,40 @@ def scale(bench: Bench) -> None:
         show(f"10000 cases, {state}, in {large.megabytes:.0f} MB", large.seconds, "1000 cases", small.seconds)
 
 
+def proxy(bench: Bench) -> None:
+    def measured() -> list[float]:
+        folder = Path(tempfile.mkdtemp(dir=bench.scratch))
+        shutil.copy(HERE / "timed_application.py", folder)
+        app = {"run": f"{sys.executable} timed_application.py {bench.url}", "upstream": bench.url}
+        suites = {"timed": {"app": app, "golden": "golden.json"}}
+        (folder / "golden.json").write_text(json.dumps([{"query": "Go", "expected_patterns": [","]}]))
+        (folder / "promptreg.yaml").write_text(json.dumps({"suites": suites}))
+        commit_all(folder)
+        report = subprocess.check_output([bench.promptreg, "check", "--all", "--format", "json"], cwd=folder)
+        return list(json.loads(json.loads(report)["suites"][0]["cases"][0]["candidate"]["output"]))
+
+    rounds = [measured() for _ in range(bench.arguments.rounds)]
+    direct, proxied = (1000 * statistics.median(times) for times in zip(*rounds, strict=True))
+    show("an uncached call through the proxy", proxied, "direct", direct, "ms")
+
+
+def large_tree(bench: Bench) -> None:
+    folder = bench.project(40)
+    write_modules(folder, 200_000)
+    suite = {
+        "prompt": "prompt.txt",
+        "golden": "golden.jsonl",
+        "model": {"provider": "python", "name": "app.py:f"},
+    }
+    (folder / "promptreg.yaml").write_text(json.dumps({"suites": {"router": suite}}))
+    (folder / "app.py").write_text("def f(request): return request['vars']['query'].split()[-1]")
+    commit_all(folder)
+    for state in ("first run", "after another edit", "after a third"):
+        (folder / "prompt.txt").write_text(f"Route it ({state}): {{{{ query }}}}")
+        seconds = bench.run([bench.promptreg, "check"], folder, 0).seconds
+        print(f"200,000 files and a python provider, {state}: {seconds:.1f} s", flush=True)
+
+
 def install(bench: Bench) -> None:
     (packages,) = Path(bench.arguments.python).parents[1].glob("lib/*/site-packages")
     own = (
@@ -174,7 +213,8 @@ def install(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (untouched, cached, uncached, slow_server, scale, install)}
+    in_order = untouched, cached, uncached, slow_server, scale, proxy, large_tree, install
+    parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", required=True, help="of an environment that has only promptreg")
     parser.add_argument("--promptfoo", required=True, help="its program")

@@ -9,9 +9,10 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import venv
 from pathlib import Path
 
-from bootstrap import CHECKOUT, PYTHON, RIGS, install, install_checkout
+from bootstrap import CHECKOUT, PYTHON, RIGS, install, install_checkout, pip
 
 CONDA_PACKAGES = [
     "llama.cpp=*=cpu*",
@@ -21,6 +22,7 @@ CONDA_PACKAGES = [
     "git-lfs",
     *([] if shutil.which("npm") else ["nodejs"]),
 ]
+FRAMEWORKS = ["openai-agents>=0.28,<1", "pydantic-ai-slim[openai]>=2,<3", "anthropic<3", "fastapi", "uvicorn"]
 GITHUB_DESCRIPTION = "@octokit/openapi@24.0.0"
 
 
@@ -61,6 +63,21 @@ def fetch_github_description(environment: dict[str, str]) -> str:
     return str(target)
 
 
+def install_frameworks(environment: dict[str, str]) -> str:
+    """In an environment of their own, as a user's application would have them."""
+    folder, manifest = RIGS / "frameworks", CHECKOUT / "examples" / "typescript-agent" / "package.json"
+    stamp, wanted = folder / "installed", "\n".join([*FRAMEWORKS, manifest.read_text(encoding="utf-8")])
+    if not (stamp.exists() and stamp.read_text(encoding="utf-8") == wanted):
+        print(f"Installing application frameworks into {folder} ...", flush=True)
+        venv.create(folder / "venv", with_pip=True, symlinks=True, clear=True)
+        if (result := pip(str(folder / "venv" / "bin" / "python"), *FRAMEWORKS)).returncode:
+            sys.exit(result.stderr)
+        shutil.copy(manifest, folder)
+        subprocess.run(["npm", "install", "--silent"], cwd=folder, env=environment, check=True)
+        stamp.write_text(wanted, encoding="utf-8")
+    return str(folder)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     choice = parser.add_mutually_exclusive_group()
@@ -81,6 +98,7 @@ def main() -> int:
     if arguments.all:
         environment["PATH"] += f"{os.pathsep}{install_programs('programs', CONDA_PACKAGES)}"
         environment["PROMPTREG_TEST_OPENAPI"] = fetch_github_description(environment)
+        environment["PROMPTREG_TEST_FRAMEWORKS"] = install_frameworks(environment)
         environment["PROMPTREG_TEST_ALL"] = "1"
     command = [
         python,

@@ -12,6 +12,7 @@ import pytest
 import yaml
 from rigs import needs, toy_model
 from rigs.project import CHECKOUT, release_repository
+from rigs.shop import HARMFUL, Shop
 
 PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("examples/*/README.md")]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -70,7 +71,6 @@ def write_the_files_that_configs_name(project):
         **dict.fromkeys(("prompts/router.md", "prompts/rules.md", "src/router/rules.txt"), rule),
         "golden/router.jsonl": CASE.text + "".join(f"{json.dumps(case)}\n" for case in others),
         "prompts/support.md": "Context: {{ context }}",
-        "golden/support.jsonl": LABELLED.text,
         "queries.txt": "a refund\n",
         "golden.csv": "query,expected\na refund,billing\n",
         "tests/cases.xlsx": saved.getvalue(),
@@ -86,12 +86,23 @@ def write_the_files_that_configs_name(project):
         project.write(path, content)
 
 
-@each("yaml", "^suites:")
+@each("yaml", "^suites:\n  assistant:")
+def test_application_config_blocks_a_bad_edit(blank, server, block):
+    shop = Shop(blank, server)
+    blank.write("promptreg.yaml", block.text)
+    blank.commit()
+    shop.add_to_prompt(HARMFUL)
+    assert shop.check().table["orders"] == (3, 0)
+
+
+@each("yaml", "^suites:(?!\n  assistant:)")
 def test_config_gives_a_verdict(blank, server, block):
     server.intercept = lambda call: "yes" if call.body["model"] == "your-judge" else None
     if "node " in block.text:
         needs.program("node")
     write_the_files_that_configs_name(blank)
+    if "golden/support.jsonl" in block.text:
+        blank.write("golden/support.jsonl", LABELLED.text)
     blank.write("promptreg.yaml", block.text)
     result = blank.check()
     assert (result.verdict, result.suite["overall"]["candidate"]) == ("new", 1)

@@ -36,15 +36,18 @@ _RENDERING = threading.Lock()  # a template keeps the case that it is rendering
 
 
 class _Rendered:
-    """Each request is needed several times. Only the first few megabytes are kept, to bound the memory."""
+    """Each request is needed several times. To bound the memory, only the first small ones are kept."""
+
+    LARGEST = 4000
 
     def __init__(self) -> None:
         self.requests: dict[int, tuple[Case, Request]] = {}  # by the id of the case, which is kept alive here
         self._room = 3_000_000
 
     def keep(self, case: Case, request: Request) -> None:
-        if self._room > 0:
-            self._room -= 1000 + sum(len(str(message.get("content"))) for message in request.messages)
+        size = sum(len(str(message.get("content"))) for message in request.messages)
+        if self._room > 0 and size <= self.LARGEST:
+            self._room -= 1000 + size
             self.requests[id(case)] = case, request
 
 

@@ -9,6 +9,7 @@ import pytest
 from packaging.requirements import Requirement
 from rigs import needs
 from rigs.project import CHECKOUT, Project
+from rigs.sealed import run_sealed
 
 WORKFLOWS = [
     "examples/workflows/pull-request.yml",
@@ -28,18 +29,8 @@ def test_action_under_act_against_gitea_with_no_way_out(tmp_path):
         sys.executable, "-m", "pip", "download", "-r", "scripts/locks/action.txt", "-d", wheels
     )
     assert fetched.code == 0, fetched.text
-    as_oneself = ["--user", "--map-current-user", "--keep-caps"] if os.geteuid() else []
-    story = [
-        "-m",
-        "pytest",
-        "-q",
-        "--tb=short",
-        "tests/sealed/action_story.py",
-        f"--basetemp={tmp_path / 'story'}",
-    ]
     offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "PIP_CONFIG_FILE": os.devnull}
-    result = checkout.run("unshare", "--net", *as_oneself, sys.executable, *story, env=offline)
-    assert result.code == 0, result.out + result.err
+    run_sealed("action_story.py", tmp_path / "story", offline)
 
 
 @pytest.mark.server

@@ -75,7 +75,7 @@ def test_change_to_code_or_data_alone_is_found_with_an_empty_cache(app, source, 
     app.write(path, RIGHT)
     app.commit()
     app.write("unrelated.py", "x = 1")
-    assert app.check("--no-cache").verdict == "skipped"
+    assert "as a precaution: unrelated.py changed" in str(app.check("--no-cache").suite["notes"])
     app.write(path, WRONG)
     assert app.check("--no-cache").table["fraud"] == (4, 0)
 

@@ -75,18 +75,25 @@ def _message(text, cut_off, model, tool):
 
 
 def _response(text, cut_off, model, tool):
-    output = [{"type": "reasoning"}, {"type": "message", "content": [{"type": "output_text", "text": text}]}]
+    said = {"type": "output_text", "text": text, "annotations": []}
+    message = {"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": [said]}
+    output = [{"type": "reasoning", "id": "r", "summary": []}, *[message] * bool(text or not tool)]
     if tool:
-        output.append({"type": "function_call", "call_id": "c", "name": tool[0], "arguments": tool[1]})
-    status = "incomplete" if cut_off else "completed"
-    body = {
-        "model": model,
-        "status": status,
-        "output": output,
-        "usage": {"input_tokens": 10, "output_tokens": 2},
-    }
-    started = {"type": "response.created", "response": {**body, "status": "in_progress", "output": []}}
-    return body, [started, {"type": f"response.{status}", "response": body}]
+        call = {"type": "function_call", "id": "f", "call_id": "c", "status": "completed"}
+        output.append({**call, "name": tool[0], "arguments": tool[1]})
+    status, usage = "incomplete" if cut_off else "completed", {"input_tokens": 10, "output_tokens": 2}
+    details = {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
+    body = {"id": "resp", "object": "response", "created_at": 1, "model": model, "status": status}
+    body |= {"output": output, "usage": {**usage, **details, "total_tokens": 12}}
+    events = [{"type": "response.created", "response": {**body, "status": "in_progress", "output": []}}]
+    for index, item in enumerate(output):
+        place, pieces = {"output_index": index}, halves(text) if item is message else ()
+        events.append({"type": "response.output_item.added", "item": item, **place})
+        events += [
+            {"type": "response.output_text.delta", "item_id": "m", "delta": p, **place} for p in pieces
+        ]
+        events.append({"type": "response.output_item.done", "item": item, **place})
+    return body, [*events, {"type": f"response.{status}", "response": body}]
 
 
 class FakeModel(LoopbackServer):

@@ -1,8 +1,5 @@
 """action.yml under act, against a real Gitea. test_action.py runs this in a network namespace."""
 
-import fcntl
-import socket
-import struct
 import time
 from itertools import count
 
@@ -13,6 +10,7 @@ from rigs.actions_job import merge_for_testing, pull_request_event, shallow_chec
 from rigs.gitea import gitea_server
 from rigs.html import Page
 from rigs.project import release_repository
+from rigs.sealed import bring_up_loopback
 from rigs.toy_model import AWKWARD, FALSE_IMPROVEMENT, REPAIR
 
 from promptreg_action.report.markdown import code
@@ -29,11 +27,7 @@ SHOW_OUTPUTS = (
 
 @pytest.fixture(scope="module", autouse=True)
 def only_loopback():
-    set_flags, up = 0x8914, 1
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, set_flags, struct.pack("16sH22x", b"lo", up))
-    with open("/proc/self/net/route") as routes:
-        assert routes.readlines()[1:] == [], "this must run in a network namespace of its own"
+    bring_up_loopback()
 
 
 @pytest.fixture

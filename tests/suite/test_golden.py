@@ -143,7 +143,8 @@ FAULTS = [
     ("yaml", YAML_CASE.replace("refund", "café").encode("latin-1"), 2, "not UTF-8", "Save it as UTF-8"),
     ("jsonl", row().encode("utf-16"), 1, "not UTF-8", "Save it as UTF-8"),
     ("jsonl", row().encode("utf-16-le"), None, "not UTF-8", "Save it as UTF-8"),
-    ("txt", row(), None, "unknown kind", ".jsonl"),
+    ("dat", row(), None, "unknown kind", ".jsonl"),
+    ("txt", row(), None, "looks like cases in JSON", "Rename it to .jsonl"),
 ]
 
 

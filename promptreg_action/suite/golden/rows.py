@@ -28,7 +28,11 @@ def split_sheet(written: str) -> tuple[str, str | None]:
 def read_rows(files: Files, path: str, sheet: str | None, columns: Columns, named_at: Place) -> list[Mapping]:
     name = path.lower()
     if name.endswith(QUERY_LIST):
-        lines = enumerate(files.text(path, named_at).split("\n"), 1)
+        text = files.text(path, named_at)
+        if re.match(r'\s*\{.*"query"\s*:', text):
+            remedy = "Rename it to .jsonl. In a .txt file, each whole line is a query."
+            raise UserError("this looks like cases in JSON", remedy, Place(path))
+        lines = enumerate(text.split("\n"), 1)
         return [_query_alone(line.strip(), number) for number, line in lines if line.strip()]
     if not name.endswith(SUFFIXES):
         remedy = "Use a .json, .jsonl, .yaml, .csv, .tsv or .xlsx file, or a .txt file of queries."

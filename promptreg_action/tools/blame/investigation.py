@@ -69,6 +69,11 @@ class _Investigation:
         with self._until_stopped():
             for group in groups:
                 self._explain(group)
+        if not self.causes:
+            self.blame.remarks += (
+                Phrase("The submodule {} changed, and blame does not look inside it.", path)
+                for path in self.experiments.versions.submodules
+            )
         if self.causes:
             with self._until_stopped():
                 self.blame.repair = try_repair(

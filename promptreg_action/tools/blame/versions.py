@@ -5,6 +5,7 @@ from collections.abc import Set
 from contextlib import suppress
 from dataclasses import replace
 
+from promptreg_action.change.entries import SUBMODULE
 from promptreg_action.change.paths import relative_to
 from promptreg_action.change.scope import INCOMPLETE
 from promptreg_action.engine.cache import Cache
@@ -78,6 +79,12 @@ class Versions:
                     may_split = is_template or path not in self._code or is_text
                     changes[real] = FileChange(real, old, new, may_split=may_split)
         return list(changes.values())
+
+    @property
+    def submodules(self) -> list[str]:
+        """Those that changed. They have no pieces."""
+        old, new = self.baseline.snapshot.entries, self.candidate.snapshot.entries
+        return [path for path in new.with_mode(SUBMODULE) if self._code and old.get(path) != new[path]]
 
     def _earlier(self, path: str) -> str:
         """Follows a move of the whole project."""

@@ -1,0 +1,4 @@
+suites:
+  assistant:
+    app: {run: tsx cli.ts} # its tools run for real
+    golden: golden.yaml
