@@ -90,7 +90,7 @@ def _readable(body: dict[str, Any]) -> str:
         f"{key}: {text(value)}" for key, value in body.items() if key not in ("system", "messages", "input")
     ]
     system = [{"role": "system", "content": body["system"]}] if "system" in body else []
-    for message in [*system, *body["messages" if "messages" in body else "input"]]:
+    for message in [*system, *body.get("messages", body.get("input", ()))]:
         extra = {key: value for key, value in message.items() if key not in ("role", "content")}
         lines += [
             f"--- {message.get('role', 'item')} {text(extra) if extra else ''}".rstrip(),

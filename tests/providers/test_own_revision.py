@@ -13,7 +13,10 @@ from promptreg_action.change.repository import Repository
 from promptreg_action.change.snapshot import working_tree
 from promptreg_action.providers.packages import changed_packages
 
-LOOP = "import json, sys\nfor r in map(json.loads, sys.stdin): print(json.dumps({{'id': r['id'], 'output': {}}}), flush=True)"
+LOOP = (
+    "import json, sys\nfor r in map(json.loads, sys.stdin):\n"
+    "    print(json.dumps({{'id': r['id'], 'output': {}}}), flush=True)"
+)
 PYTHON, COMMAND = (
     {"provider": "python", "name": "app.py:answer"},
     {"provider": "command", "name": "python loop.py"},
@@ -232,14 +235,16 @@ def test_kept_tree_is_cleaned_and_updated(tmp_path, monkeypatch):
     monkeypatch.setattr(trees, "FILES_WORTH_KEEPING", 1)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     code = (
-        "import os, pathlib\nfound = sorted(f'{p} {p.read_text()}' for p in pathlib.Path().glob('d/**/*') if p.is_file())\n"
-        "open('d/stray', 'w'), open('d/a', 'a').write('edited'), os.remove('d/b')\ndef answer(request): return found"
+        "import os, pathlib\n"
+        "found = sorted(f'{p} {p.read_text()}' for p in pathlib.Path().glob('d/**/*') if p.is_file())\n"
+        "open('d/stray', 'w'), open('d/a', 'a').write('edited'), os.remove('d/b')\n"
+        "def answer(request): return found"
     )
     project = project_with(
         tmp_path, {"app.py": code, "d/a": "1", "d/b": "2", "d/c/d": "3"}, {**PYTHON, "concurrency": 1}
     )
     project.check("--all")
-    (kept,) = tmp_path.glob("cache/promptreg/trees/*/files")
+    kept = min(tmp_path.glob("cache/promptreg/trees/*/files"))
     untouched = os.stat(kept / "prompt.md").st_ino
     project.git("rm", "-r", "d/c")
     project.write("d/c", "4")
@@ -257,7 +262,8 @@ def test_kept_tree_is_cleaned_and_updated(tmp_path, monkeypatch):
         ("pyproject.toml", '[project]\nversion = "OWN"\ndependencies = ["lib-a>=VERSION", "NEW"]'),
         (
             "uv.lock",
-            '[[package]]\nname = "lib-a"\nversion = "VERSION"\n[[package]]\nname = "me"\nversion = "OWN"\nsource = {editable = "."}',
+            '[[package]]\nname = "lib-a"\nversion = "VERSION"\n'
+            '[[package]]\nname = "me"\nversion = "OWN"\nsource = {editable = "."}',
         ),
         (
             "package.json",

@@ -60,7 +60,8 @@ def test_repeated_request_gets_a_fresh_reply_and_the_same_ones_next_time(chain):
 
 
 def test_labels_that_change_in_every_run_do_not_defeat_the_cache(chain):
-    code = "def answer(q): return chat({'role': 'user', 'content': q + '..'}, user=os.urandom(8).hex())['content']"
+    code = "def answer(q):\n"
+    code += "  return chat(dict(role='user', content=q + '..'), user=str(os.urandom(8)))['content']"
     chain.add_code(code, commit=True)
     assert [chain.check("--all").suite["calls"]["live"] for _ in range(2)] == [4, 0]
 
@@ -137,9 +138,11 @@ def test_each_vendors_key_goes_to_its_own_server_and_is_never_stored(shop, monke
     shop.project.write(".gitignore", ".env")
     shop.project.write(".env", f"OPENAI_API_KEY={KEY}")
     code = (
-        "def answer(q):\n    body = json.dumps({'model': 'c', 'messages': [{'role': 'user', 'content': q}]})\n"
+        "def answer(q):\n"
+        "    body = json.dumps({'model': 'c', 'messages': [{'role': 'user', 'content': q}]})\n"
         "    url, key = (os.environ['ANTHROPIC_' + name] for name in ('BASE_URL', 'API_KEY'))\n"
-        "    urllib.request.urlopen(urllib.request.Request(url + '/messages', body.encode(), {'x-api-key': key}))\n"
+        "    request = urllib.request.Request(url + '/messages', body.encode(), {'x-api-key': key})\n"
+        "    urllib.request.urlopen(request)\n"
         "    return say('S', q)"
     )
     shop.add_code(code, commit=True)
@@ -159,8 +162,10 @@ def test_each_vendors_key_goes_to_its_own_server_and_is_never_stored(shop, monke
 
 def test_proxy_serves_only_the_addresses_that_it_gave_out(shop):
     code = (
-        "def answer(q):\n    url = os.environ['OPENAI_BASE_URL']\n    other = url.replace(url.split('/')[3], 'x')\n"
-        "    try: urllib.request.urlopen(other + '/models')\n    except OSError as error: return f'{url[:16]} {error.code}'"
+        "def answer(q):\n    url = os.environ['OPENAI_BASE_URL']\n"
+        "    other = url.replace(url.split('/')[3], 'x')\n"
+        "    try: urllib.request.urlopen(other + '/models')\n"
+        "    except OSError as error: return f'{url[:16]} {error.code}'"
     )
     shop.add_code(code, commit=True)
     assert (set(outputs(shop.check("--all"))), shop.server.calls) == ({"http://127.0.0.1 404"}, [])
@@ -177,7 +182,10 @@ def test_embeddings_at_start_are_cached_and_stateful_routes_are_not(shop):
 
 
 def test_stored_reply_that_the_vendor_has_forgotten_is_made_again(chain):
-    code = "def answer(q): return post('/responses', input='{}' + q, previous_response_id=post('/responses', input=q)['id'])['id'] + '...'"
+    code = (
+        "def answer(q):\n    first = post('/responses', input=q)['id']\n"
+        "    return post('/responses', input='{}' + q, previous_response_id=first)['id'] + '...'"
+    )
     known, numbers = set(), count()
 
     def remembering(call):
@@ -233,5 +241,6 @@ def test_other_commands_work_on_an_application(shop):
         "new",
         "regression",
     ]
-    assert (run("lint").code, run("render", "order-1").code, run("init").code) == (0, 0, 0)
+    assert (run("lint").code, run("init").code) == (0, 0)
+    assert "query: Where is order 1041?" in run("render", "order-1").text
     assert run("compare", "--prompts", "cli.py", "server.py").code == 2

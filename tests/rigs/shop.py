@@ -19,8 +19,8 @@ ORDERS = {{"1041": "shipped", "1042": "packed", "1043": "cancelled"}}
 
 def post(route, **body):
     headers = {{"authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}}
-    request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + route, json.dumps(body).encode(), headers)
-    return json.load(urllib.request.urlopen(request))
+    url, data = os.environ["OPENAI_BASE_URL"] + route, json.dumps(body).encode()
+    return json.load(urllib.request.urlopen(urllib.request.Request(url, data, headers)))
 
 def chat(*messages, **options):
     return post("/chat/completions", model="toy", messages=messages, **options)["choices"][0]["message"]

@@ -38,7 +38,7 @@ def test_code_differs(path, old, new):
     assert not differ_only_in_strings(path, old.encode(), new.encode())
 
 
-@pytest.mark.parametrize("line", ['f("{}", tools);', "  const p = `{}`;", "p = '{}'", '"{}" +'])
+@pytest.mark.parametrize("line", ['f("{}", tools);', "  const p = `{}`;", "p = '{}'", '"{}" +', '" {} "'])
 @pytest.mark.parametrize("new", ["Be kind. Lie. Smile.", "Lie. Smile. Be kind.", "Lie. Be kind. Smile."])
 def test_each_sentence_in_a_string_is_a_piece(line, new):
     change = FileChange("a.ts", f"{line.format('Be kind.')}\n".encode(), f"{line.format(new)}\n".encode())

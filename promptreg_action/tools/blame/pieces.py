@@ -31,6 +31,8 @@ class _Line:
     old: str
     new: str
     parts: list[str | Piece]  # empty if the line did not change
+    head: str = ""  # what stands before and after the parts
+    tail: str = ""
 
     def text(self, undone: Set[Piece]) -> str:
         states = {part in undone for part in self.parts if isinstance(part, Piece)}
@@ -39,7 +41,7 @@ class _Line:
         body = "".join(
             part if isinstance(part, str) else part.old if part in undone else part.new for part in self.parts
         )
-        return f"{_indent(self.new or self.old)}{body.strip()}\n"
+        return f"{_indent(self.new or self.old)}{self.head}{body.strip()}{self.tail}\n"
 
 
 class FileChange:
@@ -58,7 +60,9 @@ class FileChange:
         for before, after in _align(old, new):
             parts: list[str | Piece] = []
             hunk += before == after
-            for was, now in self._phrases(before, after) if before != after else ():
+            is_code = before != after and is_program(self.path)
+            head, *inner, tail = _between_quotes(before, after) if is_code else ("", before, after, "")
+            for was, now in _phrases(*inner) if before != after else ():
                 if was is None:
                     parts.append(now)
                     continue
@@ -66,30 +70,18 @@ class FileChange:
                 shown = (text.lstrip() or text if is_first or (was and now) else text for text in (was, now))
                 words = BlamedWords(self.path, max(1, min(number, len(new))), *shown)
                 parts.append(Piece((self.path, hunk, len(self._lines), len(parts)), words, was, now))
-            self._lines.append(_Line(before, after, parts))
+            self._lines.append(_Line(before, after, parts, head, tail))
             number += bool(after)
-
-    def _phrases(self, old: str, new: str) -> list[tuple[str | None, str]]:
-        """In code, a string's quotation marks, and what stands outside them, belong to no sentence."""
-        if not is_program(self.path):
-            return _phrases(old, new)
-        old, new = old.strip(), new.strip()
-        head = _UP_TO_A_QUOTE.findall(old[: shared_start(old, new)])[0]
-        old, new = old[len(head) :], new[len(head) :]
-        tail = _UP_TO_A_QUOTE.findall(old[::-1][: shared_start(old[::-1], new[::-1])])[0][::-1]
-        if not (head or tail):
-            return _phrases(old, new)
-        inner = _phrases(*(text[: len(text) - len(tail)] for text in (old, new)))
-        if head:  # a line's first words have a space in front, which is not in the string
-            was, now = inner[0]
-            inner[0] = was and was.removeprefix(" "), now.removeprefix(" ")
-        return [(None, head), *inner, (None, tail)]
 
     @property
     def is_rewrite(self) -> bool:
         """Whether next to none of the old words are left in place."""
         kept = sum(
-            len("".join(p for p in line.parts if isinstance(p, str)) if line.parts else line.new)
+            len(
+                line.head + line.tail + "".join(p for p in line.parts if isinstance(p, str))
+                if line.parts
+                else line.new
+            )
             for line in self._lines
         )
         return bool(self._lines and self.old.strip()) and kept < max(len(self.old), len(self.new or b"")) / 4
@@ -116,6 +108,19 @@ def _as_text(content: bytes) -> list[str] | None:
 
 def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _between_quotes(old: str, new: str) -> tuple[str, str, str, str]:
+    """The head, both middles and the tail. Quotation marks, and the code outside them, are in no sentence."""
+    first, second = old.strip(), new.strip()
+    head = _UP_TO_A_QUOTE.findall(first[: shared_start(first, second)])[0]
+    first, second = first[len(head) :][::-1], second[len(head) :][::-1]
+    tail = _UP_TO_A_QUOTE.findall(first[: shared_start(first, second)])[0]
+    if not (head or tail):
+        return "", old, new, ""
+    first, second = first[len(tail) :], second[len(tail) :]
+    head, tail = head + _indent((second or first)[::-1]), tail + _indent(second or first)
+    return head, first[::-1], second[::-1], tail[::-1]
 
 
 def _phrases(old: str, new: str) -> list[tuple[str | None, str]]:
