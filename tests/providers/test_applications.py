@@ -177,6 +177,17 @@ def test_crash_on_one_case_is_an_error_for_that_case(blank, server):
     assert "the server broke off" in result.case("order-2")["candidate"]["error"]
 
 
+def test_answer_that_is_not_in_the_response_shows_its_end_and_the_servers_log(blank, server):
+    shop = Shop(blank, server, "start")
+    shop.add_code("def answer(q, h): return print('out of ink', file=sys.stderr) or 'x' * 999 + 'the end'")
+    result = one_case(shop, {"answer": "$.text"})
+    assert (result.code, 'the end"}; it last printed:' in result.text, "out of ink" in result.text) == (
+        2,
+        True,
+        True,
+    )
+
+
 def test_new_test_settings_reach_the_baseline_too(shop, monkeypatch):
     monkeypatch.setenv("SHOP_PASSWORD", secret := "made-up-0123456789")
     shop.add_code("def answer(q): return os.environ.get('DATABASE', 'the real one')", commit=True)

@@ -87,7 +87,7 @@ def _response(text, cut_off, model, tool):
     body |= {"output": output, "usage": {**usage, **details, "total_tokens": 12}}
     events = [{"type": "response.created", "response": {**body, "status": "in_progress", "output": []}}]
     for index, item in enumerate(output):
-        place, pieces = {"output_index": index}, halves(text) if item is message else ()
+        place, pieces = {"output_index": index, "content_index": 0}, halves(text) if item is message else ()
         events.append({"type": "response.output_item.added", "item": item, **place})
         events += [
             {"type": "response.output_text.delta", "item_id": "m", "delta": p, **place} for p in pieces

@@ -33,6 +33,10 @@ class Instance(ABC):
     @abstractmethod
     def reply(self, given: AppInput) -> str | NoAnswer: ...
 
+    def explain(self, event: str) -> str:
+        """With the end of its log, if it keeps one."""
+        return event
+
     def failure(self, reason: str, *, timed_out: bool = False) -> NoAnswer:
         refusal = self.provider.refusal(
             self.sandbox.tidy(reason), "Every case failed. Fix the application or `app`."
@@ -44,9 +48,11 @@ class Instance(ABC):
             return self.sandbox.program(self.sandbox.located(words), self.line.variables | variables, stdin)
         except (OSError, ValueError) as error:
             problem = f"cannot start '{words[0]}': {self.sandbox.tidy(str(error))}"
-            raise self.provider.refusal(
-                problem, "Check that it runs from the config file's folder."
-            ) from error
+            remedy = (
+                "Check that it runs from the config file's folder. Programs are looked for in "
+                f"node_modules/.bin, in the environment of {self.sandbox.python()}, and on PATH."
+            )
+            raise self.provider.refusal(problem, remedy) from error
 
 
 class Command(Instance):
@@ -102,7 +108,7 @@ class Server(Instance):
             if status is not None
             else f"did not listen in {self.app.timeout:g} s"
         )
-        problem = self.sandbox.tidy(self._program.explain(f"the server {event}"))
+        problem = self.sandbox.tidy(self.explain(f"the server {event}"))
         self.sandbox.stop(self._program)
         remedy = "It must stay in the foreground, and listen on the port in {port} or in the variable PORT."
         raise self.provider.refusal(problem, remedy, "start")
@@ -115,13 +121,16 @@ class Server(Instance):
             self.is_usable, timed_out = False, isinstance(error, TimeoutError)
             event = f"gave no answer in {self.app.timeout:g} s" if timed_out else f"broke off ({error})"
             self._program.wait(0.1)
-            failure = self.failure(self._program.explain(f"the server {event}"), timed_out=timed_out)
+            failure = self.failure(self.explain(f"the server {event}"), timed_out=timed_out)
             self.sandbox.stop(self._program)
             return failure
         if status < 300:
             return text
         event = f"the server answered HTTP {status}: {' '.join(text.split())[:200]}"
-        return self.failure(self._program.explain(event) if status >= 500 else event)
+        return self.failure(self.explain(event) if status >= 500 else event)
+
+    def explain(self, event: str) -> str:
+        return self._program.explain(event)
 
     def _exchange(self, given: AppInput) -> tuple[int, str]:
         deadline, content = time.monotonic() + self.app.timeout, b""

@@ -157,7 +157,10 @@ class AppProvider(CodeProvider[Instance]):
         except Unchecked:
             text = None
         if text is None:
-            return instance.failure(f"{self._app.answer} selects nothing in: {clip(output, 200)}"), session
+            # A stream reports an error at its end.
+            end = clip(" ".join(output[-1000:].split())[::-1], 200)[::-1]
+            event = f"`answer` selects nothing in the application's output: {end}"
+            return instance.failure(instance.explain(event)), session
         return session.answer(text, seconds), session
 
     def _started(self, calls: ModelCalls) -> Instance:
