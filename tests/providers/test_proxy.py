@@ -73,6 +73,13 @@ def test_volatile_text_is_pointed_out(chain, text, runs):
     assert "which differs on every run" in str(notes[-1])
 
 
+def test_order_of_independent_calls_is_no_divergence(chain):
+    code = "def answer(q): return [say(step, q) for step in {}] and say('Last', q + '{}')"
+    chain.add_code(code.format(["A", "B"], ".."), commit=True)
+    chain.add_code(code.format(["B", "A"], "!"))
+    assert {case["divergences"][0]["step"] for case in chain.check().suite["cases"]} == {3}
+
+
 def test_max_calls_counts_model_calls(chain):
     chain.configure(golden="queries.txt", checks=[{"ends_with": "..."}], max_calls=7)
     assert (chain.check().verdict, len(chain.server.calls)) == ("inconclusive", 7)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from itertools import zip_longest
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from promptreg_action.engine.traces.format import Step, Trace
@@ -27,9 +28,10 @@ def divergences(first: Trace, second: Trace) -> list[Divergence]:
         found.append(
             Divergence("model", "model settings", None, "", *short_diff(first["model"], second["model"]))
         )
-    steps = (
-        _of_a_step(a, b, first, second, bool(found)) for a, b in zip_longest(first["steps"], second["steps"])
+    pairs = zip_longest(
+        _unmatched(first["steps"], second["steps"]), _unmatched(second["steps"], first["steps"])
     )
+    steps = (_of_a_step(a, b, first, second, bool(found)) for a, b in pairs)
     if step := next(filter(None, steps), None):
         found.append(step)
     elif first["output"] != second["output"]:
@@ -40,6 +42,17 @@ def divergences(first: Trace, second: Trace) -> list[Divergence]:
             )
         )
     return found
+
+
+def _unmatched(steps: list[Step], others: list[Step]) -> Iterator[Step]:
+    """Calls that an application makes at the same time reach the proxy in any order."""
+    content = itemgetter("tool", "args", "response")
+    left = [content(step) for step in others if step.get("proxy")]
+    for step in steps:
+        if content(step) in left:
+            left.remove(content(step))
+        else:
+            yield step
 
 
 def _of_the_prompt(first: dict[str, Any], second: dict[str, Any]) -> Iterator[Divergence]:
