@@ -10,7 +10,7 @@ from promptreg_action.app.suites import changed_suites, judge_suites
 from promptreg_action.app.workspace import Workspace
 from promptreg_action.app.writing import create_all
 from promptreg_action.errors import UserError
-from promptreg_action.phrase import Phrase, count, listed
+from promptreg_action.phrase import Phrase, Quoted, count, listed
 from promptreg_action.report.model import SuiteReport
 from promptreg_action.suite import acceptances
 from promptreg_action.verdict.acceptance import Acceptance, CaseName, at_stake
@@ -38,6 +38,7 @@ def accept(work: Workspace, revisions: Revisions, reason: str) -> Iterator[Phras
                 yield Phrase(f"  {{}} {what}: {{}}", count(len(ids), "case"), listed(ids, 20))
         for measure, share in record.increases.items():
             yield Phrase(f"  {measure} up by {share:.0%}")
+        yield from (Phrase("  not tested: {}", Quoted(text)) for text in record.instructions)
     yield Phrase("Commit the record with the change:")
     yield Phrase(
         "  {}", shlex.join(["git", "add", *(os.path.relpath(work.repo.root / path) for path in files)])
@@ -48,7 +49,7 @@ def _record(suite: SuiteReport, reason: str) -> Acceptance:
     if suite.decision is None or suite.cap_reached is not None:
         remedy = suite.not_evaluated.remedy if suite.not_evaluated else "Raise max_calls."
         raise UserError(f"suite '{suite.name}' was not measured, so its losses are not known", remedy)
-    if alert := next((each for each in suite.alerts if each.verdict is Verdict.INCONCLUSIVE), None):
+    if alert := suite.unacceptable_alert:
         raise UserError(f"suite '{suite.name}' was not measured: {alert.finding}", str(alert.advice))
     lost, at_risk = set(), set()
     for decision in suite.decisions:
@@ -63,6 +64,6 @@ def _record(suite: SuiteReport, reason: str) -> Acceptance:
         lost |= {CaseName(result.case.id, result.case.query) for result in failing}
         at_risk |= {CaseName(result.case.id, result.case.query) for result in at_stake(counted)}
     increases = {each.measure: round(each.share, 2) for each in suite.increases if each.finding == "exceeded"}
-    return Acceptance(
-        secrets.token_hex(6), suite.name, reason, frozenset(lost), frozenset(at_risk - lost), increases
-    )
+    instructions = tuple(each.text for each in suite.unproven_instructions)
+    cases = (frozenset(), frozenset()) if instructions else (frozenset(lost), frozenset(at_risk - lost))
+    return Acceptance(secrets.token_hex(6), suite.name, reason, *cases, increases, instructions)

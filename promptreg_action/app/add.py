@@ -17,7 +17,7 @@ from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError, suggest
 from promptreg_action.phrase import Phrase
 from promptreg_action.suite.documents import parse_json, plain
-from promptreg_action.suite.golden.appending import with_case, with_row
+from promptreg_action.suite.golden.appending import with_cases, with_row
 from promptreg_action.suite.golden.columns import Columns
 from promptreg_action.suite.golden.rows import TABLES
 from promptreg_action.suite.prompts.github_models import is_prompt_file
@@ -56,7 +56,7 @@ def _extended(text: str, path: str, case: dict[str, Any], variant: Variant) -> s
     columns = Columns(variant.settings.columns, variant.origin.place("columns"))
     if path.lower().endswith(TABLES):
         return with_row(text, path, case, columns)
-    return with_case(text, path, {columns.theirs.get(key, key): value for key, value in case.items()})
+    return with_cases(text, path, [{columns.theirs.get(key, key): value for key, value in case.items()}])
 
 
 def _case(given: dict[str, Any], as_json: str) -> dict[str, Any]:

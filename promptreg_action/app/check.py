@@ -38,7 +38,7 @@ def check(
     shard_answers: str | None = None,
 ) -> Report:
     change, config_path = revisions.find(work)
-    notes = []
+    notes, is_hook = [], revisions.staged and not (blame and blame.is_deep)
     if not (everything or work.only) and (names := untouched_suites(work.store, config_path, change)):
         reports = [SuiteReport(name, Verdict.SKIPPED) for name in names]
     else:
@@ -48,13 +48,11 @@ def check(
 
         notes += take_in(work, shard_answers)
         suites = changed_suites(work, change, config_path)
-        reports = judge_suites(work, suites, work.only, everything=everything, blame=blame)
+        reports = judge_suites(work, suites, work.only, everything=everything, blame=blame, is_hook=is_hook)
     notes += [*work.warnings(), *(_left_unjudged(change) if revisions.staged else ())]
     if change.candidate.kind == "index" and any(report.verdict.exit_code for report in reports):
         notes += _unstaged_acceptances(change, config_path)
-    invocation = _invocation(
-        work, change, revisions, is_hook=revisions.staged and not (blame and blame.is_deep)
-    )
+    invocation = _invocation(work, change, revisions, is_hook=is_hook)
     return Report(reports, Revision.of(change.baseline), Revision.of(change.candidate), invocation, notes)
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import yaml
 
+from promptreg_action.app.drafts import comparison_on
 from promptreg_action.app.workspace import CONFIG_NAME, Workspace
 from promptreg_action.app.writing import create_all, replacing
-from promptreg_action.change.paths import glob_regex, relative_to
+from promptreg_action.change.paths import glob_regex
 from promptreg_action.change.repository import Repository
 from promptreg_action.comparison.comparisons import without_baseline
 from promptreg_action.comparison.sampling import Sampler
@@ -41,7 +42,9 @@ def init(
     suites = work.variants(snapshot, path)
     steps = _draft(work, suites, made, queries) if queries else list(_errors(suites))
     steps += [
-        Phrase("Put your own cases in {}.", name) for name in made.files if name.endswith("/starter.yaml")
+        Phrase("Put your own cases in {}, or have `promptreg suggest` draft some.", name)
+        for name in made.files
+        if name.endswith("/starter.yaml")
     ]
     needs, release = _needs(suites, path), automation.installed_release()
     if not any("promptreg" in Files(snapshot).text(name) for name in snapshot.match(".github/workflows")):
@@ -83,20 +86,8 @@ def _draft(
         raise UserError(f"{path} exists already", "Rename it: nothing is overwritten.")
     if made.files and not (settings.model.name or "name" not in made.suites[origin.name]["model"]):
         raise UserError("drafting needs a model, and the code names none", "Add --model NAME.")
-    unasked = drafts.as_yaml(drafts.unreviewed(_queries(queries), made.variables))
-    alone: dict[str, object] = {
-        "golden": [relative_to(origin.folder, path)],
-        "columns": {},
-        "slices": [],
-        "checks": None,
-    }
-    alone |= {"critical": None, "thresholds": {}, "min_score": {}, "known_failures": []}
-    alone["query_as"] = settings.query_as or next(iter(settings.columns.get("query", ())), None)
-    settings_alone = settings.model_copy(update=alone)
-    variant = Variant(snapshot.with_overlay({path: unasked.encode()}), origin, settings_alone)
-    cases = drafts.from_answers(
-        Sampler(without_baseline(Suite(origin, settings_alone), variant), work.scheduler)
-    )
+    unasked = drafts.unreviewed(_queries(queries), made.variables)
+    cases = drafts.from_answers(Sampler(comparison_on(*suites[0], unasked, checks=None), work.scheduler))
     made.files[path] = drafts.as_yaml(cases)
     steps = [Phrase("Review {} in {}: today's answer may be wrong.", count(len(cases), "draft"), path)]
     if free := sum("todays_answer" in case for case in cases):

@@ -26,7 +26,7 @@ def record(work: Workspace, base: str | None, *, keep: bool) -> Iterator[tuple[P
     # Read first: one that is damaged or newer must stop the run before it is paid for or overwritten.
     earlier = {name: read_recording(change.candidate, path) for name, path in paths.items()}
     for name, path in paths.items():
-        (suite,) = judge_suites(work, suites, [name], everything=True, blame=BlameEffort())
+        (suite,) = judge_suites(work, suites, [name], everything=True, blame=BlameEffort(), is_recording=True)
         if not (used := suites.cache.take_used()):
             reason = suite.not_evaluated or next(iter(remarks(suite)), "")
             raise UserError(f"suite '{name}' has no answer to record: {reason}", "Nothing was changed.")

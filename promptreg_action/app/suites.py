@@ -37,6 +37,8 @@ def judge_suites(
     everything: bool = False,
     keys_optional: bool = False,
     blame: BlameEffort | None = None,
+    is_hook: bool = False,
+    is_recording: bool = False,
 ) -> list[SuiteReport]:
     cache, candidates = suites.cache, suites.candidates(only)
     selected = _selected(work, suites, candidates, everything=everything, with_removed=not only)
@@ -59,7 +61,8 @@ def judge_suites(
     def report(comparison: Comparison) -> SuiteReport:
         if reason := objection(comparison, cache):  # again, since running shows further files that code reads
             return comparison.not_evaluated(reason)
-        return _with_blame(done[comparison.suite.name], blame)
+        evaluation = done[comparison.suite.name]
+        return _with_blame(_with_coverage(evaluation, is_hook=is_hook, is_recording=is_recording), blame)
 
     reports = [
         report(comparisons[each.suite.name]) if isinstance(each, Comparison) else each for each in selected
@@ -115,6 +118,18 @@ def _as_a_precaution(work: Workspace, suites: ChangedSuites, alone: Comparison) 
         return None
     sampler = Sampler(comparison, work.scheduler)
     return comparison if work.scheduler.count(sampler.sendable_jobs(sampler.first_slots()))[0] else None
+
+
+def _with_coverage(evaluation: Evaluation, *, is_hook: bool, is_recording: bool) -> Evaluation:
+    report, sampler = evaluation
+    is_compared = report.decision and report.decision.overall.baseline is not None
+    if report.verdict.exit_code or not (is_compared and sampler.comparison.baseline):
+        return evaluation
+    from promptreg_action.tools.coverage.changes import with_changed_instructions
+
+    # A recording must hold the trials that a run without this cache will make.
+    report = with_changed_instructions(report, sampler, has_time_limit=is_hook, uses_memory=not is_recording)
+    return Evaluation(report, sampler)
 
 
 def _with_blame(evaluation: Evaluation, effort: BlameEffort | None) -> SuiteReport:

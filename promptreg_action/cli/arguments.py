@@ -127,6 +127,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     for sub in (check, blame):
         sub.add_argument("--offline", action="store_true", help="judge from the committed recordings alone")
     _add_golden_set_commands(command)
+    _add_coverage_commands(command)
     _add_trace_commands(command)
     parser.set_defaults(offline=False, no_cache=False, suite=[], shard=None, answers=None)
 
@@ -143,6 +144,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         parser.error("--shard gives no report, so it takes no --format")
     if arguments.shard and arguments.no_cache and not arguments.answers:
         parser.error("--shard with --no-cache needs --answers, or its answers would be lost")
+    if getattr(arguments, "tool", None) == "promptfoo" and (arguments.size or arguments.suite):
+        parser.error("--size and --suite go with `import logs` only")
     if arguments.command == "compare":
         versions = arguments.revisions or arguments.prompts
         if len(versions) < 2 or (arguments.revisions and arguments.prompts):
@@ -171,10 +174,14 @@ def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None
     command("schema", "print the config's JSON Schema", "> promptreg.schema.json", has_suites=False)
 
     convert = command(
-        "import", "convert another tool's suite", "promptfoo promptfooconfig.yaml", has_suites=False
+        "import",
+        "convert another tool's suite, or draft cases from production logs",
+        "promptfoo promptfooconfig.yaml",
+        "logs traces.jsonl --size 100",
     )
-    convert.add_argument("tool", choices=("promptfoo",))
-    convert.add_argument("source", metavar="CONFIG", help="that tool's config file")
+    convert.add_argument("tool", choices=("promptfoo", "logs"))
+    convert.add_argument("source", metavar="FILE", help="promptfoo's config, or the logs")
+    convert.add_argument("--size", type=_positive, metavar="N", help="for logs: how many cases (default: 50)")
     convert.set_defaults(command="convert")  # `import` cannot name a module
 
 
@@ -206,6 +213,21 @@ def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) ->
     for flag in ("--expected", "--expected-patterns", "--must-not-contain"):
         add.add_argument(flag, metavar="TEXT", action="append", help="repeatable")
     add.add_argument("--json", metavar="OBJECT", default="{}", help="any other keys of the case")
+
+
+def _add_coverage_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    coverage = command("coverage", "show which instructions of the prompt no case tests", "", "--dry-run")
+    coverage.add_argument(
+        "--format", choices=("terminal", "markdown", "json"), default="terminal", help="what goes to stdout"
+    )
+    coverage.add_argument("--dry-run", action="store_true", help="estimate the calls, and make none")
+    suggest = command("suggest", "draft cases for the instructions that no case tests", "")
+    for sub in (coverage, suggest):
+        sub.add_argument(
+            "--calls", type=_positive, metavar="N", help="the budget for finding what is untested"
+        )
+        sub.add_argument("--yes", action="store_true", help="run an application's tools without asking")
+        sub.add_argument("--no-cache", action="store_true", help="neither read nor store answers")
 
 
 def _add_trace_commands(command: Callable[..., argparse.ArgumentParser]) -> None:

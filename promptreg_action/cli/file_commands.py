@@ -31,7 +31,10 @@ def init(work: Workspace, arguments: Namespace) -> int:
 
 def convert(work: Workspace, arguments: Namespace) -> int:
     from promptreg_action.app.convert import import_promptfoo
+    from promptreg_action.app.logs import import_logs
 
+    if arguments.tool == "logs":
+        return output.say(import_logs(work, arguments.source, arguments.size))
     return output.say(import_promptfoo(work, arguments.source))
 
 

@@ -25,6 +25,7 @@ _MODULES = {
         ("init", "convert", "add", "schema", "lint", "noise", "render", "cache"), "file_commands"
     ),
     **dict.fromkeys(("replay", "trace"), "trace_commands"),
+    **dict.fromkeys(("coverage", "suggest"), "coverage_commands"),
     "github": "github_command",
 }
 

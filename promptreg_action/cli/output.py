@@ -12,7 +12,7 @@ from promptreg_action.verdict.verdicts import Verdict
 
 
 def write(result: Any, format_name: str, kind: str = "") -> int:
-    """`kind` says what `result` is, if not a report: a comparison, a history, a calibration or a dry run."""
+    """`kind` says what `result` is, if not a report: a comparison, a history or a dry run, for example."""
     suffix = f"_{kind}" if kind else ""
     if kind == "dry_run":
         from promptreg_action.report import dry_run

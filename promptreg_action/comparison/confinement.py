@@ -24,7 +24,14 @@ SAFE_KEYS = frozenset(
         *("prompt", "template", "vars", "golden", "columns", "query_as", "slices", "noise", "redact"),
         *("checks", "calls_match", "intent_field", "clarify_tool", "strict_json", "training", "held_out"),
         *("critical", "threshold", "thresholds", "min_score", "min_broken", "known_failures", "repeat"),
-        *("confirm", "block_on_warning", "require_significance", "no_worse", "max_increase"),
+        *(
+            "confirm",
+            "block_on_warning",
+            "block_untested",
+            "require_significance",
+            "no_worse",
+            "max_increase",
+        ),
     )
 )
 # The trusted revision's value gives a fair verdict even if the change sets another.

@@ -13,6 +13,7 @@ from promptreg_action.verdict.verdicts import OVERALL
 _SWITCHES = (
     ("strict_json", True),
     ("block_on_warning", True),
+    ("block_untested", True),
     ("require_significance", False),
 )  # strict value
 

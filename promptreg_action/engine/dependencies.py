@@ -47,12 +47,12 @@ def remember(
         "state": whole.state(snapshot),
         "suites": suites,
     }
-    store.put_dependencies([_LOADER_REVISION, config_path], record)
+    store.put_memo([_LOADER_REVISION, config_path], record)
 
 
 def untouched_suites(store: Store, config_path: str, change: Change) -> list[str] | None:
     """The config's suites, if both sides are known to hold just what they read last time."""
-    record = store.dependencies([_LOADER_REVISION, config_path])
+    record = store.memo([_LOADER_REVISION, config_path])
     try:
         scopes = frozenset(Scope(*map(tuple, each)) for each in record["scopes"])
         read = Dependencies(frozenset(record["paths"]), frozenset(record["patterns"]), scopes)

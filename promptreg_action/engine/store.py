@@ -180,14 +180,13 @@ class Store:
     def put_file_set(self, responder: str, name: str, files: FileSet) -> None:
         self._execute("REPLACE INTO file_sets VALUES (?, ?, ?)", responder, name, json.dumps(files))
 
-    def dependencies(self, scope: object) -> Any:
-        rows = self._execute("SELECT footprint FROM footprints WHERE scope = ?", digest(scope))
+    def memo(self, subject: object) -> Any:
+        """What an earlier run noted, such as the files that a config's suites read."""
+        rows = self._execute("SELECT footprint FROM footprints WHERE scope = ?", digest(subject))
         return self._parsed(rows[0][0]) if rows else None
 
-    def put_dependencies(self, scope: object, dependencies: object) -> None:
-        self._execute(
-            "INSERT OR REPLACE INTO footprints VALUES (?, ?)", digest(scope), json.dumps(dependencies)
-        )
+    def put_memo(self, subject: object, value: object) -> None:
+        self._execute("REPLACE INTO footprints VALUES (?, ?)", digest(subject), json.dumps(value))
 
     def close(self) -> None:
         if self._connection:

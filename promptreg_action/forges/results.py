@@ -7,9 +7,12 @@ from typing import NamedTuple
 from promptreg_action.errors import Place, UserError
 from promptreg_action.report import markdown
 from promptreg_action.report.blame import accusation
+from promptreg_action.report.coverage import described
 from promptreg_action.report.headlines import headline, short_headline, skipped_line, title
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.verdict.verdicts import Verdict, worst
+
+_COVERAGE_TITLES = {"untested": "No case tests this", "unknown": "No case is known to test this"}
 
 
 class Annotation(NamedTuple):
@@ -70,7 +73,15 @@ class Judged:
             for culprit in (suite.blame.culprits if suite.blame else [])
             for words in (*culprit.words, *culprit.partners)
         ]
-        return [*verdicts, *dict.fromkeys(accusations)]
+        untested = [
+            Annotation(
+                "notice", _COVERAGE_TITLES[each.status], str(described(each)), Place(each.path, each.line)
+            )
+            for suite in self.report.judged
+            for each in suite.changed_instructions
+            if each.status != "tested"
+        ]
+        return [*verdicts, *dict.fromkeys(accusations), *dict.fromkeys(untested)]
 
     def score(self, side: str) -> str:
         """Over all the suites that ran. Empty unless that side answered every case."""

@@ -228,7 +228,7 @@ def next_steps(report: Report) -> list[NextStep]:
         command = invocation.command(*shown, results[0].case.name, *which)
         steps.append(NextStep(Phrase("See what the model is asked:"), command))
     accept = invocation.command("accept", *invocation.selection)
-    if not any(each.verdict is Verdict.INCONCLUSIVE for each in suite.alerts):
+    if not suite.unacceptable_alert:
         steps.append(NextStep(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
     if invocation.place in ("commit", "push"):
         hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"

@@ -6,12 +6,13 @@ from typing import Any
 
 from promptreg_action.checks.calls import as_json, calls_in
 from promptreg_action.checks.grading import Outcome
+from promptreg_action.report import coverage
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.calibration import Calibration
 from promptreg_action.report.details import remarks
 from promptreg_action.report.evidence import noise_gap
 from promptreg_action.report.headlines import headline
-from promptreg_action.report.model import Culprit, History, Repair, Report, SuiteReport
+from promptreg_action.report.model import Culprit, History, Repair, Report, SuiteCoverage, SuiteReport
 from promptreg_action.report.preferences import ties
 from promptreg_action.report.traces import divergence_counts, divergences_of, sent_changes
 from promptreg_action.report.usage import usage_of
@@ -72,6 +73,10 @@ def render_calibration(calibration: Calibration) -> str:
     return dump({"schema": SCHEMA, "judge": calibration.judge, "calls": calls, "checks": checks})
 
 
+def render_coverage(suites: Sequence[SuiteCoverage]) -> str:
+    return dump({"schema": SCHEMA, "suites": list(map(coverage.as_json, suites))})
+
+
 def dump(value: object) -> str:
     # A CI runner obeys ##[ anywhere in its log.
     return json.dumps(value, indent=2).replace("##[", "#\\u0023[") + "\n"
@@ -106,6 +111,13 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
             {**change._asdict(), "cases": cases}
             for change, cases in (sent_changes(decision) if decision else ())
         ],
+        **{
+            key: [
+                coverage.place_and_text(each)
+                for each in coverage.with_status(suite.changed_instructions, status)
+            ]
+            for key, status in (("untested", "untested"), ("coverage_unknown", "unknown"))
+        },
         "twins": _perturbed_cases(decision) if decision else None,
         "cases": [_case(result, decision.policy) for result in decision.results] if decision else [],
         "blame": [entry for culprit in blame.culprits for entry in _blamed(culprit)] if blame else [],

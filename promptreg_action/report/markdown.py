@@ -6,10 +6,10 @@ from itertools import chain
 
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
-from promptreg_action.report import details, tables
+from promptreg_action.report import coverage, details, tables
 from promptreg_action.report.headlines import headline, skipped_line, title
 from promptreg_action.report.history import commit_lines, history_remarks, history_table
-from promptreg_action.report.model import History, Report, SuiteReport
+from promptreg_action.report.model import History, Report, SuiteCoverage, SuiteReport
 from promptreg_action.report.sections import sections
 from promptreg_action.report.usage import usage_line
 from promptreg_action.text import clip, visible
@@ -99,6 +99,19 @@ def render_history(histories: Sequence[History]) -> str:
             "\n".join(f"{number}. {inline(line)}" for number, line in enumerate(commit_lines(history), 1))
         )
         blocks += _remarks(history_remarks(history))
+    return "\n\n".join(blocks) + "\n"
+
+
+def render_coverage(suites: Sequence[SuiteCoverage]) -> str:
+    blocks = []
+    for suite in suites:
+        rows = (
+            f"| {code(f'{each.path}:{each.line}')} | {each.status} | {code(each.text)} | "
+            f"{inline(coverage.explanation(each) or Phrase(''))} |"
+            for each in suite.instructions
+        )
+        table = "\n".join(["| Place | Status | Instruction | |", "| :-- | :-- | :-- | :-- |", *rows])
+        blocks += [f"### {inline(coverage.total(suite))}", table, *map(inline, coverage.closing_lines(suite))]
     return "\n\n".join(blocks) + "\n"
 
 

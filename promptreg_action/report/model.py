@@ -94,6 +94,28 @@ class Alert(NamedTuple):
     verdict: Verdict
     finding: Phrase
     advice: Phrase
+    can_be_accepted: bool = False  # although it is inconclusive
+
+
+class Covered(NamedTuple):
+    """An instruction, and whether some case fails without it."""
+
+    path: str
+    line: int  # for a deleted one, in the baseline
+    text: str
+    status: str  # tested, untested or unknown
+    tokens: int  # an estimate
+    is_sent: bool  # in the request of any case
+    cases: Sequence[str] = ()  # that fail without it, or without it and its partner
+    partner: Covered | None = None  # says the same, so that neither is missed alone
+    change: str | None = None  # added, reworded or deleted
+
+
+class SuiteCoverage(NamedTuple):
+    name: str
+    instructions: Sequence[Covered]
+    calls: Calls
+    notes: Sequence[Phrase]
 
 
 @dataclass(frozen=True)
@@ -121,6 +143,12 @@ class SuiteReport:
     is_deterministic: bool = False
     prices: tuple[Prices | None, Prices | None] = (None, None)
     blame: Blame | None = None
+    changed_instructions: Sequence[Covered] = ()  # only where the change would otherwise pass
+
+    @property
+    def unproven_instructions(self) -> list[Covered]:
+        """Those that `block_untested` stops."""
+        return [e for e in self.changed_instructions if e.status != "tested" and e.change != "deleted"]
 
     @property
     def decision(self) -> Decision | None:
@@ -144,6 +172,13 @@ class SuiteReport:
             self.decision and self.decision.verdict is self.verdict
         )
         return next((each for each in self.alerts if each.verdict is self.verdict and not is_explained), None)
+
+    @property
+    def unacceptable_alert(self) -> Alert | None:
+        """One that means that nothing was measured."""
+        return next(
+            (e for e in self.alerts if e.verdict is Verdict.INCONCLUSIVE and not e.can_be_accepted), None
+        )
 
     @property
     def patch_to_show(self) -> str | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report import evidence
 from promptreg_action.report.blame import blame_lines
+from promptreg_action.report.coverage import changed_sections
 from promptreg_action.report.model import Edit, SuiteReport
 from promptreg_action.report.preferences import chance_lines
 from promptreg_action.report.traces import sent_lines
@@ -32,6 +33,7 @@ def sections(suite: SuiteReport) -> list[Section]:
             "Are the losses more than chance?",
             chance_lines(suite.by_preference) if suite.by_preference else [],
         ),
+        *(Section(*each) for each in changed_sections(suite.changed_instructions)),
         Section(f"Looser policy{when}", list(suite.loosenings)),
         Section("Disputed cases, left out of the verdict", _disputed(suite)),
         Section("Edited cases, judged as edited", list(map(_edit, sorted(suite.edits, key=_is_harmless)))),
@@ -58,7 +60,12 @@ def _accepted(suite: SuiteReport) -> list[Phrase]:
             "{} (for {})",
             each.reason,
             listed(
-                [*sorted(name.id for name in each.lost | each.unanswered), *each.increases] or ["no case"]
+                [
+                    *sorted(name.id for name in each.lost | each.unanswered),
+                    *each.increases,
+                    *each.instructions,
+                ]
+                or ["no case"]
             ),
         )
         for each in suite.acceptances

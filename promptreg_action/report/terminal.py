@@ -1,6 +1,7 @@
 """The report for a terminal. Its own text is ASCII, so it reads the same in any code page."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import TextIO
 
 import rich.table
@@ -10,11 +11,11 @@ from rich.padding import Padding
 from rich.text import Text
 
 from promptreg_action.phrase import Phrase
-from promptreg_action.report import details, tables
+from promptreg_action.report import coverage, details, tables
 from promptreg_action.report.calibration import Calibration, calibration_footer, calibration_sections
 from promptreg_action.report.headlines import headline, title
 from promptreg_action.report.history import commit_lines, history_remarks, history_table
-from promptreg_action.report.model import History, Report, SuiteReport
+from promptreg_action.report.model import History, Report, SuiteCoverage, SuiteReport
 from promptreg_action.report.sections import estimates, sections
 from promptreg_action.report.usage import usage_line
 from promptreg_action.text import clip, visible
@@ -25,6 +26,7 @@ MOST_CASES = 4
 MOST_LINES = 8
 ANSWER_LENGTH = 136  # two lines at 80 columns
 _STYLES = {"bad": "bold red", "doubtful": "yellow", "good": "green", "plain": "", "quiet": "dim"}
+_STATUS_STYLES = {"tested": "green", "untested": "bold red", "unknown": "yellow"}
 _RULES = box.Box("    \n    \n -- \n    \n -- \n    \n    \n    \n", ascii=True)
 
 
@@ -88,6 +90,32 @@ def show_calibration(calibration: Calibration, stream: TextIO) -> None:
             console.print(Padding(_text(line), (0, 0, 0, 2), expand=False))
         console.print()
     console.print(_text(calibration_footer(calibration), "dim"))
+
+
+def show_coverage(suites: Sequence[SuiteCoverage], stream: TextIO) -> None:
+    console = _console(stream)
+    for suite in suites:
+        for path, instructions in groupby(suite.instructions, key=lambda each: each.path):
+            console.print(_text(Phrase("{}", path), "bold"))
+            grid = rich.table.Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
+            grid.add_column(justify="right", style="dim", no_wrap=True)
+            grid.add_column(no_wrap=True)
+            grid.add_column(overflow="fold")
+            for each in instructions:
+                why = coverage.explanation(each)
+                lines = [
+                    _text(Phrase("{}", each.text)),
+                    *([_text(Phrase("({})", why), "dim")] if why else []),
+                ]
+                grid.add_row(
+                    str(each.line), Text(each.status, _STATUS_STYLES[each.status]), Text("\n").join(lines)
+                )
+            console.print(grid)
+            console.print()
+        console.print(_text(coverage.total(suite), "bold"))
+        for line in coverage.closing_lines(suite):
+            console.print(_text(line))
+        console.print()
 
 
 def _console(stream: TextIO) -> Console:

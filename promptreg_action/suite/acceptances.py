@@ -13,10 +13,11 @@ from promptreg_action.checks.base import is_number
 from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.suite.documents import Mapping, as_text, parse_yaml, require_version
 from promptreg_action.suite.files import Files
+from promptreg_action.values import listed
 from promptreg_action.verdict.acceptance import Acceptance, CaseName
 
 FORMAT_VERSION = 1
-_KEYS = ("version", "id", "suite", "reason", "lost", "unanswered", "increases")
+_KEYS = ("version", "id", "suite", "reason", "lost", "unanswered", "increases", "instructions")
 _HEADER = (
     "# Written by `promptreg accept`. It counts only in the change that adds it, and can then be deleted.\n"
 )
@@ -86,7 +87,13 @@ def _read(snapshot: Snapshot, path: str) -> Acceptance:
         problem = "`increases` must give a number for each measure, as in {tokens: 0.6}"
         raise UserError(problem, remedy, Place(path, document.line_of("increases")))
     shares = {measure: float(share) for measure, share in increases.items()}
-    return Acceptance(text("id"), text("suite"), text("reason"), cases("lost"), cases("unanswered"), shares)
+    instructions = tuple(as_text(each) or "" for each in listed(document.get("instructions")))
+    if not all(instructions):
+        problem = "each entry of `instructions` must be the text of one"
+        raise UserError(problem, remedy, Place(path, document.line_of("instructions")))
+    return Acceptance(
+        text("id"), text("suite"), text("reason"), cases("lost"), cases("unanswered"), shares, instructions
+    )
 
 
 class _Dumper(yaml.SafeDumper):
@@ -113,5 +120,6 @@ def to_text(acceptance: Acceptance) -> str:
         "lost": entries(acceptance.lost),
         **({"unanswered": entries(acceptance.unanswered)} if acceptance.unanswered else {}),
         **({"increases": dict(acceptance.increases)} if acceptance.increases else {}),
+        **({"instructions": list(acceptance.instructions)} if acceptance.instructions else {}),
     }
     return _HEADER + yaml.dump(record, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10**6)

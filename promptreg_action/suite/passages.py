@@ -11,11 +11,19 @@ from promptreg_action.suite import documents
 APOSTROPHES = "'\u2019\u2018\u02bb\u02bc\u02b9\u02bd\u2032\uff07`\u00b4"
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts with no spaces: each letter counts as a word
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?;])(?=\s+\S)|(?<=[\"')][.!?;])(?=\s+\S)|(?<=[。！？])(?=.)")
 _IGNORED = {**dict.fromkeys(map(ord, APOSTROPHES + "\u0307")), ord("ı"): "i"}
 
 
 def words_of(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text.casefold().translate(_IGNORED)))
+
+
+def likeness(first: str, second: str) -> float:
+    """The share of words in common. It is of the shorter text, so that a line stays itself as it grows."""
+    one, other = (set(re.findall(r"\w+", text.casefold())) for text in (first, second))
+    shared = len(one & other)
+    return shared / min(len(one), len(other)) + shared / len(one | other) / 100 if shared else 0
 
 
 class Passage(NamedTuple):

@@ -29,6 +29,7 @@ def policy_of(settings: SuiteSettings, cases: Sequence[Case]) -> Policy:
         confirm=settings.confirm,
         block_on_warning=settings.block_on_warning,
         require_significance=settings.require_significance,
+        block_untested=settings.block_untested,
     )
 
 

@@ -181,6 +181,7 @@ class SuiteSettings(VariantSettings):
     confirm: bool = True
     block_on_warning: bool = False
     require_significance: bool = False
+    block_untested: bool = False
     max_age_days: float = Field(30, gt=0)
     max_calls: int | None = Field(None, ge=0)
     freeze: bool = True

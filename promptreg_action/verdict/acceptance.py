@@ -20,6 +20,7 @@ class Acceptance:
     lost: frozenset[CaseName]
     unanswered: frozenset[CaseName]  # excused for having no answer, not for a wrong one
     increases: Mapping[str, float] = field(default_factory=dict, hash=False)  # beyond `max_increase`
+    instructions: tuple[str, ...] = ()  # that no case tests, despite `block_untested`
 
     def excuses(self, result: CaseResult) -> bool:
         names = {CaseName(result.case.id, result.case.query), CaseName(result.case.id, None)}

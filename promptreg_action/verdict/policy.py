@@ -58,6 +58,7 @@ class Policy:
     confirm: bool = True
     block_on_warning: bool = False
     require_significance: bool = False
+    block_untested: bool = False
 
     def is_critical(self, name: str) -> bool:
         return name not in self.slices if self.critical is None else name in self.critical

@@ -2,7 +2,7 @@
 
 import pytest
 
-from promptreg_action.tools.blame.literals import differ_only_in_strings
+from promptreg_action.suite.prompts.literals import differ_only_in_strings
 from promptreg_action.tools.blame.pieces import FileChange
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import yaml
@@ -16,15 +17,15 @@ from promptreg_action.suite.golden.columns import Columns
 from promptreg_action.text import readable_json
 
 
-def with_case(text: str, path: str, case: dict[str, Any]) -> str:
+def with_cases(text: str, path: str, cases: Sequence[dict[str, Any]]) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     suffix = path.rpartition(".")[2].lower()
     if suffix in ("jsonl", "ndjson"):
-        at, addition = len(text), _on_a_new_line(text, f"{readable_json(case)}\n")
+        at, addition = len(text), _on_a_new_line(text, "".join(f"{readable_json(case)}\n" for case in cases))
     elif suffix == "json":
-        at, addition = _in_brackets(text, *_json_list(text), case)
+        at, addition = _in_brackets(text, *_json_list(text), cases)
     else:
-        at, addition = _in_yaml(text, case)
+        at, addition = _in_yaml(text, cases)
     return text[:at] + addition.replace("\n", newline) + text[at:]
 
 
@@ -80,33 +81,35 @@ def _json_list(text: str) -> tuple[int, int]:
     return values_from(opening)[-1][1:]
 
 
-def _in_brackets(text: str, start: int, end: int, case: dict[str, Any]) -> tuple[int, str]:
+def _in_brackets(text: str, start: int, end: int, cases: Sequence[dict[str, Any]]) -> tuple[int, str]:
     """After the last item, laid out like it."""
     margin = text[text.rfind("\n", 0, start) + 1 : start]
     if margin.strip():
-        return end, f", {readable_json(case)}"
+        return end, "".join(f", {readable_json(case)}" for case in cases)
     inner = re.search(r"\n([ \t]*)\S", text[start:end])
-    return end, ",\n" + textwrap.indent(
-        readable_json(case, inner[1].removeprefix(margin) if inner else None), margin
-    )
+    indent = inner[1].removeprefix(margin) if inner else None
+    return end, "".join(",\n" + textwrap.indent(readable_json(case, indent), margin) for case in cases)
 
 
-def _in_yaml(text: str, case: dict[str, Any]) -> tuple[int, str]:
+def _in_yaml(text: str, cases: Sequence[dict[str, Any]]) -> tuple[int, str]:
     node: Any = yaml.compose(text, Loader=yaml.SafeLoader)  # whose marks count characters
     if isinstance(node, yaml.MappingNode):
         node = next(value for key, value in node.value if key.value == "cases")
     last = node.value[-1]
     if node.flow_style:
-        return _in_brackets(text, last.start_mark.index, last.end_mark.index, case)
+        return _in_brackets(text, last.start_mark.index, last.end_mark.index, cases)
     first_line = text[text.rfind("\n", 0, node.start_mark.index) + 1 :]
     dash = re.match(r" *- +", first_line) or re.search(r"(?m)^ *- +", first_line)
     lead = dash[0] if dash else "- "
-    lines = [f"{_scalar(key)}: {_scalar(value)}\n" for key, value in case.items()]
-    item = f"{lead}{readable_json(case)}\n" if last.flow_style else lead + (" " * len(lead)).join(lines)
+
+    def item(case: dict[str, Any]) -> str:
+        lines = [f"{_scalar(key)}: {_scalar(value)}\n" for key, value in case.items()]
+        return f"{lead}{readable_json(case)}\n" if last.flow_style else lead + (" " * len(lead)).join(lines)
+
     at = node.end_mark.index
     if at < len(text):  # a comment just above the next key belongs to that key
         at = re.search(r"(?m)(?:^#.*\n)* *\Z", text[:at]).start()  # type: ignore[union-attr]
-    return at, _on_a_new_line(text[:at], item)
+    return at, _on_a_new_line(text[:at], "".join(map(item, cases)))
 
 
 def _scalar(value: Any) -> str:

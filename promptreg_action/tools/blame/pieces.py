@@ -7,7 +7,8 @@ from difflib import SequenceMatcher
 
 from promptreg_action.engine.traces.divergence import shared_start
 from promptreg_action.report.model import BlamedWords
-from promptreg_action.tools.blame.literals import is_program
+from promptreg_action.suite.passages import SENTENCE_END, likeness
+from promptreg_action.suite.prompts.literals import is_program
 
 LEVELS = 4  # file, hunk, line, phrase
 LONGEST_SPLIT_FILE = 200_000
@@ -15,7 +16,6 @@ MOST_PAIRS_COMPARED = 2500
 LEAST_LIKENESS = 0.5
 _TOKEN = re.compile(r"\s*(?:[\w.'/-]*\w|\S)|\s+")
 _UP_TO_A_QUOTE = re.compile(r"""(?:.*(?:["`]|'(?!\w)|(?<!\w)'))?""")
-_SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?;])(?=\s+\S)|(?<=[\"')][.!?;])(?=\s+\S)|(?<=[。！？])(?=.)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,7 @@ def _between_quotes(old: str, new: str) -> tuple[str, str, str, str]:
 def _phrases(old: str, new: str) -> list[tuple[str | None, str]]:
     """Each stretch of the line as it was and is. What did not change has None for its old text."""
     stretches: list[tuple[str | None, str]] = []
-    sentences = (_SENTENCE_END.split(f" {line.strip()}") if line.strip() else [] for line in (old, new))
+    sentences = (SENTENCE_END.split(f" {line.strip()}") if line.strip() else [] for line in (old, new))
     for before, after in _align(*sentences):
         if not (before and after):
             stretches.append((before, after))
@@ -158,18 +158,11 @@ def _align(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
 def _pair_likes(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
     is_small = len(old) * len(new) <= MOST_PAIRS_COMPARED
     pairs = ((i, k) for i in range(len(old)) for k in range(len(new)) if is_small)
-    likeness, i, k = max(((_likeness(old[i], new[k]), i, k) for i, k in pairs), default=(0, 0, 0))
-    if likeness < LEAST_LIKENESS:
+    best, i, k = max(((likeness(old[i], new[k]), i, k) for i, k in pairs), default=(0, 0, 0))
+    if best < LEAST_LIKENESS:
         yield from ((item, "") for item in old)
         yield from (("", item) for item in new)
         return
     yield from _pair_likes(old[:i], new[:k])
     yield old[i], new[k]
     yield from _pair_likes(old[i + 1 :], new[k + 1 :])
-
-
-def _likeness(first: str, second: str) -> float:
-    """Measured against the shorter one, so that a line stays itself as it grows."""
-    one, other = (set(re.findall(r"\w+", text.casefold())) for text in (first, second))
-    shared = len(one & other)
-    return shared / min(len(one), len(other)) + shared / len(one | other) / 100 if shared else 0

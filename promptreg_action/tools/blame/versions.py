@@ -12,29 +12,8 @@ from promptreg_action.engine.cache import Cache
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.suite.config import suite_origins, variant_settings
-from promptreg_action.tools.blame.literals import differ_only_in_strings, is_program
+from promptreg_action.suite.prompts.literals import DATA_SUFFIXES, differ_only_in_strings, is_program
 from promptreg_action.tools.blame.pieces import FileChange, Piece
-
-_DATA_SUFFIXES = (
-    ".txt",
-    ".md",
-    ".j2",
-    ".jinja",
-    ".jinja2",
-    ".json",
-    ".jsonl",
-    ".yaml",
-    ".yml",
-    ".toml",
-    ".csv",
-    ".prompt",
-    ".prompty",
-    ".mdx",
-    ".hbs",
-    ".mustache",
-    ".tmpl",
-    ".xml",
-)
 
 
 class Versions:
@@ -139,5 +118,5 @@ def _destination(variant: Variant) -> tuple[str | None, ...]:
 def _is_only_text(path: str, old: bytes, new: bytes) -> bool:
     """Half an edit to a program is a program that nobody wrote, and is never run."""
     return (
-        differ_only_in_strings(path, old, new) if is_program(path) else path.lower().endswith(_DATA_SUFFIXES)
+        differ_only_in_strings(path, old, new) if is_program(path) else path.lower().endswith(DATA_SUFFIXES)
     )

@@ -40,7 +40,7 @@ def unreviewed(queries: Sequence[str], variables: Sequence[str]) -> list[dict[st
 def from_answers(sampler: Sampler) -> list[dict[str, Any]]:
     """Its comparison has no baseline, and holds the cases that `unreviewed` made."""
     with closing(sampler.comparison) as comparison:
-        indexes = [index for index, case in enumerate(comparison.cases) if not case.perturbed_from]
+        indexes = range(len(comparison.cases))
         first = sampler.first_outcomes(indexes)
     outcomes = [first[index, 0][1] for index in indexes]
     answers = [outcome.answer for outcome in outcomes if outcome.answer]

@@ -1,0 +1,1 @@
+"""Finds out which instructions of a prompt some case depends on."""

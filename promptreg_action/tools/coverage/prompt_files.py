@@ -1,0 +1,84 @@
+"""Finds a variant's instructions, and the cases whose requests hold them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from typing import Any
+
+from promptreg_action.comparison.sides import Side
+from promptreg_action.engine.cache import Cache
+from promptreg_action.errors import UserError
+from promptreg_action.records import Answer
+from promptreg_action.suite.prompts.instructions import Instruction, instructions_in
+from promptreg_action.suite.prompts.literals import DATA_SUFFIXES, is_program
+
+
+class PromptFiles:
+    """One side's, once it has answered: only then is it known what its code reads and sends."""
+
+    def __init__(self, side: Side, answers: Sequence[Answer | None], cache: Cache) -> None:
+        self.variant, self._tasks, self._answers, self._cache = side.variant, side.tasks, answers, cache
+        self.sent_text: Callable[[int], str] = lru_cache(maxsize=256)(self._sent_text)
+        self._read: dict[str, list[Instruction]] = {}
+
+    @cached_property
+    def code(self) -> set[str]:
+        """The files that its code reads. A stranger's are never run."""
+        variant = self.variant
+        runs_code = variant.provider.runs_repository_code and variant.host is None
+        return self._cache.code_files(variant.responder) if runs_code else set()
+
+    @cached_property
+    def paths(self) -> list[str]:
+        variant = self.variant
+        by_code = (
+            p for p in self.code | variant.builders.files() if is_program(p) or p.endswith(DATA_SUFFIXES)
+        )
+        others = {
+            variant.origin.config_path,
+            *variant.case_files.opened,
+            *variant.provider.dependency_files(),
+        }
+        named = variant.files.opened | (set(by_code) - others)
+        real = {variant.snapshot.resolve(path) for path in named if variant.snapshot.exists(path)}
+        return sorted(filter(None, real), key=lambda path: (path != variant.prompt_path, path))
+
+    def text(self, path: str) -> str:
+        with suppress(UserError, UnicodeDecodeError):  # an image, for example
+            return (self.variant.snapshot.read(path) or b"").decode("utf-8-sig")
+        return ""
+
+    def written_in(self, path: str) -> list[Instruction]:
+        """Whether they are sent or not."""
+        if path not in self._read:
+            self._read[path] = instructions_in(path, self.text(path))
+        return self._read[path]
+
+    @cached_property
+    def instructions(self) -> list[Instruction]:
+        """Of a template, also those in a branch that no case takes. Code and data hold other strings too."""
+        written = (each for path in self.paths for each in self.written_in(path))
+        templates = self.variant.files.opened
+        return [each for each in written if (each.is_prose and each.path in templates) or self.is_sent(each)]
+
+    def is_sent(self, instruction: Instruction) -> bool:
+        return any(instruction.is_in(self.sent_text(case)) for case in range(len(self._tasks)))
+
+    def _sent_text(self, case: int) -> str:
+        task, answer = self._tasks[case], self._answers[case]
+        sent: list[Any] = [
+            step["args"] for step in (answer.steps if answer else ()) if step["kind"] == "model"
+        ]
+        if not (task.error or self.variant.settings.app):
+            request = self.variant.request(task.case)
+            sent += [message.get("content") for message in request.messages], request.tools
+        return "\n".join(_texts(sent))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """Without the results of tools, which are data."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict) and not (isinstance(value, dict) and value.get("role") == "tool"):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)

@@ -1,0 +1,1 @@
+"""Drafts cases from production logs."""
