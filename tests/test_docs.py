@@ -108,7 +108,7 @@ def test_config_gives_a_verdict(blank, server, block):
     assert (result.verdict, result.suite["overall"]["candidate"]) == ("new", 1)
 
 
-@each("yaml", "^(checks|noise|redact|max_increase):")
+@each("yaml", "^(checks|noise|redact|max_increase|block_untested):")
 def test_suite_settings_give_a_verdict(project, block):
     if "javascript" in block.text:
         needs.program("node")
@@ -210,7 +210,7 @@ def test_workflow_passes_actionlint(blank, block):
 
 @each("sh", "(?m)^promptreg ")
 def test_commands_run(project, block):
-    if re.search("promptreg (init|import)", block.text):
+    if re.search("promptreg (init|import promptfoo)", block.text):
         project.git("rm", "promptreg.yaml")
         project.git("mv", "prompt.md", "system_prompt.md")
         project.write("app.py", 'import openai\nopenai.OpenAI().chat.completions.create(model="gpt-4o-mini")')
@@ -224,6 +224,7 @@ def test_commands_run(project, block):
         project.write("promptfooconfig.yaml", yaml.safe_dump(theirs))
         project.commit()
     else:
+        project.write("traces.jsonl", json.dumps({"messages": [{"role": "user", "content": "a loan"}]}))
         is_blocked = re.search("promptreg (blame|accept)", block.text)
         project.write("prompt.md", toy_model.FALSE_IMPROVEMENT if is_blocked else toy_model.HARMLESS)
     commands = [line for line in block.text.splitlines() if not line.startswith("pip install")]

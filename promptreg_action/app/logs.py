@@ -46,8 +46,7 @@ def import_logs(work: Workspace, source: str, size: int | None) -> Iterator[Phra
         else:
             sample.offer(found)
     reasons = [Phrase(f"{number} {reason}") for reason, number in skipped.most_common()]
-    redactor, known = _redactor(work, variant, config), variant.loadable_cases if variant else []
-    queries = {case.query.strip() for case in known}
+    redactor, queries = _redactor(work, variant, config), variant.written_queries if variant else set()
     drafts = [_draft(each, redactor) for each in sample.varied(min(size + len(queries), 2 * LARGEST_SIZE))]
     drafts = [draft for draft in drafts if draft["query"].strip() not in queries][:size]
     if read == skipped.total():

@@ -22,7 +22,7 @@ from promptreg_action.suite.attachments import attachments_in
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.conversations import read_tools
 from promptreg_action.suite.files import Files
-from promptreg_action.suite.golden.loading import GoldenSet, load_golden
+from promptreg_action.suite.golden.loading import GoldenSet, load_golden, written_queries
 from promptreg_action.suite.golden.rows import split_sheet
 from promptreg_action.suite.model_settings import ModelSettings, Prices
 from promptreg_action.suite.prompts.github_models import is_prompt_file
@@ -234,6 +234,10 @@ class Variant:
             return self.golden.cases
         except UserError:
             return []
+
+    @cached_property
+    def written_queries(self) -> set[str]:
+        return written_queries(self.case_files, self.golden_patterns, self.settings, self.origin)
 
     @cached_property
     def function_names(self) -> set[str]:

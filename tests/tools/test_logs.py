@@ -159,7 +159,23 @@ def test_memory_does_not_grow_with_the_file(blank, name):
 
 
 WORDS = st.sampled_from(
-    ["messages", "role", "user", "content", "attributes", "events", "key", "value", "lc", "id", "kwargs", "type", "data", "input", "parts"]
+    [
+        "messages",
+        "role",
+        "user",
+        "content",
+        "attributes",
+        "events",
+        "key",
+        "value",
+        "lc",
+        "id",
+        "kwargs",
+        "type",
+        "data",
+        "input",
+        "parts",
+    ]
 )
 VALUES = st.recursive(
     WORDS | st.none() | st.integers(),

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from promptreg_action import phrase
@@ -83,6 +84,20 @@ def load_golden(
     uses = Counter(case.id for case in cases)
     cases = [replace(c, name=c.address) if uses[c.id] > 1 else c for c in cases]
     return GoldenSet(cases, list(_warnings([case for case in read if not case.perturbed_from], settings)))
+
+
+def written_queries(
+    files: Files, patterns: Sequence[str], settings: VariantSettings, origin: Origin
+) -> set[str]:
+    """Also those of cases that cannot run yet, such as drafts with no check."""
+    columns, named_at = Columns(settings.columns, origin.place("columns")), origin.place("golden")
+    found: set[str] = set()
+    for pattern in patterns:
+        with suppress(UserError):
+            for path, sheet in _sources(files, [pattern], named_at):
+                rows = read_rows(files, path, sheet, columns, named_at)
+                found.update(str(row["query"]).strip() for row in rows if "query" in row)
+    return found
 
 
 def _with_attachments(case: Case, files: Files, folder: str) -> Case:
