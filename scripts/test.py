@@ -1,4 +1,4 @@
-"""Sets up and runs the tests. Other arguments go to pytest."""
+"""Sets up and runs the tests. With no argument, the quick ones. Other arguments go to pytest."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ CONDA_PACKAGES = [
     *([] if shutil.which("npm") else ["nodejs"]),
 ]
 FRAMEWORKS = ["openai-agents>=0.28,<1", "pydantic-ai-slim[openai]>=2,<3", "anthropic<3", "fastapi", "uvicorn"]
+QUICK = "not (slow or model or server)"
 GITHUB_DESCRIPTION = "@octokit/openapi@24.0.0"
 
 
@@ -100,6 +101,8 @@ def main() -> int:
         environment["PROMPTREG_TEST_OPENAPI"] = fetch_github_description(environment)
         environment["PROMPTREG_TEST_FRAMEWORKS"] = install_frameworks(environment)
         environment["PROMPTREG_TEST_ALL"] = "1"
+    elif not for_pytest:
+        for_pytest = ["-m", QUICK]
     command = [
         python,
         "-m",

@@ -173,6 +173,7 @@ def test_command_gets_that_request_and_may_give_that_reply(project, block):
 
 
 @each("python", "^import promptreg_action")
+@pytest.mark.slow
 def test_pytest_example_fails_only_on_a_block(project, block):
     project.write("test_prompts.py", block.text)
     for prompt, code in ((toy_model.REPAIR, 0), (toy_model.FALSE_IMPROVEMENT, 1)):
@@ -190,6 +191,7 @@ def test_acceptance_has_the_keys_that_accept_writes(project, block):
 
 
 @each("yaml", "^repos:")
+@pytest.mark.slow
 def test_hook_blocks(project, block, tmp_path):
     release = release_repository(tmp_path / "release")
     text = block.text.replace("URL-OR-PATH-OF-THIS-REPOSITORY", str(release.root))
@@ -209,6 +211,7 @@ def test_workflow_passes_actionlint(blank, block):
 
 
 @each("sh", "(?m)^promptreg ")
+@pytest.mark.slow
 def test_commands_run(project, block):
     if re.search("promptreg (init|import promptfoo)", block.text):
         project.git("rm", "promptreg.yaml")

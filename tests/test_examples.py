@@ -70,6 +70,7 @@ def test_bank_routers_recording_agrees_with_the_live_model(tmp_path):
 @pytest.mark.parametrize(
     "flags", [["--simulator"], ["--recorded"], pytest.param([], marks=pytest.mark.model)]
 )
+@pytest.mark.slow
 def test_demo(flags, tmp_path):
     if not flags:
         needs.local_models()

@@ -21,6 +21,8 @@ from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS
 
 from promptreg_action.providers import client, http
 
+pytestmark = pytest.mark.slow
+
 CACHE = ".git/promptreg/cache.sqlite"
 TOY = Path(toy_model.__file__).read_text()
 

@@ -4,6 +4,8 @@ import pytest
 from rigs import toy_model
 from rigs.project import CHECKOUT, Project, result_of
 
+pytestmark = pytest.mark.slow
+
 SHARDS = 3
 
 
@@ -103,7 +105,8 @@ def test_on_github_only_the_last_job_publishes(runner, github, tmp_path):
         shard = runner.pull_request(f"--shard={n}/2", answers, PROMPTREG_CACHE_DIR=tmp_path / str(n))
         assert (shard.code, shard.outputs["verdict"], github.calls) == (0, "gathered", [])
     last = runner.pull_request("--shard=", answers)
-    assert (last.verdict, last.suite["calls"]["live"], last.outputs["cache"]) == ("improved", 0, "changed")
+    assert (last.verdict, last.outputs["cache"]) == ("improved", "changed")
+    assert last.suite["calls"] == {"live": 8, "cached": 28}  # only to find out if the new lines are tested
     assert len(github.comments) == 1
 
 

@@ -12,7 +12,7 @@ from rigs import toy_model
 from rigs.project import Project, release_repository
 from rigs.toy_model import BASELINE, FALSE_IMPROVEMENT, HARMLESS, REPAIR
 
-pytestmark = pytest.mark.xdist_group("hook")  # one installation serves them all
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("hook")]  # one installation serves them all
 BLOCKED = "BLOCKED: FALSE IMPROVEMENT"
 
 

@@ -53,8 +53,9 @@ def test_gain_over_one_broken_category_is_spot_checked(project, server):
     assert (result.verdict, result.table["billing"]) == ("pass", (4, 4))
 
 
-@pytest.mark.parametrize(("settings", "calls"), [({}, 17), ({"max_calls": 14}, 14)])
+@pytest.mark.parametrize(("settings", "calls"), [({}, 14 + 3 + 8), ({"max_calls": 14}, 14)])
 def test_real_gain_costs_a_few_calls_once_and_none_past_the_cap(project, settings, calls):
+    """One pass, the spot check, and finding out if the new line is tested."""
     project.configure(**settings)
     project.commit()
     project.check("--all")

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from rigs.toy_model import cases
 
+pytestmark = pytest.mark.slow
+
 RULES = [
     "stolen => fraud",
     "refund => billing",

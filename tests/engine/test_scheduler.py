@@ -49,6 +49,7 @@ def test_wrong_key_at_the_new_endpoint_costs_nothing_at_the_old(project, server)
 
 
 @pytest.mark.parametrize("ending", ["", "{{ query }}"], ids=["shared", "with the query inside"])
+@pytest.mark.slow
 def test_large_prompt_is_not_held_once_for_each_case(project, server, ending):
     size = 50_000
     server.calls = type("Forgetful", (), {"append": lambda self, call: None})()

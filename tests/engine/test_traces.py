@@ -11,6 +11,8 @@ import pytest
 from rigs.project import CHECKOUT, Project
 from rigs.toy_model import FALSE_IMPROVEMENT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop(tmp_path):

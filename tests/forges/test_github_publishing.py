@@ -63,7 +63,8 @@ def test_one_comment_follows_the_block_the_repair_and_the_withdrawal(runner, git
     blocked = runner.push(FALSE_IMPROVEMENT)
     runner.pull_request()
     runner.push(REPAIR)
-    assert runner.pull_request().suite["calls"] == {"live": 14 + 3, "cached": 14}  # the gain is spot-checked
+    # The gain is spot-checked, and the new line is tried for coverage.
+    assert runner.pull_request().suite["calls"] == {"live": 14 + 3 + 8, "cached": 14}
     assert f"The block on `{blocked[:7]}` is lifted." in github.comments[0]["body"]
     runner.push(BASELINE)
     runner.pull_request()
@@ -131,6 +132,7 @@ def test_slow_older_run_of_the_same_commit_leaves_the_comment_alone(runner, gith
     assert github.comments[0]["body"] == body
 
 
+@pytest.mark.slow
 def test_long_report_keeps_the_worst_rows_and_points_to_the_rest(runner, github):
     fine = [{**cases()[5], "id": n, "category": f"a fine category with a long name {n}"} for n in range(900)]
     broken = [{**cases()[0], "id": f"f{n}", "failure_mode": "ж" * 300} for n in range(300)]
@@ -200,6 +202,7 @@ def test_throttle_or_outage_is_waited_out(runner, github, waits, error, wait):
     [Reply(500, TOKEN), Reply(429), Reply(429, "", {"retry-after": "3600"}), Reply(200, {"odd": 1}), HANG_UP],
 )
 @pytest.mark.parametrize(("prompt", "code"), [(REPAIR, 0), (FALSE_IMPROVEMENT, 1)])
+@pytest.mark.slow
 def test_lasting_outage_is_given_up_on_and_leaves_the_verdict(runner, github, waits, error, prompt, code):
     github.intercept = lambda call: error
     runner.push(prompt)

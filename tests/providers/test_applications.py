@@ -10,6 +10,8 @@ from rigs.shop import HARMFUL, HARMLESS, WAYS_IN, Shop
 
 from promptreg_action.providers.apps.outputs import answer_in
 
+pytestmark = pytest.mark.slow
+
 HISTORY = [{"role": "user", "content": "About order 1042"}, {"role": "assistant", "content": "Yes?"}]
 # Leaves a child behind, and notes the ids of both.
 SPAWN = (

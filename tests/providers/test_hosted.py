@@ -38,6 +38,7 @@ def test_blocks_a_false_improvement_with_only_a_base_url(hosted):
     assert hosted.check().verdict == "false_improvement"
 
 
+@pytest.mark.slow
 def test_a_server_must_have_a_trusted_certificate(hosted, tmp_path):
     pem, key = tmp_path / "server.pem", tmp_path / "server.key"
     names = ("-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1")
@@ -112,6 +113,7 @@ def test_calls_run_at_the_set_concurrency(hosted, server):
         HANG_UP,
     ],
 )
+@pytest.mark.slow
 def test_temporary_errors_are_retried(hosted, server, reply):
     server.intercept = lambda call: reply if sum(c.body == call.body for c in server.calls) <= 2 else None
     edit(hosted, FALSE_IMPROVEMENT)

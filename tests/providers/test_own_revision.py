@@ -13,6 +13,8 @@ from promptreg_action.change.repository import Repository
 from promptreg_action.change.snapshot import working_tree
 from promptreg_action.providers.packages import changed_packages
 
+pytestmark = pytest.mark.slow
+
 LOOP = (
     "import json, sys\nfor r in map(json.loads, sys.stdin):\n"
     "    print(json.dumps({{'id': r['id'], 'output': {}}}), flush=True)"

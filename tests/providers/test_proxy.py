@@ -9,6 +9,8 @@ from rigs.fake_model import completion, messages_of
 from rigs.http import Reply
 from rigs.shop import HARMFUL, HARMLESS, Shop, shop_model
 
+pytestmark = pytest.mark.slow
+
 CHAIN = "def answer(q): return say('{}', say('Second', say('First', q)))"
 SWALLOWS = "def answer(q):\n    try: return usual(q)\n    except Exception: return 'Sorry, try again later.'"
 KEY = "made-up-key-0123456789"

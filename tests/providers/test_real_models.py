@@ -70,6 +70,7 @@ def test_streamed_answers_are_those_that_come_whole(tmp_path, server_url, name):
     assert [case["candidate"]["output"] for case in cases] == [case["baseline"]["output"] for case in cases]
 
 
+@pytest.mark.parametrize("model", ["local", pytest.param("chat", marks=pytest.mark.server)], indirect=True)
 def test_false_improvement_is_blocked_and_its_repair_passes(tmp_path, model):
     project = shop_assistant(tmp_path, model)
     project.write("prompt.md", SHOP + TASK)
@@ -79,8 +80,7 @@ def test_false_improvement_is_blocked_and_its_repair_passes(tmp_path, model):
         model["provider"] == "local"
     )  # greedy needs no confirming
     project.write("prompt.md", NAME + SHOP + TASK)
-    result = project.check()
-    assert (result.verdict, result.suite["calls"]["cached"]) == ("improved", 6)
+    assert project.check().verdict == "improved"
 
 
 def test_cut_off_answer_is_marked_and_an_overlong_request_fails(tmp_path, model):

@@ -135,6 +135,7 @@ def test_ignored_files_come_from_the_checkout(app):
         '[tool.setuptools]\npackages = ["bot"]\npackage-dir = {bot = "lib/bot_source"}',  # an import hook
     ],
 )
+@pytest.mark.slow
 def test_editable_install_runs_each_sides_own_code(app, packaging, tmp_path, monkeypatch):
     package = "lib/bot_source" if "bot_source" in packaging else "lib/bot"
     app.write(".gitignore", ".venv\n*.egg-info\n__pycache__\n")

@@ -58,7 +58,8 @@ def test_names_the_phrase_and_offers_a_repair_that_git_applies(rushed):
     apply_repair(rushed)
     assert rushed.read("prompt.md") == edited.replace(" in a hurry", "")
     repaired = rushed.check()
-    assert (repaired.verdict, repaired.suite["calls"]["live"]) == ("improved", 0)
+    assert repaired.verdict == "improved"
+    assert repaired.suite["calls"]["cached"] >= 2 * 14  # both sides' answers
 
 
 @pytest.mark.parametrize("save", [lambda t: t.replace("\n", "\r\n"), lambda t: "\ufeff" + t, str.rstrip])

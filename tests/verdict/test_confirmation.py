@@ -174,7 +174,7 @@ def test_two_cached_sides_from_two_retired_versions_are_both_asked_again(project
         if prompt == REPAIR:
             project.check("--all")
     project.write("prompt.md", REPAIR)
-    assert [project.check().suite["calls"]["live"] for _ in range(2)] == [28, 0]
+    assert [project.check().suite["calls"]["live"] for _ in range(2)] == [28 + 8, 0]  # 8 for coverage
 
 
 def test_server_that_mixes_versions_is_not_asked_again(project, server):
