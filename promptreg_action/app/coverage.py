@@ -79,7 +79,7 @@ def _notes(trials: Trials, found: list[Covered], stopped_by: str) -> Iterator[Ph
             "The search was stopped by {}. To go on, raise --calls or max_calls: answers so far are cached."
         )
         yield Phrase(template, Phrase(stopped_by))
-    elif with_status(found, "unknown"):
+    elif with_status(found, "unknown") and any(each.status == "pass" for each in trials.first):
         yield Phrase("Unknown means that noise hid the result, or that a case got no answer.")
     if failing := sum(each.status == "fail" for each in trials.first):
         yield Phrase("Failing with the whole prompt, and so testing nothing: {}.", count(failing, "case"))

@@ -247,3 +247,8 @@ def test_pull_request_gets_annotations_and_the_text_stays_text(runner):
     assert (result.code, "changed instructions are not tested by any case" in result.summary) == (0, True)
     assert "::notice file=prompt.md,line=4,title=No case tests this::added" in result.out
     assert ("<img" in result.summary, "\x1b" in result.out) == (False, False)
+
+
+def test_nothing_is_called_untested_where_no_case_passes(project, server):
+    server.intercept = lambda call: "no idea"
+    assert set(statuses(project).values()) == {"unknown"}

@@ -71,6 +71,8 @@ def measure(
         unanswered = (c for c in wanted[each] if trials.first[c].status == "error")
         if status == "untested" and any(c in sent_to[each] or files.variant.settings.app for c in unanswered):
             status = "unknown"
+        if sent_to[each] and not any(outcome.status == "pass" for outcome in trials.first):
+            status = "unknown"
         found[each] = covered(trials, each, status)._replace(
             cases=() if failing is None else (comparison.cases[failing].name,),
             partner=None if partner is None else covered(trials, files.instructions[partner], status),
