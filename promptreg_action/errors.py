@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 EXIT_BAD_INPUT = 2
@@ -22,6 +22,8 @@ class Place(NamedTuple):
 
 
 class UserError(Exception):
+    options: Sequence[str] = ()  # for the user to choose from, after the remedy
+
     def __init__(self, problem: str, remedy: str, place: Place | None = None) -> None:
         super().__init__(f"{place}: {problem}" if place else problem)
         self.problem = problem

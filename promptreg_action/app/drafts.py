@@ -26,6 +26,12 @@ Draft = dict[str, Any]
 _SUFFIXES = (".yaml", ".jsonl", ".json", ".yml")
 
 
+def has_cases(variant: Variant) -> bool:
+    """Or something that is meant to be cases."""
+    paths = (path for pattern in variant.golden_files for path in variant.snapshot.match(pattern))
+    return any((variant.snapshot.read(path) or b"").strip(b"[] \r\n") for path in paths)
+
+
 def comparison_on(suite: Suite, variant: Variant, drafts: Sequence[Draft], **changes: object) -> Comparison:
     """The suite with these cases alone, and with no policy that names others."""
     origin, settings = suite.origin, suite.settings

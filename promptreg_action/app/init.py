@@ -1,17 +1,21 @@
 """`init`: writes a first config, the hook and the workflow."""
 
+import json
 import posixpath
+import sys
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import yaml
 
-from promptreg_action.app.drafts import comparison_on
+from promptreg_action.app import convert
+from promptreg_action.app.drafts import comparison_on, has_cases
 from promptreg_action.app.workspace import CONFIG_NAME, Workspace
 from promptreg_action.app.writing import create_all, replacing
 from promptreg_action.change.paths import glob_regex
 from promptreg_action.change.repository import Repository
-from promptreg_action.comparison.comparisons import without_baseline
+from promptreg_action.comparison.comparisons import unsent_inputs, without_baseline
 from promptreg_action.comparison.sampling import Sampler
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import Place, UserError
@@ -20,44 +24,71 @@ from promptreg_action.report.model import Invocation
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.files import Files, read_text
 from promptreg_action.suite.model_settings import HOSTED
+from promptreg_action.text import clip
 from promptreg_action.tools.init import automation, drafts
-from promptreg_action.tools.init.first_config import Choices, FirstConfig, first_config
+from promptreg_action.tools.init.first_config import WHICH_IS_BETTER, FirstConfig, first_config
+from promptreg_action.tools.init.subjects import Choices, promptfoo_config
+from promptreg_action.tools.promptfoo.source import PromptfooConfig
 
 HOOKS = ".pre-commit-config.yaml"
 WORKFLOW = ".github/workflows/promptreg.yml"
+_FIRST_CASES = Phrase(
+    "Get cases, in any of these ways:\n"
+    "       promptreg suggest              a model drafts them from the prompt\n"
+    "       promptreg init --queries FILE  from a list of queries, one on each line\n"
+    "       promptreg import logs FILE     from production traffic\n"
+    "     Cases need no expected answers if the suite has a `judge` and `no_worse`: see docs/judge.md."
+)
+_Suites = list[tuple[Suite, Variant]]
 
 
-def init(
-    work: Workspace, prompt: str | None, golden: str | None, queries: str | None, model: dict[str, str]
-) -> Iterator[Phrase]:
+def init(work: Workspace, choices: Choices) -> Iterator[Phrase]:
     repo, path = work.repo, work.config_path(given=work.config or str(work.repo.root))
-    if not (repo.root / path).exists():
-        prompt, golden = (given and _inside(repo, given) for given in (prompt, golden))
-        made = first_config(Files(work.tree), path, Choices(prompt, golden, model, bool(queries)))
-    elif model or prompt or golden:
-        raise UserError(f"{path} exists already", "Edit it, or delete it to start again.")
-    else:
-        made = FirstConfig(findings=[Phrase("Kept {}", path)])
-    snapshot = work.tree.with_overlay({name: text.encode() for name, text in made.files.items()})
-    suites = work.variants(snapshot, path)
-    steps = _draft(work, suites, made, queries) if queries else list(_errors(suites))
-    steps += [
-        Phrase("Put your own cases in {}, or have `promptreg suggest` draft some.", name)
-        for name in made.files
-        if name.endswith("/starter.yaml")
-    ]
+    made, files = _config(work, path, choices)
+
+    def loaded() -> _Suites:
+        files.update({path: made.text} if made.suites else {})
+        return work.variants(
+            work.tree.with_overlay({name: text.encode() for name, text in files.items()}), path
+        )
+
+    if choices.queries:
+        files |= _drafted(work, loaded(), made, choices.queries)
+    suites = loaded()
+    shown = list(_first_request(suites[0], made)) if made.suites else []
+    for pair in suites[1:] if made.suites else suites if path not in files else ():
+        list(_first_request(pair, made))
     needs, release = _needs(suites, path), automation.installed_release()
-    if not any("promptreg" in Files(snapshot).text(name) for name in snapshot.match(".github/workflows")):
-        made.files[WORKFLOW] = automation.workflow(release, needs)
-    create_all(repo.root, made.files)
-    lines = [*made.findings, *(Phrase("Wrote {}", name) for name in made.files)]
-    yield from [*lines, Phrase("")] if lines else []
-    command = Invocation(config=needs.config).command("check", *["--all"] * (path not in made.files))
-    steps += [Phrase("Get a verdict: {}", command), *_add_hook(repo, release, needs)]
-    if WORKFLOW in made.files:
-        steps.append(_workflow_step(made.files[WORKFLOW], needs))
+    if not any("promptreg" in Files(work.tree).text(name) for name in work.tree.match(".github/workflows")):
+        files[WORKFLOW] = automation.workflow(release, needs)
+    create_all(repo.root, files)
+    yield from [*made.findings, *(Phrase("Wrote {}", name) for name in files), *shown, Phrase("")]
+    command = Invocation(config=needs.config).command("check", *["--all"] * (path not in files))
+    steps = [*made.steps, Phrase("Get a verdict: {}", command), *_add_hook(repo, release, needs)]
+    steps += [_workflow_step(files[WORKFLOW], needs)] if WORKFLOW in files else []
+    if Path(sys.prefix).resolve().is_relative_to(repo.root):
+        steps.append(
+            Phrase("Keep promptreg out of this project's environment: install it with pipx or `uv tool`.")
+        )
     yield Phrase("What to do next")
-    yield from (Phrase("  {}. {}", number, step) for number, step in enumerate(steps, 1))
+    yield from (Phrase("  {}. {}", n, step) for n, step in enumerate({str(s): s for s in steps}.values(), 1))
+
+
+def _config(work: Workspace, path: str, choices: Choices) -> tuple[FirstConfig, dict[str, str]]:
+    """Also the files that an import made."""
+    repo, files = work.repo, Files(work.tree)
+    if (repo.root / path).exists():
+        if choices.model or choices.prompt or choices.app or choices.golden:
+            raise UserError(f"{path} exists already", "Edit it, or delete it to start again.")
+        return FirstConfig(path, findings=[Phrase("Kept {}", path)]), {}
+    if theirs := promptfoo_config(files, choices):
+        conversion = convert.converted(work, source := PromptfooConfig(files, theirs), path)
+        if conversion.suites:
+            findings = [Phrase("Imported {}.", theirs), *convert.summary(conversion, source)]
+            steps = list(convert.left_to_do(conversion, work.tree, path))
+            return FirstConfig(path, findings=findings, steps=steps), conversion.files
+    inside = {key: _inside(repo, given) for key in ("prompt", "golden") if (given := getattr(choices, key))}
+    return first_config(files, path, choices._replace(**inside)), {}  # type: ignore[arg-type]
 
 
 def _inside(repo: Repository, given: str) -> str:
@@ -66,37 +97,56 @@ def _inside(repo: Repository, given: str) -> str:
     return path
 
 
-def _errors(suites: list[tuple[Suite, Variant]]) -> Iterator[Phrase]:
-    """What `check` would stop at."""
-    for suite, variant in suites:
-        try:
-            without_baseline(suite, variant)
-        except UserError as error:
-            yield Phrase("Fix {}. {}", str(error), error.remedy)
+def _first_request(pair: tuple[Suite, Variant], made: FirstConfig) -> Iterator[Phrase]:
+    """Shows it, and adds a step for whatever `check` would stop at."""
+    made.steps += [] if (is_ready := has_cases(pair[1])) else [_FIRST_CASES]
+    try:
+        sample = drafts.unreviewed([drafts.SAMPLE_QUERY], made.variables)
+        with closing(without_baseline(*pair) if is_ready else comparison_on(*pair, sample)) as comparison:
+            variant = comparison.reference
+            body = variant.provider.body(variant.request(comparison.cases[0]))
+            made.steps[:0] = unsent_inputs(variant)
+    except UserError as error:
+        made.steps.insert(0, Phrase("Fix {}. {}", str(error), error.remedy))
+        return
+    yield Phrase(f"\nFor {'the first case' if is_ready else 'a sample query'}, it would send:")
+    messages = [{"role": "system", "content": body["system"]}] if "system" in body else []
+    for each in [*messages, *body.get("messages", ())] if not variant.settings.app else ():
+        text = " ".join(str(each.get("content")).split())
+        yield Phrase(
+            "  {}: {}", each["role"], text if len(text) <= 200 else f"{text[:110]} [...] {text[-80:]}"
+        )
+    if variant.settings.app:
+        yield Phrase("  {}", clip(json.dumps(body, ensure_ascii=False), 400))
 
 
-def _draft(
-    work: Workspace, suites: list[tuple[Suite, Variant]], made: FirstConfig, queries: str
-) -> list[Phrase]:
+def _drafted(work: Workspace, suites: _Suites, made: FirstConfig, queries: str) -> dict[str, str]:
     if len(suites) > 1:
         raise UserError("--queries works on one suite at a time", "Choose one with --suite.")
     origin, settings, snapshot = suites[0][0].origin, suites[0][0].settings, suites[0][1].snapshot
     path = posixpath.join(origin.folder, "golden", origin.name, "drafts.yaml")
     if snapshot.exists(path):
         raise UserError(f"{path} exists already", "Rename it: nothing is overwritten.")
-    if made.files and not (settings.model.name or "name" not in made.suites[origin.name]["model"]):
+    if made.suites and not (settings.model.name or "name" not in made.suites[origin.name]["model"]):
         raise UserError("drafting needs a model, and the code names none", "Add --model NAME.")
     unasked = drafts.unreviewed(_queries(queries), made.variables)
-    cases = drafts.from_answers(Sampler(comparison_on(*suites[0], unasked, checks=None), work.scheduler))
-    made.files[path] = drafts.as_yaml(cases)
-    steps = [Phrase("Review {} in {}: today's answer may be wrong.", count(len(cases), "draft"), path)]
-    if free := sum("todays_answer" in case for case in cases):
-        steps.append(
-            Phrase("Give a check to the {} with free text, which cannot run yet.", count(free, "draft"))
+    alone = comparison_on(*suites[0], unasked, checks=None, no_worse=None)
+    cases = drafts.from_answers(Sampler(alone, work.scheduler))
+    made.steps.append(
+        Phrase("Review {} in {}: today's answer may be wrong.", count(len(cases), "draft"), path)
+    )
+    if (free := sum("todays_answer" in case for case in cases)) and made.judge.get("name"):
+        made.compare_answers()
+        made.findings.append(
+            Phrase("The answers are prose, so a judge will compare each new one with the old.")
         )
+    elif free and not settings.no_worse:
+        template = "Give a check to the {} with free text, or add to the suite {}`no_worse: {}`"
+        judge = Phrase("" if settings.judge else "a `judge` (with the keys of `model`) and ")
+        made.steps.append(Phrase(template, count(free, "draft"), judge, WHICH_IS_BETTER))
     if not any(glob_regex(origin.path(pattern)).fullmatch(path) for pattern in settings.golden):
-        steps.append(Phrase("Add that file to `golden` in {}.", origin.config_path))
-    return steps
+        made.steps.append(Phrase("Add that file to `golden` in {}.", origin.config_path))
+    return {path: drafts.as_yaml(cases)}
 
 
 def _queries(name: str) -> list[str]:
@@ -107,7 +157,7 @@ def _queries(name: str) -> list[str]:
 
 
 def _needs(suites: list[tuple[Suite, Variant]], path: str) -> automation.Needs:
-    models = [suite.settings.model for suite, _ in suites]
+    models = [model for suite, _ in suites for model in (suite.settings.model, suite.settings.judge) if model]
     extras = {
         "dotprompt": any(variant.prompt_path.endswith(".prompt") for _, variant in suites),
         "litellm": any(model.provider == "litellm" for model in models),
@@ -116,6 +166,7 @@ def _needs(suites: list[tuple[Suite, Variant]], path: str) -> automation.Needs:
     keys = {m.api_key_env or f"{m.provider.upper()}_API_KEY" for m in models if m.provider in HOSTED} - {
         "LITELLM_API_KEY"
     }
+    keys |= {"OPENAI_API_KEY"} if not keys and any(suite.settings.app for suite, _ in suites) else set()
     config = None if path == CONFIG_NAME else path
     return automation.Needs(config, [name for name, is_needed in extras.items() if is_needed], sorted(keys))
 

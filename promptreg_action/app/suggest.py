@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from functools import partial
 
 from promptreg_action.app.coverage import Consent, first_outcomes, measured, require_consent
-from promptreg_action.app.drafts import Draft, comparison_on, write_drafts
+from promptreg_action.app.drafts import Draft, comparison_on, has_cases, write_drafts
 from promptreg_action.app.workspace import Workspace
 from promptreg_action.comparison.comparisons import Comparison, without_baseline
 from promptreg_action.comparison.sampling import Sampler
@@ -26,7 +26,7 @@ from promptreg_action.text import clip
 from promptreg_action.tools.coverage import suggestions
 from promptreg_action.tools.coverage.search import Search, Trial
 from promptreg_action.tools.coverage.trials import Trials
-from promptreg_action.tools.init.drafts import STARTER_QUERIES, unreviewed
+from promptreg_action.tools.init.drafts import SAMPLE_QUERY, unreviewed
 
 _Candidate = tuple[Instruction, Draft]
 _ANY_ANSWER = {"checks": [{"length": {"min": 1}}]}
@@ -34,16 +34,16 @@ _ANY_ANSWER = {"checks": [{"length": {"min": 1}}]}
 
 def suggest(work: Workspace, calls: int | None, consent: Consent) -> Iterator[Phrase]:
     suite, variant = work.one_variant("suggest")
-    comparison, has_cases = _comparison(suite, variant)
+    comparison, had_cases = _comparison(suite, variant)
     if suite.settings.app and not comparison.judge:
         raise UserError(
             "an application cannot write cases", "Give the suite a `judge`, which will.", suite.origin.place()
         )
     require_consent(comparison, consent)
     sampler = Sampler(comparison, work.scheduler)
-    found = measured(sampler, calls if has_cases else 0)[1]
-    wanted = [i for i, each in found.items() if each.is_sent and (each.status == "untested" or not has_cases)]
-    if unknown := sum(each.status == "unknown" for each in found.values()) * has_cases:
+    found = measured(sampler, calls if had_cases else 0)[1]
+    wanted = [i for i, each in found.items() if each.is_sent and (each.status == "untested" or not had_cases)]
+    if unknown := sum(each.status == "unknown" for each in found.values()) * had_cases:
         yield Phrase(
             "Left out, since they may be tested: {}. See `promptreg coverage`.", count(unknown, "instruction")
         )
@@ -83,13 +83,12 @@ def suggest(work: Workspace, calls: int | None, consent: Consent) -> Iterator[Ph
 
 def _comparison(suite: Suite, variant: Variant) -> tuple[Comparison, bool]:
     """Without cases, a greeting shows what the model is sent."""
-    paths = (path for pattern in variant.golden_files for path in variant.snapshot.match(pattern))
-    if any((variant.snapshot.read(path) or b"").strip(b"[] \r\n") for path in paths):
+    if has_cases(variant):
         return without_baseline(suite, variant), True
     placeholder = r"\{(\w+)\}" if suite.settings.template == "format" else r"\{\{-?\s*(\w+)"
     names = {name for passage in variant.prompt.passages for name in re.findall(placeholder, passage.text)}
     names -= {"query", "history", suite.settings.query_as, *suite.settings.vars}
-    return comparison_on(suite, variant, unreviewed(STARTER_QUERIES[:1], sorted(names)), checks=None), False
+    return comparison_on(suite, variant, unreviewed([SAMPLE_QUERY], sorted(names)), checks=None), False
 
 
 def _writer(comparison: Comparison) -> Responder:

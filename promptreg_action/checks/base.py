@@ -76,6 +76,15 @@ class Check(BaseModel):
         return ()
 
     @property
+    def code(self) -> tuple[str, ...]:
+        """Its functions, and the expressions that it holds itself."""
+        return self.functions
+
+    def described(self) -> list[Any]:
+        """As plain data."""
+        return [self.key, self.value, self.options, self.forbids]
+
+    @property
     def options(self) -> dict[str, Any]:
         """Those that were written, apart from `not`."""
         written = self.model_fields_set - {"value", "negated"}

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from promptreg_action.checks.base import Check
 from promptreg_action.checks.expected import Expected
-from promptreg_action.checks.function import JavaScript
 from promptreg_action.checks.judged import JudgedCheck
 from promptreg_action.checks.replies import CheckSettings
 from promptreg_action.checks.tool_use import ExpectedCalls
@@ -34,11 +33,15 @@ class Case:
     perturbed_from: str | None = None  # the id of the case that this one is a perturbation of
     query_name: str | None = "query"  # as templates call it; None if there are only vars, which `query` shows
     attachments: tuple[Attachment, ...] = ()  # the images and PDFs that its variables name
+    file_texts: Mapping[str, str] = field(default_factory=dict)  # of variables that name a text file
     written: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def variables(self) -> dict[str, Any]:
         return {"query": self.query, self.query_name or "query": self.query, **self.vars}
+
+    def with_files_read(self, variables: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: self.file_texts.get(name, value) for name, value in variables.items()}
 
     @property
     def address(self) -> str:
@@ -63,5 +66,4 @@ class Case:
 
     @property
     def code(self) -> set[str]:
-        """Its functions, and the expressions that it holds itself."""
-        return self.functions | {check.value for check in self.checks_of(JavaScript)}
+        return self.functions | {code for check in self.checks for code in check.code}

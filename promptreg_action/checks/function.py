@@ -7,8 +7,8 @@ from pydantic import PlainValidator, ValidationInfo, field_validator
 
 from promptreg_action.checks.base import CheckFiles, Condition, InvalidCheck, Observation, Text, is_number
 from promptreg_action.checks.calls import as_json
-from promptreg_action.checks.json_values import show
-from promptreg_action.checks.replies import JAVASCRIPT_EXPRESSIONS, Reply, Unchecked
+from promptreg_action.checks.json_values import parse, show
+from promptreg_action.checks.replies import JAVASCRIPT_EXPRESSIONS, FunctionRaised, Reply, Unchecked
 from promptreg_action.phrase import Phrase
 from promptreg_action.text import clip
 
@@ -25,17 +25,38 @@ class CodeCheck(Condition):
     is_opaque = True
     value: Text
     min: Annotated[Any, PlainValidator(_minimum)] = None
+    promptfoo: bool = False  # the code was written for promptfoo, and is called and read as it is there
 
     @property
     def functions(self) -> tuple[str, ...]:
         return (self.value,)
 
-    def _result(self, reply: Reply, **fields: Any) -> Any:
-        fields |= {"output": reply.text, "json": reply.json, "calls": as_json(reply.calls)}
-        return reply.call(self.functions[0], **fields)
+    @property
+    def _source(self) -> dict[str, str]:
+        """What the worker needs besides the function's name."""
+        return {}
+
+    def called_as_in_promptfoo(self, reply: Reply) -> Any:
+        output = reply.answer.text if reply.transformed is None else reply.transformed
+        argument = {**self._source, "promptfoo": True, "output": output, "vars": reply.variables}
+        return reply.functions(self.functions[0], argument)
+
+    def failure(self, reply: Reply) -> Phrase | None:
+        try:
+            return super().failure(reply)
+        except FunctionRaised as error:
+            if not self.promptfoo:
+                raise
+            return Phrase("should satisfy {}: {}", clip(self.value, 80), str(error))
 
     def observe(self, reply: Reply) -> Observation:
-        result, name = self._result(reply), clip(self.value, 80)
+        if self.promptfoo:
+            return self._read(_promptfoos_grade(self.called_as_in_promptfoo(reply), self.min, self.key))
+        fields = {"output": reply.text, "json": reply.json, "calls": as_json(reply.calls)}
+        return self._read(reply.call(self.functions[0], **self._source, **fields))
+
+    def _read(self, result: Any) -> Observation:
+        name = clip(self.value, 80)
         if isinstance(result, dict) and result.keys() & {"pass", "score"}:
             order = ("pass", "score") if self.min is None else ("score", "pass")
             grade, reason = next(result[key] for key in order if key in result), result.get("reason")
@@ -92,5 +113,26 @@ class JavaScript(CodeCheck):
     def functions(self) -> tuple[str, ...]:
         return (JAVASCRIPT_EXPRESSIONS if self.is_expression else self.value,)
 
-    def _result(self, reply: Reply, **fields: Any) -> Any:
-        return super()._result(reply, **({"expression": self.value} if self.is_expression else {}))
+    @property
+    def code(self) -> tuple[str, ...]:
+        return (*self.functions, self.value)
+
+    @property
+    def _source(self) -> dict[str, str]:
+        return {"expression": self.value} if self.is_expression else {}
+
+
+def _promptfoos_grade(result: Any, least: float | None, language: str) -> list[Any]:
+    """Whether it passes, and why. Without a threshold, any score above 0 passes."""
+    is_python = language == PythonFunction.key
+    if is_python and isinstance(result, str):
+        result = parse(result if result.startswith("{") else result.lower())
+    if isinstance(result, dict) and isinstance(passed := result.get("pass", result.get("pass_")), bool):
+        score: Any = result.get("score")
+        is_too_low = is_python and least is not None and is_number(score) and score < least
+        return [passed and not is_too_low, result.get("reason")]
+    if is_number(result):
+        return [result > 0 if least is None else result >= least, f"its score is {result:.4g}"]
+    if not isinstance(result, bool):
+        raise FunctionRaised("it returned neither true, false, a score nor an object with `pass`")
+    return [result, ""]

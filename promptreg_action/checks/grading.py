@@ -74,6 +74,7 @@ def grade(
     if answer.finish == "refused" and not case.checks_of(ExpectedRefusal):
         return _failed(answer, "refused", "the model or its provider refused the request")
     inputs = {"query": case.query, "vars": case.vars, "history": case.history}
+    variables = case.with_files_read(case.variables) if case.functions else {}
 
     tool_steps = (step for step in answer.steps if step.get("proxy") and step["kind"] == "tool")
     seen_by_the_proxy = [{"name": step["tool"], "arguments": step["args"]} for step in tool_steps]
@@ -81,7 +82,7 @@ def grade(
     def reply_with(text: str) -> Reply:
         value = parse(text)
         calls = calls_in(answer.tool_calls or seen_by_the_proxy, value)
-        return Reply(answer, text, value, calls, case.settings, inputs, tools, functions)
+        return Reply(answer, text, value, calls, case.settings, inputs, tools, functions, variables)
 
     whole, bare = answer.text.strip(), unwrap(answer.text)
     reply = reply_with(whole if strict_json else bare)

@@ -25,6 +25,7 @@ SHORT_KEYS: tuple[type[Check], ...] = (
     ExpectedCalls,
     ExpectedClarification,
     ExpectedRefusal,
+    SameMeaningAs,
 )
 _KINDS: tuple[type[Check], ...] = (
     *SHORT_KEYS,
@@ -46,7 +47,6 @@ _KINDS: tuple[type[Check], ...] = (
     Number,
     PythonFunction,
     Regex,
-    SameMeaningAs,
     StartsWith,
     Words,
 )

@@ -40,6 +40,8 @@ class Reply(NamedTuple):
     inputs: Mapping[str, Any]  # the case's `query`, `vars` and `history`
     tools: Sequence[Mapping[str, Any]]  # that the model was offered
     functions: CallFunction
+    variables: Mapping[str, Any] = {}  # all of the case's, with the query under its own name too
+    transformed: Any = None  # what a `transform` made of the answer
 
     def as_it_came(self) -> Reply:
         return self._replace(text=self.answer.text, value=parse(self.answer.text))

@@ -161,7 +161,9 @@ def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None
         "--prompt app/prompts.py:SYSTEM --golden cases.xlsx --model gpt-4o-mini",
         "--queries queries.txt",
     )
-    init.add_argument("--prompt", metavar="FILE[:KEY]", help="default: the likeliest")
+    subject = init.add_mutually_exclusive_group()
+    subject.add_argument("--prompt", metavar="FILE[:KEY]", help="the prompt to test")
+    subject.add_argument("--app", metavar="FILE:NAME", help="test a whole application: a function or a route")
     cases = init.add_mutually_exclusive_group()
     cases.add_argument("--golden", metavar="FILE", help="default: the likeliest")
     cases.add_argument(

@@ -5,6 +5,7 @@ import re
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -23,10 +24,21 @@ _CASE_FLAGS = "id category query expected expected_intent expected_patterns must
 
 def init(work: Workspace, arguments: Namespace) -> int:
     from promptreg_action.app.init import init
+    from promptreg_action.tools.init.subjects import Choices
 
     told = {"provider": arguments.provider, "name": arguments.model, "base_url": arguments.base_url}
     model = {key: value for key, value in told.items() if value}
-    return output.say(init(work, arguments.prompt, arguments.golden, arguments.queries, model))
+    choices = Choices(arguments.prompt, arguments.app, arguments.golden, arguments.queries, model, _ask)
+    return output.say(init(work, choices))
+
+
+def _ask(question: str, options: Sequence[str]) -> int | None:
+    if not (sys.stdin and sys.stdin.isatty()):
+        return None
+    numbered = (f"{number:3}. {visible(option)}" for number, option in enumerate(options, 1))
+    print(question, *numbered, "Its number: ", sep="\n", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline().strip()
+    return int(answer) - 1 if answer.isdecimal() and 1 <= int(answer) <= len(options) else None
 
 
 def convert(work: Workspace, arguments: Namespace) -> int:

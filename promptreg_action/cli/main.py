@@ -78,6 +78,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def complain(error: UserError) -> None:
     print(f"promptreg: error: {visible(str(error))}\n  {visible(error.remedy)}", file=sys.stderr)
+    sys.stderr.writelines(f"    {visible(option)}\n" for option in error.options)
 
 
 def _log_guard(arguments: argparse.Namespace) -> AbstractContextManager[None]:

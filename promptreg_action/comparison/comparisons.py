@@ -24,6 +24,7 @@ from promptreg_action.report.model import SuiteReport
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.judged_cases import check_judged_cases
 from promptreg_action.suite.policy import checked_policy
+from promptreg_action.suite.prompts.unsent import same_request_for_all, unfilled
 from promptreg_action.verdict.acceptance import Acceptance
 from promptreg_action.verdict.policy import Policy
 from promptreg_action.verdict.verdicts import Verdict
@@ -160,6 +161,15 @@ def _code_files(variant: Variant) -> set[str]:
         return set()
 
 
+def unsent_inputs(variant: Variant) -> list[Phrase]:
+    if variant.provider.runs_repository_code:  # which gets the variables themselves
+        return []
+    cases, passages = variant.golden.cases, variant.prompt.passages
+    placeholders = unfilled(passages, cases[0], variant.request(cases[0]))
+    notes = [Phrase("{}: {}", str(place), advice) for place, is_sure, advice in placeholders if is_sure]
+    return [*filter(None, [same_request_for_all(cases, variant.request)]), *notes]
+
+
 def without_baseline(suite: Suite, variant: Variant) -> Comparison:
     """Raises UserError if the prompt, a case or the policy is wrong."""
     _ = variant.prompt  # first, so that a wrong path is reported before anything about the cases
@@ -167,6 +177,7 @@ def without_baseline(suite: Suite, variant: Variant) -> Comparison:
     if not (variant.builders and variant.snapshot.is_untrusted):
         for error in filter(None, (task.error for task in side.tasks)):
             raise error
+        notes += unsent_inputs(variant)
     unmatched = (pattern for pattern in variant.responder.watch if not variant.snapshot.match(pattern))
     notes += [Phrase("{} under watch matches no file that git sees.", pattern) for pattern in unmatched]
     if variant.builders.varies:

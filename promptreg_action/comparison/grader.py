@@ -79,7 +79,7 @@ class Grader(NamedTuple):
             if (name := _STORED_NAMES.get(check.key)) and not short[name]:
                 short[name] = (True,) if check.value is True else check.value
             else:
-                entries.append([check.key, check.value, check.options, check.forbids])
+                entries.append(check.described())
         files = {
             path: content
             for function in map(self.functions.__getitem__, case.functions)

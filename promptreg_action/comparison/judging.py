@@ -134,7 +134,8 @@ def _inputs(comparison: Comparison, index: int) -> Inputs:
     case, baseline = comparison.cases[index], comparison.baseline
     earlier = {**baseline.variant.settings.vars, **baseline.tasks[index].case.variables} if baseline else {}
     variables = {**earlier, **comparison.reference.settings.vars, **case.variables}
-    return Inputs(case.query, case.history, case.vars if case.query_name else {}, variables)
+    query, own = case.file_texts.get("query", case.query), case.vars if case.query_name else {}
+    return Inputs(query, case.history, case.with_files_read(own), case.with_files_read(variables))
 
 
 def _disputes(slot: Slot, first: Outcome, second: Outcome) -> list[_Dispute]:

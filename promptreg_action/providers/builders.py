@@ -30,15 +30,18 @@ class Builders:
         return bool(self._workers)
 
     def function(self, path: str, name: str) -> Callable[[dict[str, Any]], Any]:
-        return self._builder("python", f"{relative_to(self._origin.folder, path)}:{name}")
+        kind: Literal["python", "command"] = "python" if path.endswith(".py") else "command"
+        return self._builder(kind, f"{relative_to(self._origin.folder, path)}:{name}", is_function=True)
 
     def command(self, command: str) -> Callable[[dict[str, Any]], Any]:
-        return self._builder("command", command)
+        return self._builder("command", command, is_function=False)
 
-    def _builder(self, kind: Literal["python", "command"], name: str) -> Callable[[dict[str, Any]], Any]:
+    def _builder(
+        self, kind: Literal["python", "command"], name: str, *, is_function: bool
+    ) -> Callable[[dict[str, Any]], Any]:
         from promptreg_action.providers.workers import CommandProvider, FunctionProvider
 
-        provider = FunctionProvider if kind == "python" else CommandProvider
+        provider = FunctionProvider if is_function else CommandProvider
         worker = provider(helper_settings(kind, name), self._snapshot, self._origin)
         worker.takes_request = False
         self._workers.append(worker)

@@ -24,7 +24,9 @@ class _CheckFunction(FunctionProvider):
 
     def answer(self, requests: Sequence[Request]) -> list[Answer | NoAnswer]:
         (request,), name = requests, self.settings.name
-        reply = self.exchange({"argument": request.vars})
+        is_positional = request.vars.get("promptfoo") and "expression" not in request.vars
+        pair = [request.vars.get("output"), {"vars": request.vars.get("vars")}]
+        reply = self.exchange({"arguments": pair} if is_positional else {"argument": request.vars})
         if isinstance(reply, NoAnswer):
             return [NoAnswer(f"{name}: {reply.reason}")]
         if reply.get("error"):

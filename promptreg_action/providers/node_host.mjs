@@ -1,4 +1,4 @@
-// The worker behind `javascript` checks and `app.call`. It runs under the user's Node, 18 or later.
+// The worker behind `javascript` checks, prompt functions and `app.call`. It runs under the user's Node, 18 or later.
 import { createRequire } from "node:module";
 import path from "node:path";
 import { createInterface } from "node:readline";
@@ -39,12 +39,15 @@ function call(action, argument) {
 }
 
 async function load(order) {
-  if (!order.path) return evaluate;
+  if (!order.path) return (message) => evaluate(message.argument);
   const module = await import(pathToFileURL(path.join(order.tree, order.path)));
   const action = module[order.function] ?? module.default?.[order.function];
   if (typeof action !== "function") throw new TypeError(`it exports no function called ${order.function}`);
-  if (order.is_application) return (argument) => answer(action, argument);
-  return (argument) => call(action, argument);
+  if (order.is_application) return (message) => answer(action, message.argument);
+  return (message) => {
+    if (!message.arguments) return call(action, message.argument);
+    return action(...message.arguments.map((each) => each ?? undefined)); // so that defaults apply
+  };
 }
 
 async function answer(action, { query, vars, history, body }) {
@@ -72,7 +75,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   const reply = message.type === "load" ? { type: "ready" } : { id: message.id };
   try {
     if (message.type === "load") action = await load(message);
-    else reply.output = (await action(message.argument)) ?? null;
+    else reply.output = (await action(message)) ?? null;
     send(reply);
   } catch (error) {
     send({ ...reply, output: undefined, error: String(error) || "an empty error" });

@@ -118,6 +118,8 @@ def main() -> None:
             fields = {key: request[key] for key in ("messages", "tools", "vars", "params") if key in request}
             if "keywords" in request:
                 output = function(**request["keywords"])
+            elif "arguments" in request:
+                output = function(*request["arguments"])
             else:
                 output = function(
                     request.get("argument", fields), **({"trace": recorder} if is_traced else {})

@@ -1,5 +1,6 @@
 """Reads checks: a case's short keys, such as `expected`, and the entries of `checks`."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -8,10 +9,13 @@ from pydantic import ValidationError
 
 from promptreg_action.change.paths import join_inside
 from promptreg_action.checks.base import SEE_DOCS, Check, InvalidCheck
+from promptreg_action.checks.function import JavaScript, PythonFunction
 from promptreg_action.checks.json_path import JsonPath
+from promptreg_action.checks.judged import JudgedCheck
 from promptreg_action.checks.refusal import ExpectedRefusal
 from promptreg_action.checks.registry import CHECKS, SHORT_KEYS
 from promptreg_action.checks.tool_use import Called, ExpectedCalls, ExpectedClarification
+from promptreg_action.checks.transform import Transformed
 from promptreg_action.errors import Complain, suggest
 from promptreg_action.suite.documents import parse_yaml
 from promptreg_action.suite.files import Files
@@ -35,6 +39,8 @@ class CheckReader:
 
     def _entry(self, entry: Any, complain: Complain) -> Check:
         kind = _kind_of(entry, complain)
+        if Transformed.key in entry:
+            return self._transformed(entry, complain)
         own = _keys_of(kind)
         if kind is JsonPath or "path" not in entry or "path" in own:
             return self._check(kind, entry, complain)
@@ -46,6 +52,16 @@ class CheckReader:
             raise complain(f"has `path` and `{kind.key}` in one check", "Start each with its own dash.")
         assert isinstance(path, JsonPath)
         return path.applying(check)
+
+    def _transformed(self, entry: dict[str, Any], complain: Complain) -> Check:
+        inner = self._entry({key: value for key, value in entry.items() if key != Transformed.key}, complain)
+        if isinstance(inner, JudgedCheck):
+            raise complain(f"has a `transform` on a `{inner.key}` check", "Use `path` to judge a part.")
+        steps = []
+        for written in listed(entry[Transformed.key]):
+            kind = PythonFunction if re.fullmatch(r"\S+\.py(:\w+)?", str(written)) else JavaScript
+            steps.append(self._check(kind, {kind.key: written}, complain))
+        return Transformed.model_construct(value=tuple(steps), inner=inner)
 
     def _check(self, kind: type[Check], entry: dict[str, Any], complain: Complain) -> Check:
         options = [key for key in _keys_of(kind) if key != kind.key]

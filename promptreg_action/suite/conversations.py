@@ -9,7 +9,7 @@ from promptreg_action.errors import Complain, suggest
 from promptreg_action.suite.documents import as_text, plain
 from promptreg_action.values import listed
 
-_ROLES = ("user", "assistant", "tool")
+_ROLES = ("system", "user", "assistant", "tool")
 _TURN_KEYS = ("role", "content", "tool_calls", "tool_call_id", "name")
 
 

@@ -175,9 +175,13 @@ class CaseReader:
                 f"has no `{key}`", "Every case needs a `query`, and a `category` if others have one."
             )
         if (text := "" if value is None else as_text(value)) is None:
-            raise self._at(key)(
-                f"has a `{key}` that is not text", "Write one string; quote it if it holds ': '."
-            )
+            remedy = "Write one string; quote it if it holds ': '."
+            if isinstance(value, dict) and value:
+                path = f"`columns: {{{key}: COLUMN.{next(iter(value))}}}`"
+                remedy += (
+                    f" If it is an object on purpose, name one of its keys ({', '.join(value)}): {path}."
+                )
+            raise self._at(key)(f"has a `{key}` that is not text", remedy)
         return text
 
     def _label(self, key: str) -> str:

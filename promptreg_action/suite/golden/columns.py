@@ -7,14 +7,16 @@ from typing import Any
 from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.suite.documents import Mapping, plain_name
 from promptreg_action.suite.golden.cases import KNOWN_KEYS
+from promptreg_action.suite.golden.nested import ABSENT, at_path, with_inputs_unpacked
 
+_PATH = re.compile(r"[\w-]+(\.[\w-]+)+")
 _OURS = (*KNOWN_KEYS, "source")
 _KNOWN = {plain_name(key): key for key in _OURS}
 # What other tools and people call them, the likeliest first.
 _USUAL_NAMES = {
-    "query": "question input prompt utterance message usermessage userinput userquery text request",
+    "query": "question input inputs prompt utterance message usermessage userinput userquery text request",
     "expected": "expectedoutput expectedanswer expectedresponse expectedlabel expectedresult correctanswer "
-    "groundtruth truth ideal reference target label answer output intent",
+    "groundtruth truth ideal reference target label answer output outputs intent",
     "category": "topic group type kind class section intent label",
     "id": "caseid testid no number #",
 }
@@ -53,6 +55,7 @@ class Columns:
                 raise UserError(f"`columns` has the unknown key '{ours}'", remedy, place)
             if ours != "vars" and len(names) != 1:
                 raise UserError(f"`columns` must give one name for '{ours}'", "Correct it.", place)
+        self.paths = [name for names in written.values() for name in names if _PATH.fullmatch(name)]
         self._targets: dict[str, list[str]] = {}
         for ours, theirs in self.theirs.items():
             self._targets.setdefault(plain_name(theirs), []).append(ours)
@@ -79,6 +82,7 @@ class Columns:
         """For a case that is an object."""
         if not (self._targets or self.variables):
             return row
+        row = self._with_nested_values(row)
         mapped = Mapping(row)
         mapped.line, mapped.key_lines = row.line, dict(row.key_lines or {})
         for name in [name for name in row if plain_name(name) in self._targets]:
@@ -86,10 +90,24 @@ class Columns:
         for name, value in row.items():
             for ours in self._targets.get(plain_name(name), ()):
                 mapped[ours], mapped.key_lines[ours] = value, row.line_of(name) or 1
-        lifted: dict[str, Any] = {name: value for name, value in row.items() if self.is_variable(name)}
+        lifted: dict[str, Any] = {}
+        for name, value in ((name, value) for name, value in row.items() if self.is_variable(name)):
+            # An object is a variable, and so is each of its keys.
+            inner = {k: v for k, v in value.items() if k != "query"} if isinstance(value, dict) else {}
+            lifted = {**inner, **lifted, name.rpartition(".")[2] if name in self.paths else name: value}
         if lifted and isinstance(own := mapped.get("vars") or {}, dict):
             mapped["vars"] = {**lifted, **own}
-        return mapped
+        return with_inputs_unpacked(mapped)
+
+    def _with_nested_values(self, row: Mapping) -> Mapping:
+        found = {path: value for path in self.paths if (value := at_path(row, path)) is not ABSENT}
+        if not found:
+            return row
+        # What is left of their objects must not pass for one of our keys, as `expected` would.
+        roots = {plain_name(path.partition(".")[0]) for path in found} - self._targets.keys()
+        flat = Mapping({k: v for k, v in row.items() if plain_name(k) not in roots & _KNOWN.keys()} | found)
+        flat.line, flat.key_lines = row.line, row.key_lines
+        return flat
 
 
 def mapping_hint(names: Iterable[str]) -> str:

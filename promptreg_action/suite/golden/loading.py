@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from promptreg_action import phrase
+from promptreg_action.change.paths import join_inside
 from promptreg_action.checks.base import InvalidCheck
 from promptreg_action.checks.calls import CallsMatch
 from promptreg_action.checks.cases import Case
@@ -31,6 +32,10 @@ from promptreg_action.suite.prompts.sources import sources_of
 from promptreg_action.suite.settings import PerturbationSettings, VariantSettings
 from promptreg_action.values import listed
 
+FIRST_CASES = (
+    "The suite has no cases yet. Draft some from the prompt with `promptreg suggest`, from a list of queries "
+    "with `promptreg init --queries FILE`, or from production with `promptreg import logs FILE`."
+)
 SOURCES = ("clean", "noisy", "real")
 
 
@@ -79,6 +84,8 @@ def load_golden(
             "every case is a perturbed copy of another", "Add the cases that they came from.", named_at
         )
     cases = [_with_attachments(case, files, origin.folder) for case in cases]
+    if settings.template == "nunjucks":
+        cases = [_with_file_texts(case, files, origin.folder) for case in cases]
     if settings.noise:
         cases += perturbed_cases_of(cases, settings.noise)
     uses = Counter(case.id for case in cases)
@@ -106,6 +113,16 @@ def _with_attachments(case: Case, files: Files, folder: str) -> Case:
     folders = [folder, posixpath.dirname(case.place.path)]
     found = attachments_in([case.query, dict(case.vars), case.history], files, folders, case.place)
     return replace(case, attachments=found) if found else case
+
+
+def _with_file_texts(case: Case, files: Files, folder: str) -> Case:
+    """In promptfoo, code and judges get the text of a file that a variable names, as the template does."""
+    texts = {}
+    for name, value in case.variables.items() if case.functions or case.judged_checks else ():
+        is_file = isinstance(value, str) and value.startswith("file://") and not is_attachment(value)
+        if is_file and (path := join_inside(folder, value.removeprefix("file://"))):
+            texts[name] = files.text(path, case.place).strip()
+    return replace(case, file_texts=texts) if texts else case
 
 
 def _warnings(cases: Sequence[Case], settings: VariantSettings) -> Iterator[Phrase]:
@@ -176,7 +193,9 @@ def _sources(files: Files, patterns: Sequence[str], named_at: Place) -> list[tup
             ]
         )
         if not paths:
-            raise files.missing(pattern, named_at)
+            missing = files.missing(pattern, named_at)
+            is_a_new_folder = "." not in posixpath.basename(pattern) and missing.remedy.startswith("Correct")
+            raise UserError(missing.problem, FIRST_CASES, named_at) if is_a_new_folder else missing
         found += [(path, sheet) for path in paths]
     return list(dict.fromkeys(found))
 

@@ -9,10 +9,12 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from promptreg_action.errors import Place, UserError
-from promptreg_action.suite.documents import Mapping, parse_json, parse_yaml, plain_name
+from promptreg_action.suite.documents import Mapping, as_text, parse_json, parse_yaml, plain_name
 from promptreg_action.suite.documents.syntax_errors import paste_remedy
 from promptreg_action.suite.golden.columns import Columns, guess_columns, mapping_hint
+from promptreg_action.suite.golden.nested import ABSENT, at_path, with_inputs_unpacked
 from promptreg_action.suite.limits import MOST_FILE_BYTES
+from promptreg_action.text import clip, readable_json
 from promptreg_action.values import Doubtful
 
 ROWS_SEARCHED_FOR_A_HEADER = 20
@@ -20,6 +22,8 @@ _LISTS = ("expected_patterns", "must_not_contain", "expected_schema_keys", "tags
 _STRUCTURED = ("vars", "history", "checks", "expected_calls", "calls_match")
 _SWITCHES = ("expected_clarification", "expected_refusal", "draft", "disputed")
 _QUOTED_LIST = re.compile(r"""\[\s*["']""")  # as JSON or pandas writes one
+_ASSERTION = re.compile(r"[a-z][a-z-]+(\([\d.]+\))?:|(not-)?(is|contains)-[a-z-]+$")
+_MESSAGES = re.compile(r'(\{\s*"messages"\s*:\s*)?\[\s*\{\s*"(role|content)".*"(role|content)"', re.DOTALL)
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -77,7 +81,8 @@ def likeliest_header(rows: Sequence[Row]) -> Row | None:
 
 
 def table_cases(rows: Sequence[Row], path: str, columns: Columns) -> Iterator[Mapping]:
-    header = find_header(rows, columns)
+    _refuse_assertions(rows, path)
+    header = find_header(rows := _with_nested_cells(rows, columns, path), columns)
     if header is None and (likely := likeliest_header(rows)):
         problem = f"there is no '{columns.theirs.get('query', 'query')}' column"
         raise UserError(
@@ -101,6 +106,46 @@ def table_cases(rows: Sequence[Row], path: str, columns: Columns) -> Iterator[Ma
                     Place(path, row.line),
                 )
         yield _case(row, headings, keys, columns, Place(path, row.line))
+
+
+def _refuse_assertions(rows: Sequence[Row], path: str) -> None:
+    """In promptfoo's tables, `contains:billing` is a check, and would be taken here for the answer."""
+    for number, heading in enumerate(map(str.strip, rows[0].cells) if rows else ()):
+        cells = ((row.line, cell) for row in rows[1:] for cell in row.cells[number : number + 1])
+        for line, cell in cells if heading.startswith("__expected") else ():
+            if _ASSERTION.match(cell.strip()) or (heading != "__expected" and cell.strip()):
+                problem = f"'{clip(cell, 60)}' under {heading} is a promptfoo assertion"
+                remedy = "Convert the table with its config: `promptreg import promptfoo CONFIG`."
+                raise UserError(problem, remedy, Place(path, line))
+
+
+def _with_nested_cells(rows: Sequence[Row], columns: Columns, path: str) -> Sequence[Row]:
+    """With a column for each path in `columns` that leads into a cell's JSON, in place of that cell's."""
+    for header in rows[:ROWS_SEARCHED_FOR_A_HEADER] if columns.paths else ():
+        names = list(map(plain_name, header.cells))
+        steps = (
+            each.partition(".") for each in dict.fromkeys(columns.paths) if plain_name(each) not in names
+        )
+        if paths := [
+            (names.index(plain_name(root)), rest) for root, _, rest in steps if plain_name(root) in names
+        ]:
+            break
+    else:
+        return rows
+    kept = [number for number in range(len(names)) if number not in dict(paths)]
+
+    def nested(cell: str, rest: str, line: int) -> str:
+        value = at_path(_parsed(rest, cell, Place(path, line)), rest) if cell.strip() else None
+        return "" if value is ABSENT or value is None else as_text(value) or readable_json(value)
+
+    flat = [
+        Row(header.line, [*(header.cells[n] for n in kept), *(f"{header.cells[n]}.{r}" for n, r in paths)])
+    ]
+    for line, written in rows[rows.index(header) + 1 :]:
+        cells = [*written, *[""] * len(names)]
+        inner = (nested(cells[number], rest, line) for number, rest in paths)
+        flat.append(Row(line, [*(cells[n] for n in kept), *inner, *written[len(names) :]]))
+    return flat
 
 
 def _check_header(headings: list[str], columns: Columns, place: Place) -> None:
@@ -134,10 +179,14 @@ def _case(row: Row, headings: list[str], keys: list[list[str]], columns: Columns
                 case[name] = cell.strip()
             is_input = columns.variables is None and not re.match("expect|must_|query$", name)
             if is_input or columns.is_variable(heading):
+                name = name.rpartition(".")[2] if heading in columns.paths else name
                 variables[name] = cell if isinstance(cell, Doubtful) else cell.strip()
     if variables and isinstance(own := case.get("vars", {}), dict):
         case["vars"] = {**variables, **own}
-    return case
+    # Exports keep a conversation as JSON in one cell.
+    if _MESSAGES.match(case.get("query", "")):
+        case["query"] = _parsed("query", case["query"], place)
+    return with_inputs_unpacked(case)
 
 
 def _value(key: str, cell: str, place: Place) -> Any:

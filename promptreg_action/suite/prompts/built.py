@@ -1,15 +1,22 @@
 """Prompts that the repository's own code builds. What it returns is sent as it is."""
 
-import ast
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from promptreg_action.errors import Place, UserError
 from promptreg_action.suite.prompts.messages import ROLES
 from promptreg_action.suite.prompts.parts import Message, Part, Values
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 Build = Callable[[dict[str, Any]], Any]
+
+
+class Signature(NamedTuple):
+    name: str
+    line: int
+    parameters: list[str]
+    required: list[str]
+    # `context` is promptfoo's way: one object, with the variables under `vars`.
+    takes: Literal["keywords", "any keywords", "positions", "object", "context"]
 
 
 def command_part(build: Build, place: Place) -> Part:
@@ -19,24 +26,32 @@ def command_part(build: Build, place: Place) -> Part:
     return Part(render, is_whole=True)
 
 
-def function_part(build: Build, function: Function, path: str) -> Part:
-    place = Place(path, function.lineno)
-    return Part(
-        lambda values: _messages(build({"keywords": _keywords(function, values, place)}), values, place)
-    )
+def function_part(build: Build, function: Signature, path: str) -> Part:
+    place = Place(path, function.line)
+
+    def render(values: Values) -> list[Message]:
+        if function.takes == "context":
+            context = {"vars": values.take_all(list(values.given)), "provider": {"id": ""}, "config": {}}
+            return _messages(build({"arguments": [context]}), values, place)
+        keywords = _keywords(function, values, place)
+        arguments = {"object": [keywords], "positions": list(map(keywords.get, function.parameters))}
+        call = (
+            {"arguments": arguments[function.takes]}
+            if function.takes in arguments
+            else {"keywords": keywords}
+        )
+        return _messages(build(call), values, place)
+
+    return Part(render, is_whole=function.takes == "context")
 
 
-def _keywords(function: Function, values: Values, place: Place) -> dict[str, Any]:
-    arguments = function.args
-    positional = [argument.arg for argument in (*arguments.posonlyargs, *arguments.args)]
-    by_keyword = dict(zip((a.arg for a in arguments.kwonlyargs), arguments.kw_defaults, strict=True))
-    names = [*positional, *by_keyword]
-    if "history" in names:
+def _keywords(function: Signature, values: Values, place: Place) -> dict[str, Any]:
+    if "history" in function.parameters:
         values.given.setdefault("history", list(values.case.history))
-    keywords = values.take_all([*names, *(values.given if arguments.kwarg else ())])
-    required = positional[: len(positional) - len(arguments.defaults)]
-    required += [name for name, default in by_keyword.items() if default is None]
-    missing = [name for name in required if name not in keywords]
+    keywords = values.take_all(
+        [*function.parameters, *(values.given if function.takes == "any keywords" else ())]
+    )
+    missing = [name for name in function.required if name not in keywords]
     if "vars" in missing:
         keywords["vars"] = values.take_all(list(values.given))
         missing.remove("vars")

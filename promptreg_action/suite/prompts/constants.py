@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import json
 import posixpath
 import string
 import textwrap
@@ -16,7 +17,7 @@ from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.suite.documents import Mapping
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.limits import require_narrow, require_size
-from promptreg_action.suite.prompts.built import Function
+from promptreg_action.suite.prompts.built import Signature
 
 _FUNCTIONS: dict[str, Callable[[str], str]] = {"dedent": textwrap.dedent, "cleandoc": inspect.cleandoc}
 _METHODS = ("strip", "lstrip", "rstrip", "join", "replace", "format", "lower", "upper")
@@ -34,19 +35,43 @@ _MUTATORS = (
     "sort",
     "reverse",
 )
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = Sequence[ast.stmt]  # the statements that have run so far
 
 
-class _Unknown(Exception):
-    pass
+class Unknown(Exception):
+    def __init__(self, why: str, placeholder: str | None = None) -> None:
+        super().__init__(why)
+        self.placeholder = placeholder  # the expression within a string that could not be worked out
 
 
-_ERRORS = (_Unknown, ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+def unreadable(key: str, error: Exception, place: Place) -> UserError:
+    remedy = "Point `prompt` at a function that returns it, which is then run."
+    if isinstance(error, Unknown) and error.placeholder:
+        pin = f"`vars: {{{json.dumps(error.placeholder)}: VALUE}}`"
+        remedy = f"Give it a fixed value in the suite: {pin}. Or point `prompt` at a function, which is run."
+    return UserError(
+        f"the value of {key} cannot be read without running the file: {str(error)[:120]}", remedy, place
+    )
+
+
+EVALUATION_ERRORS = (
+    Unknown,
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 class Module:
-    def __init__(self, files: Files, path: str, importers: Sequence[str] = ()) -> None:
-        self._files, self._path, self._chain = files, path, (*importers, path)
+    def __init__(
+        self, files: Files, path: str, pinned: dict[str, Any], importers: Sequence[str] = ()
+    ) -> None:
+        """`pinned` has values for what cannot be worked out in an f-string, such as date.today()."""
+        self._files, self._path, self._pinned, self._chain = files, path, pinned, (*importers, path)
         self._values: dict[tuple[ast.stmt, str], Any] = {}
         try:
             with warnings.catch_warnings():
@@ -56,14 +81,16 @@ class Module:
             problem = f"invalid Python: {getattr(error, 'msg', 'it is nested too deeply')}"
             raise UserError(problem, "Correct it.", Place(path, getattr(error, "lineno", None))) from error
         nodes = (node for statement in self._body for node in ast.walk(statement))
-        self._reassigned = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+        self._reassigned = {
+            name for node in nodes if isinstance(node, _Function) for name in _globals_set(node)
+        }
 
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for statement in self._body for name in _bound_by(statement)))
 
-    def function(self, name: str | None) -> Function | None:
+    def function(self, name: str | None) -> Signature | None:
         last = next((s for s in reversed(self._body) if (name or "") in _bound_by(s)), None)
-        return last if isinstance(last, Function) else None
+        return _signature(last) if isinstance(last, _Function) else None
 
     def constant(self, key: str | None) -> tuple[Any, Place]:
         name, *attributes = (key or "").split(".")
@@ -77,21 +104,17 @@ class Module:
             value = self._name(name, self._body)
             for attribute in attributes:
                 value = self._member(value, attribute)
-            value = _as_data(value)
-        except _ERRORS as error:
-            raise UserError(
-                f"the value of {key} cannot be read without running the file: {str(error)[:120]}",
-                "Point `prompt` at a function that returns it, which is then run.",
-                Place(self._path, line),
-            ) from error
+            value = as_data(value)
+        except EVALUATION_ERRORS as error:
+            raise unreadable(str(key), error, Place(self._path, line)) from error
         return value, Place(self._path, line)
 
     def _name(self, name: str, scope: Scope) -> Any:
         index = next((i for i in reversed(range(len(scope))) if name in _bound_by(scope[i])), None)
         if index is None:
-            raise _Unknown(f"{name} is not a constant")
+            raise Unknown(f"{name} is not a constant")
         if name in self._reassigned:
-            raise _Unknown(f"a function declares {name} global")
+            raise Unknown(f"a function changes {name}")
         statement, before = scope[index], scope[:index]
         if (statement, name) not in self._values:
             self._values[statement, name] = self._assigned(statement, name, before)
@@ -109,8 +132,8 @@ class Module:
             ):
                 return self._evaluate(value, before)
             case ast.AugAssign(ast.Name(), ast.Add(), value):
-                return _bounded(self._name(name, before) + self._evaluate(value, before))
-        raise _Unknown(f"{name} depends on the code on line {statement.lineno}")
+                return bounded(self._name(name, before) + self._evaluate(value, before))
+        raise Unknown(f"{name} depends on the code on line {statement.lineno}")
 
     def _imported(self, statement: ast.Import | ast.ImportFrom, name: str) -> Any:
         original = next(alias.name for alias in statement.names if (alias.asname or alias.name) == name)
@@ -123,7 +146,7 @@ class Module:
         else:
             module = self._module(original, 0)
         if module is None:
-            raise _Unknown(f"{name} is undefined, or comes from outside the repository")
+            raise Unknown(f"{name} is undefined, or comes from outside the repository")
         return module._attribute
 
     def _attribute(self, name: str) -> Any:
@@ -136,8 +159,8 @@ class Module:
             for tail in (f"{stem}.py", f"{stem}/__init__.py"):
                 if (path := join_inside(folder, up + tail)) and self._files.exists(path):
                     if self._chain.count(path) > 1:
-                        raise _Unknown(f"{path} is imported in a circle")
-                    return Module(self._files, path, self._chain)
+                        raise Unknown(f"{path} is imported in a circle")
+                    return Module(self._files, path, self._pinned, self._chain)
         return None
 
     @staticmethod
@@ -154,22 +177,27 @@ class Module:
             case ast.Name(name):
                 return self._name(name, scope)
             case ast.BinOp(left, ast.Add(), right):
-                return _bounded(of(left) + of(right))
+                return bounded(of(left) + of(right))
             case ast.BinOp(left, ast.Mult(), ast.Constant(int(times))):
                 require_size(len(str(repeated := of(left))) * times)
                 return repeated * times
             case ast.JoinedStr(pieces):
-                return _bounded("".join(map(of, pieces)))
+                return bounded("".join(map(of, pieces)))
             case ast.FormattedValue(inner, conversion, spec):
-                return format(_CONVERSIONS[conversion](of(inner)), require_narrow(of(spec) or ""))
+                try:
+                    return format(_CONVERSIONS[conversion](of(inner)), require_narrow(of(spec) or ""))
+                except Unknown as error:
+                    if (written := ast.unparse(inner)) not in self._pinned:
+                        raise Unknown(str(error), written) from error
+                    return str(self._pinned[written])
             case ast.List(items):
-                return _bounded(list(map(of, items)))
+                return bounded(list(map(of, items)))
             case ast.Tuple(items):
-                return _bounded(tuple(map(of, items)))
+                return bounded(tuple(map(of, items)))
             case ast.Dict(keys, items) if None not in keys:
                 mapping = Mapping(zip(map(of, keys), map(of, items), strict=True))
                 mapping.line = node.lineno
-                return _bounded(mapping)
+                return bounded(mapping)
             case ast.Attribute(owner, name):
                 return self._member(of(owner), name)
             case ast.Subscript(owner, key):
@@ -180,8 +208,30 @@ class Module:
                 text, named = of(owner), {str(keyword.arg): of(keyword.value) for keyword in keywords}
                 # str.format can follow attributes, out of the data and into this process.
                 if isinstance(text, str) and not (name == "format" and _follows_attributes(text)):
-                    return _bounded(getattr(text, name)(*map(of, arguments), **named))
-        raise _Unknown(f"it uses {ast.unparse(node)}")
+                    return bounded(getattr(text, name)(*map(of, arguments), **named))
+        raise Unknown(f"it uses {ast.unparse(node)}")
+
+
+def _signature(function: _Function) -> Signature:
+    arguments = function.args
+    positional = [argument.arg for argument in (*arguments.posonlyargs, *arguments.args)]
+    by_keyword = dict(zip((a.arg for a in arguments.kwonlyargs), arguments.kw_defaults, strict=True))
+    required = positional[: len(positional) - len(arguments.defaults)]
+    required += [name for name, default in by_keyword.items() if default is None]
+    reads = (f"{name}{access}" for name in positional[:1] for access in ("['vars']", ".get('vars'"))
+    takes_context = any(each in ast.unparse(function) for each in reads)
+    return Signature(
+        function.name,
+        function.lineno,
+        [*positional, *by_keyword],
+        required,
+        "context" if takes_context else "any keywords" if arguments.kwarg else "keywords",
+    )
+
+
+def _globals_set(function: _Function) -> set[str]:
+    declared = {name for node in ast.walk(function) if isinstance(node, ast.Global) for name in node.names}
+    return declared & {name for node in ast.walk(function) for name in _bound_at(node)} if declared else set()
 
 
 def _follows_attributes(text: str) -> bool:
@@ -189,21 +239,21 @@ def _follows_attributes(text: str) -> bool:
     return any("." in f"{name}" or "{" in require_narrow(f"{spec}") for _, name, spec, _ in fields)
 
 
-def _bounded(value: Any) -> Any:
+def bounded(value: Any) -> Any:
     require_size(len(str(value)))
     return value
 
 
-def _as_data(value: Any) -> Any:
+def as_data(value: Any) -> Any:
     """Only what a request can carry."""
     if isinstance(value, Mapping):
-        data = Mapping({str(key): _as_data(item) for key, item in value.items()})
+        data = Mapping({str(key): as_data(item) for key, item in value.items()})
         data.line = value.line
         return data
     if isinstance(value, list | tuple):
-        return list(map(_as_data, value))
+        return list(map(as_data, value))
     if callable(value):
-        raise _Unknown("it is a class or a module; name one of its constants")
+        raise Unknown("it is a class or a module; name one of its constants")
     return value.encode().decode() if isinstance(value, str) else value  # refuses half a surrogate pair
 
 

@@ -55,7 +55,7 @@ def _python_strings(text: str) -> Iterator[tuple[int, int]]:
 
 def _script_strings(path: str, text: str) -> Iterator[tuple[int, int]]:
     source = text.encode()
-    pending, byte, character = [_script_tree(path, source)], 0, 0
+    pending, byte, character = [script_tree(path, source)], 0, 0
     while pending:
         if (node := pending.pop()).type in ("string", "template_string"):
             byte, character = node.start_byte, character + len(source[byte : node.start_byte].decode())
@@ -66,7 +66,7 @@ def _script_strings(path: str, text: str) -> Iterator[tuple[int, int]]:
 
 def _structure(path: str, source: bytes) -> str:
     if not path.endswith(".py"):
-        return _RUN_OF_STRINGS.sub('"', "\0".join(_tokens(_script_tree(path, source))))
+        return _RUN_OF_STRINGS.sub('"', "\0".join(_tokens(script_tree(path, source))))
     tree = ast.parse(source)
     for node in ast.walk(tree):
         if isinstance(node, ast.JoinedStr):
@@ -76,7 +76,7 @@ def _structure(path: str, source: bytes) -> str:
     return ast.dump(tree)
 
 
-def _script_tree(path: str, source: bytes) -> Any:
+def script_tree(path: str, source: bytes) -> Any:
     import tree_sitter_typescript as grammars
     from tree_sitter import Language, Parser
 

@@ -27,6 +27,21 @@ def messages_part(compile_text: Compiler, document: Any, start: Place) -> Part:
     return Part(lambda values: [render(values) for render in messages], passages, tools=tools)
 
 
+def _as_chat_message(item: Any) -> Any:
+    """The Responses API keeps a tool's call and its result as items without a role."""
+    match item:
+        case {"type": "function_call", "call_id": call, "name": name, "arguments": arguments}:
+            function = Mapping(name=name, arguments=arguments)
+            calls = [Mapping(id=call, type="function", function=function)]
+            message = Mapping(role="assistant", content=None, tool_calls=calls)
+        case {"type": "function_call_output", "call_id": call, "output": output}:
+            message = Mapping(role="tool", tool_call_id=call, content=output)
+        case _:
+            return item
+    message.line = getattr(item, "line", None)
+    return message
+
+
 class _Reader:
     def __init__(self, compile_text: Compiler, start: Place) -> None:
         self._compile, self._start, self._path = compile_text, start, start.path
@@ -44,10 +59,11 @@ class _Reader:
             written = document if isinstance(document, list) else []
         if not written:
             raise UserError("the prompt has no messages", _SHAPES + self._keys_hint(document), self._start)
-        return [self._checked(message) for message in written]
+        return [self._checked(_as_chat_message(message)) for message in written]
 
     def _keys_hint(self, document: Any) -> str:
-        keys = list(document)[:8] if isinstance(document, dict) else []
+        keys = list(document) if isinstance(document, dict) else []
+        keys = sorted(keys, key=lambda key: -len(document[key]) if isinstance(document[key], str) else 0)[:8]
         return f" Or name a key, as in {self._path}:{keys[0]}; it has {', '.join(keys)}." if keys else ""
 
     def _refuse_misspelt_keys(self, document: Mapping) -> None:

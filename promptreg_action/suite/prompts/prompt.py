@@ -11,6 +11,7 @@ from promptreg_action.suite.config import Origin
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.passages import Passage
 from promptreg_action.suite.prompts.formats import load_part
+from promptreg_action.suite.prompts.literals import is_program
 from promptreg_action.suite.prompts.parts import Message, ModelHints, PromptCode, Values
 from promptreg_action.suite.prompts.sources import Source
 from promptreg_action.suite.settings import VariantSettings
@@ -26,7 +27,7 @@ class Prompt:
         code: PromptCode,
     ) -> None:
         self._files, self._sources, self._shared = files, sources, settings.vars
-        self._parts = [load_part(files, source, settings.template, origin, code) for source in sources]
+        self._parts = [load_part(files, source, settings, origin, code) for source in sources]
         self.tools: list[dict[str, Any]] = [tool for part in self._parts for tool in part.tools]
         self.hints = ModelHints(
             next((part.hints.name for part in self._parts if part.hints.name), None),
@@ -85,8 +86,7 @@ class Prompt:
         included = (
             Passage(Place(path, 1), self._files.text(path), keeps_its_lines=True)
             for path in sorted(self._files.opened - own)
-            if self._files.snapshot.exists(path)
-            and not (path.endswith(".py") or is_attachment(f"file://{path}"))
+            if self._files.snapshot.exists(path) and not (is_program(path) or is_attachment(f"file://{path}"))
         )
         return [*(passage for part in self._parts for passage in part.passages), *included]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from promptreg_action.change.paths import join_inside
-from promptreg_action.errors import Place, UserError
+from promptreg_action.errors import Place, UserError, at
 from promptreg_action.suite.documents import as_text, parse_document, plain
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.passages import Passage
@@ -14,6 +14,7 @@ from promptreg_action.suite.prompts import front_matter
 from promptreg_action.suite.prompts.front_matter import params_in, section
 from promptreg_action.suite.prompts.jinja import Jinja
 from promptreg_action.suite.prompts.parts import Message, ModelHints, Part, Values
+from promptreg_action.suite.prompts.prompty_schemas import response_format, tools_in
 
 _ROLE_LINE = re.compile(r"^[ \t]*#?[ \t]*(system|developer|user|assistant)[ \t]*:[ \t]*$", re.I | re.M)
 _REFERENCE = re.compile(r"\$\{(file|env):(.+)\}", re.IGNORECASE)
@@ -57,7 +58,12 @@ def prompty_part(files: Files, text: str, path: str, folders: list[str]) -> Part
         return _messages(template(values))
 
     passages = [Passage(start, body, keeps_its_lines=True)]
-    return Part(render, passages, is_whole=True, hints=_hints(settings["model"]))
+    hints, complain = _hints(settings["model"]), at(Place(path, 1), "the prompt")
+    outputs, tools = (_resolved(header.get(key), files, path) for key in ("outputs", "tools"))
+    # In Prompty 1, `outputs` have a `type` and only describe the answer.
+    if "'kind'" in str(outputs):
+        hints = hints._replace(params={**hints.params, "response_format": response_format(outputs, complain)})
+    return Part(render, passages, is_whole=True, tools=tools_in(tools, complain), hints=hints)
 
 
 def _messages(rendered: str) -> list[Message]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from promptreg_action.change.paths import join_inside
 from promptreg_action.suite.config import Origin, written_suite
 
-_KEYED = re.compile(r"(.+?\.(?:ya?ml|json|toml|py)):(.+)", re.IGNORECASE)
+_KEYED = re.compile(r"(.+?\.(?:ya?ml|json|toml|py|[cm]?[jt]sx?)):(.+)", re.IGNORECASE)
 _FILE = re.compile(r"^[^-].*\.[a-z]+$")  # neither an option nor python3.12
 
 

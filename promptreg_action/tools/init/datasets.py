@@ -6,12 +6,14 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from promptreg_action.checks.json_values import parse
 from promptreg_action.errors import Place, UserError
 from promptreg_action.suite.documents import as_text, plain_name
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.golden import tables
 from promptreg_action.suite.golden.cases import CHECK_KEYS
 from promptreg_action.suite.golden.columns import Columns, guess_columns, mapping_hint
+from promptreg_action.suite.golden.nested import at_path
 from promptreg_action.suite.golden.rows import SUFFIXES, TABLES, objects_in, split_sheet
 from promptreg_action.suite.golden.workbooks import sheets_in
 from promptreg_action.tools.init.candidates import own_files
@@ -29,9 +31,21 @@ class Dataset(NamedTuple):
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for row in self.rows for name in row))
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """With a path where a column holds objects, as in an export from Langfuse or LangSmith."""
+        columns = guess_columns(self.names)
+        for ours, theirs in list(columns.items()):
+            value = _as_object(self.rows[0].get(theirs))
+            keys = list(value) if isinstance(value, dict) and ours in ("query", "expected") else []
+            is_wrapper = ours == "query" or len(keys) == 1
+            if key := is_wrapper and ("messages" if "messages" in keys else guess_columns(keys).get(ours)):
+                columns |= {ours: f"{theirs}.{key}", **({"vars": theirs} if keys[1:] else {})}
+        return columns
+
     def name_for(self, ours: str) -> str | None:
         own = (name for name in self.names if plain_name(name) == plain_name(ours))
-        return next(own, None) or guess_columns(self.names).get(ours)
+        return next(own, None) or self.columns.get(ours)
 
     @property
     def has_cases(self) -> bool:
@@ -40,7 +54,16 @@ class Dataset(NamedTuple):
     @property
     def answers(self) -> list[str]:
         name = self.name_for("expected") or self.name_for("expected_intent")
-        return [text.strip() for row in self.rows if name and (text := as_text(row.get(name)))]
+        root, _, path = (name, "", "") if name in self.names else (name or "").partition(".")
+        values = (
+            at_path(_as_object(row.get(root)), path) if path else row.get(root or "") for row in self.rows
+        )
+        return [text.strip() for value in values if (text := as_text(value)) and text.strip()]
+
+
+def _as_object(value: Any) -> Any:
+    """A table holds it as JSON."""
+    return parse(value) if isinstance(value, str) else value
 
 
 def are_labels(answers: list[str]) -> bool:
@@ -56,6 +79,7 @@ def find_datasets(files: Files) -> tuple[list[Dataset], list[UserError]]:
         path
         for path in own_files(files.snapshot, SUFFIXES)
         if path.lower().endswith((*TABLES, ".jsonl")) or _LIKELY_NAME.search(path)
+        if not re.search("(?i)result|snapshot", path)  # of earlier runs
     )
     found, errors, unclear = [], [], []
     for path in sorted(paths, key=lambda path: not _LIKELY_NAME.search(path))[:MOST_FILES_LOOKED_AT]:

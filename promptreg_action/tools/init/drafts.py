@@ -1,4 +1,4 @@
-"""Cases that a person has yet to review: a starter set, or queries with today's answers."""
+"""Cases that a person has yet to review: queries with today's answers."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -13,7 +13,7 @@ from promptreg_action.records import Answer
 from promptreg_action.tools.init.datasets import are_labels
 
 LONGEST_LABEL = 40
-STARTER_QUERIES = ("Hello, what can you help me with?", "I don't want that, I want the other one")
+SAMPLE_QUERY = "Hello, what can you help me with?"
 _HEADER = """\
 # Drafts. Make each expectation say what is right, and then delete its `draft` line.
 # Checks: expected, expected_intent, expected_patterns, must_not_contain, expected_schema_keys, checks.

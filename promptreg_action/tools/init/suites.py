@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from promptreg_action.change.paths import relative_to
 from promptreg_action.suite.documents import plain_name
-from promptreg_action.suite.golden.columns import guess_columns
 from promptreg_action.tools.init.candidates import telling_words
 from promptreg_action.tools.init.datasets import Dataset, are_labels
 from promptreg_action.tools.init.prompts import FoundPrompt
 
+LONGEST_EXACT_ANSWER = 6  # words
 _QUERY_WORDS = re.compile("(?i)query|question|input|message|text|ticket|request")
 
 
@@ -44,21 +44,25 @@ class Pair(NamedTuple):
         if {"query", asked} & set(map(plain_name, self.prompt.variables)):
             return None
         unknown = [name for name in self.prompt.variables if plain_name(name) not in known]
-        return unknown[0] if len(unknown) == 1 else next(filter(_QUERY_WORDS.search, reversed(unknown)), None)
+        # A name such as `bank`, in the middle of a sentence, is no place for the user's words.
+        stands_alone = rf"(?m)(^|[:>]) *\W?\{{+ *{''.join(unknown)} *\}}+\W? *(<|$)"
+        if len(unknown) == 1 and re.search(stands_alone, self.prompt.text):
+            return unknown[0]
+        return next(filter(_QUERY_WORDS.search, reversed(unknown)), None)
 
 
-def pairs_of(prompts: Sequence[FoundPrompt], datasets: Sequence[Dataset]) -> list[Pair]:
-    """The best pair, and then only those that clearly belong together."""
+def clear_pairs(prompts: Sequence[FoundPrompt], datasets: Sequence[Dataset]) -> list[Pair]:
+    """Those that leave no doubt that they belong together."""
     pairs = [pair for prompt in prompts if (pair := Pair(prompt, None)).brings_cases]
     for pair in sorted((Pair(p, d) for p in prompts for d in datasets), key=lambda pair: -pair.affinity):
         is_free = not any(pair.prompt is other.prompt or pair.dataset is other.dataset for other in pairs)
-        if is_free and (not pairs or pair.affinity > 1):
+        if is_free and (len(prompts) == 1 or pair.affinity > 1):
             pairs.append(pair)
-    return pairs or [Pair(prompts[0], None)]
+    return pairs
 
 
-def suite_for(pair: Pair, model: dict[str, Any], folder: str, starter: str) -> dict[str, Any]:
-    """`folder` is the config's; `starter` holds the cases of a prompt that has none."""
+def suite_for(pair: Pair, model: dict[str, Any], folder: str, new_folder: str) -> dict[str, Any]:
+    """`folder` is the config's; `new_folder` is for the cases of a prompt that has none yet."""
     prompt, dataset = pair
     address = relative_to(folder, prompt.address)
     both = prompt.user_address and [{"system": address}, {"user": relative_to(folder, prompt.user_address)}]
@@ -66,15 +70,29 @@ def suite_for(pair: Pair, model: dict[str, Any], folder: str, starter: str) -> d
         "prompt": both or address,
         "template": prompt.syntax != "jinja" and prompt.syntax,
         "query_as": not pair.brings_cases and pair.query_variable,
-        "golden": not pair.brings_cases and relative_to(folder, dataset.address if dataset else starter),
-        **(_reading(dataset, prompt) if dataset else {}),
+        **({} if pair.brings_cases else cases_for(dataset, prompt.text, folder, new_folder)),
         "model": model,
     }
     return {key: value for key, value in suite.items() if value}
 
 
-def _reading(dataset: Dataset, prompt: FoundPrompt) -> dict[str, Any]:
-    columns, answer = guess_columns(dataset.names), dataset.name_for("expected")
+def cases_for(dataset: Dataset | None, prompt: str, folder: str, new_folder: str) -> dict[str, Any]:
+    if dataset is None:
+        return {"golden": new_folder}
+    found = {"golden": relative_to(folder, dataset.address), **_reading(dataset, prompt)}
+    return {key: value for key, value in found.items() if value}
+
+
+def _reading(dataset: Dataset, prompt: str) -> dict[str, Any]:
+    columns, answer = dataset.columns, dataset.name_for("expected")
+    prose = [
+        text for text in dataset.answers if len(text.split()) > LONGEST_EXACT_ANSWER and text[0] not in "[{"
+    ]
+    if answer and len(prose) > len(dataset.answers) / 2:  # which no model would repeat word for word
+        columns = {ours: theirs for ours, theirs in columns.items() if theirs != answer} | {
+            "same_meaning_as": answer
+        }
+        return {"columns": columns}
     if not (answer and are_labels(dataset.answers)):
         if columns.get("category") == answer:
             columns.pop("category", None)
@@ -82,7 +100,7 @@ def _reading(dataset: Dataset, prompt: FoundPrompt) -> dict[str, Any]:
     if dataset.name_for("category") in (None, answer):
         columns |= {"expected": answer, "category": answer}
     # Where the prompt asks for JSON, a label is one field of the answer.
-    keys = re.findall(r'"(\w+)"\s*:', prompt.text)
+    keys = re.findall(r'"(\w+)"\s*:', prompt)
     field = next(
         (k for k in keys if plain_name(k) in (plain_name(answer), "intent", "category", "label")), None
     )

@@ -22,6 +22,7 @@ from promptreg_action.suite.conversations import read_tools
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.golden.leaks import find_leaks
 from promptreg_action.suite.passages import Passage, passages_in, words_of
+from promptreg_action.suite.prompts.unsent import same_request_for_all, unfilled
 from promptreg_action.tools.lint.contradictions import against_tools, contradictions
 
 _BARE_NUMBER = re.compile(r"[-$\u20ac\u00a3]?\d+(?:[.,]\d+)*%?")
@@ -43,6 +44,7 @@ def findings_in(suite: Comparison) -> list[Finding]:
         *_leaks(suite, cases),
         *_small_groups(suite),
         *_bare_numbers(cases),
+        *_unsent_inputs(suite, cases),
     ]
     return sorted(findings, key=lambda finding: (finding.place.path, finding.place.line or 0))
 
@@ -128,6 +130,16 @@ def _bare_numbers(cases: Sequence[Case]) -> Iterator[Finding]:
             longer = re.sub(r"\d", r"2\g<0>", text, count=1)
             template = "has the bare number {} in {}, which also matches {}; use the number check"
             yield _about(case, "warning", "number", Phrase(template, text, check.key, longer))
+
+
+def _unsent_inputs(suite: Comparison, cases: Sequence[Case]) -> Iterator[Finding]:
+    variant = suite.reference
+    if variant.provider.runs_repository_code:
+        return
+    if message := same_request_for_all(cases, variant.request):
+        yield Finding(Place(variant.prompt_path), "error", "unsent", message)
+    for place, _, advice in unfilled(variant.prompt.passages, cases[0], variant.request(cases[0])):
+        yield Finding(place, "warning", "unsent", advice)
 
 
 def _leaks(suite: Comparison, cases: Sequence[Case]) -> Iterator[Finding]:

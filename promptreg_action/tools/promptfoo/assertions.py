@@ -36,6 +36,13 @@ _OTHERS = (
     *("trace-span-duration", "trajectory:tool-args-match", "trajectory:step-count"),
     *("trajectory:tool-sequence", "trajectory:tool-used"),
 )
+_ALTERNATIVES = {
+    **{
+        kind: f"to limit a rise, set `max_increase: {{{kind}: 0.25}}` on the suite"
+        for kind in ("cost", "latency")
+    },
+    **dict.fromkeys(("context-recall", "context-relevance"), "it grades the context, and not the answer"),
+}
 
 
 def comma_separated(text: str) -> list[str]:
@@ -129,13 +136,10 @@ TYPES = (*CONVERTERS, *_CODE, *_GRADED, *_OTHERS)
 def check_for(assertion: dict[str, Any], value_of: Callable[[Any], Any]) -> Check:
     """`value_of` renders the assertion's value, or reads it from its file."""
     kind = assertion["type"].removeprefix("not-")
-    if kind in _CODE:
-        raise NotConverted("it runs code; rewrite it as a `python` check")
     if kind not in CONVERTERS:
-        raise NotConverted("a model grades it" if kind in _GRADED else "no check has the same meaning")
-    for option in ("transform", "normalizeUnicode"):
-        if assertion.get(option):
-            raise NotConverted(f"its `{option}` changes the answer first")
+        raise NotConverted(_ALTERNATIVES.get(kind, "no check has the same meaning"))
+    if assertion.get("normalizeUnicode"):
+        raise NotConverted("its `normalizeUnicode` changes the answer first")
     check = CONVERTERS[kind](kind, value_of(assertion.get("value")))
     if "near" in check:
         check["edits"] = DEFAULT_EDITS if assertion.get("threshold") is None else assertion["threshold"]

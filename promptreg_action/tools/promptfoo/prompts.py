@@ -2,13 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from promptreg_action.change.paths import join_inside, relative_to
 from promptreg_action.errors import Place, UserError
 from promptreg_action.suite.documents import as_text, parse_document
+from promptreg_action.suite.prompts.formats import module_at
 from promptreg_action.suite.prompts.nunjucks import FILE
 from promptreg_action.text import readable_json
 from promptreg_action.tools.promptfoo.source import (
@@ -31,12 +33,13 @@ _SEPARATOR = re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE)
 class ImportedPrompt(NamedTuple):
     name: str
     path: str
-    text: str
-    is_new: bool
-    origin: str | None  # the file that it was read from
     place: Place
-    labels: list[str]  # by which tests and providers choose it
-    config: dict[str, Any]
+    text: str = ""
+    is_new: bool = False
+    origin: str | None = None  # the file that it was read from
+    labels: Sequence[str] = ()  # by which tests and providers choose it
+    config: Mapping[str, Any] = MappingProxyType({})
+    function: str = ""  # as :NAME, if code builds it
 
 
 def read_prompts(source: PromptfooConfig, config: Located, folder: str) -> list[ImportedPrompt]:
@@ -49,10 +52,18 @@ def read_prompts(source: PromptfooConfig, config: Located, folder: str) -> list[
         place = place_of(entry, near)
         entry = entry if isinstance(entry, dict) else {"raw": entry}
         raw, label = entry.get("raw") or entry.get("id"), as_text(entry.get("label")) or ""
-        if not (isinstance(raw, str) and raw.strip()):
-            remedy = "Write its text in quotes, or file://PATH. A list of messages belongs in a file."
-            raise UserError(f"prompt {number} is neither text nor a file", remedy, place)
         with source.part(place, f"prompt {number}"):
+            if not (isinstance(raw, str) and raw.strip()):
+                remedy = "Write its text in quotes, or file://PATH. A list of messages belongs in a file."
+                raise UserError("it is neither text nor a file", remedy, place)
+            settings = field(entry, "config", dict, place)
+            if not re.search(r"\s", raw) and (code := CODE.search(raw)) and not raw.startswith("exec:"):
+                path, function = _function(source, raw, code, place)
+                name = unused(slug(label or (code[2] or posixpath.basename(path).split(".")[0])), names)
+                prompts.append(
+                    ImportedPrompt(name, path, place, "", False, path, [label, raw], settings, function)
+                )
+                continue
             for origin, text, is_new in _texts(source, raw, place, folder):
                 stem = posixpath.basename(origin or "prompt").split(".")[0]
                 name = unused(slug(label) or slug(stem) or "prompt", names)
@@ -65,10 +76,22 @@ def read_prompts(source: PromptfooConfig, config: Located, folder: str) -> list[
                     raw,
                     relative_to(source.folder, origin or ""),
                 ]
-                settings = field(entry, "config", dict, place)
                 text += end * is_new
-                prompts.append(ImportedPrompt(name, path, text, is_new, origin, place, labels, settings))
+                prompts.append(ImportedPrompt(name, path, place, text, is_new, origin, labels, settings))
     return prompts
+
+
+def _function(source: PromptfooConfig, raw: str, code: re.Match[str], place: Place) -> tuple[str, str]:
+    path = source.paths(raw.removesuffix(code[2] or ""), place)[0]
+    name = code[2] or ":default"
+    signature = code[1] != "rb" and module_at(source.files, path, {}).function(name[1:])
+    if not signature:
+        raise NotConverted("it names no function in Python or JavaScript; see docs/prompts.md")
+    if signature.takes != "context" and signature.parameters:
+        source.differs(
+            f"A function in {path} ignores context.vars, so it gets the variables that its parameters name."
+        )
+    return path, name
 
 
 def _texts(
@@ -76,8 +99,8 @@ def _texts(
 ) -> Iterator[tuple[str | None, str, bool]]:
     """The file that each comes from, its text, and whether that needs a file of its own."""
     is_named = raw.startswith(FILE) or not re.search(r"\s", raw)
-    if raw.startswith("exec:") or (is_named and CODE.search(raw)):
-        raise NotConverted("code builds it; docs/prompts.md shows how to name a function or a command")
+    if raw.startswith("exec:"):
+        raise NotConverted("a script builds it; docs/prompts.md shows how to name a command")
     if re.match("(portkey|langfuse|helicone)://", raw):
         raise NotConverted("it is kept in a service, and not in git")
     is_there = "\n" not in raw and source.files.exists(join_inside(source.folder, raw) or "")

@@ -1,5 +1,6 @@
 """Reads the files of a promptfoo config, and keeps the list of what is not converted."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator
@@ -62,17 +63,29 @@ class PromptfooConfig:
         self.files, self.path, self.folder = files, path, posixpath.dirname(path)
         self.omissions: dict[tuple[Place, str], None] = {}
         self.referenced: set[str] = set()  # the config's own keys that a $ref points into
-        self._values = 0
+        self.differences: dict[str, None] = {}  # what is converted, and means something else here
+        self._values, self._new_files = 0, dict[str, str]()
 
     def omit(self, place: Place, what: str, why: object) -> None:
         self.omissions[place, f"{what}: {why}"] = None
 
+    def differs(self, *how: str) -> None:
+        self.differences |= dict.fromkeys(how)
+
     @contextmanager
     def part(self, place: Place, what: str) -> Iterator[None]:
+        """Whatever is wrong with it, the rest of the config is still converted."""
         try:
             yield
         except NotConverted as why:
             self.omit(place, what, why)
+        except UserError as error:
+            self.omit(error.place or place, what, f"{error.problem}. {error.remedy}")
+
+    def new_file(self, stem: str, suffix: str, text: str) -> str:
+        """A path for it that no other text has."""
+        paths = (f"{stem}{f'_{number}' * (number > 1)}{suffix}" for number in itertools.count(1))
+        return next(path for path in paths if self._new_files.setdefault(path, text) == text)
 
     def paths(self, written: str, place: Place, folder: str | None = None) -> list[str]:
         name = written.removeprefix(FILE)

@@ -85,14 +85,16 @@ def _number(name: str, cell: str, place: Place) -> float:
 
 
 def _assertion(cell: str) -> dict[str, Any]:
-    prefix, colon, _ = cell.partition(":")
+    prefix, colon, rest = cell.partition(":")
     if colon and prefix in _SHORT_NAMES:
-        return {"type": _SHORT_NAMES[prefix]}
+        return {"type": _SHORT_NAMES[prefix], "value": rest.strip()}
+    if cell.startswith("file://") and ".py" in cell:
+        return {"type": "python", "value": cell}
     if not (match := _ASSERTION.fullmatch(cell)):
         return {"type": "equals", "value": cell}
     kind, threshold, value = match.groups()
     return {
         "type": kind,
         "value": value and value.strip(),
-        "threshold": float(threshold or DEFAULT_THRESHOLD),
+        "threshold": None if kind in ("javascript", "python") else float(threshold or DEFAULT_THRESHOLD),
     }

@@ -30,24 +30,31 @@ class Test(NamedTuple):
     assertions: list[tuple[Any, Place]]
     metadata: dict[str, Any]
     settings: dict[str, tuple[Any, Place]]  # its options, and its other keys
+    grader: Any = None
 
     def setting(self, name: str) -> Any:
         return self.settings[name][0] if name in self.settings else None
 
 
-def read_tests(source: PromptfooConfig, config: Located) -> list[Test]:
+def read_tests(source: PromptfooConfig, config: Located, providers: list[str]) -> list[Test]:
+    """`providers` holds the ids and labels of the config's own."""
     place, written = place_of(config, Place(source.path), "defaultTest"), config.get("defaultTest")
     if isinstance(written, str):
         written = source.document(source.paths(written, place)[0])
-    default = _test(source, written or {}, place)
+    default, tests = _test(source, written or {}, place), []
     place = place_of(config, place, "tests")
     # With no tests, promptfoo runs the default one.
-    entries = listed(config.get("tests")) or [{}] * ("scenarios" not in config)
-    return [
-        _with_default(_test(source, test, place), default)
-        for entry in entries
-        for test in _written_tests(source, entry, place)
-    ]
+    for entry in listed(config.get("tests")) or [{}] * (
+        "scenarios" not in config and bool(default.assertions)
+    ):
+        with source.part(place, "tests"):
+            for each in _written_tests(source, entry, place):
+                with source.part(place_of(each, place), "test"):
+                    tests.append(_with_default(_test(source, each, place), default))
+    for test in tests:  # naming one of the config's providers only chooses it
+        if test.setting("provider") in providers:
+            test.settings["providers"] = test.settings.pop("provider")
+    return tests
 
 
 def _written_tests(source: PromptfooConfig, entry: Any, place: Place) -> Iterator[Any]:
@@ -97,7 +104,14 @@ def _test(source: PromptfooConfig, written: Any, near: Place) -> Test:
         if key not in others and value not in (None, "")
     }
     assertions = [(each, place_of(each, place)) for each in field(written, "assert", list, place)]
-    return Test(place, variables, assertions, field(written, "metadata", dict, place), settings)
+    return Test(
+        place,
+        variables,
+        assertions,
+        field(written, "metadata", dict, place),
+        settings,
+        options.get("provider"),
+    )
 
 
 def _with_default(test: Test, default: Test) -> Test:
@@ -109,6 +123,7 @@ def _with_default(test: Test, default: Test) -> Test:
         inherited + test.assertions,
         default.metadata | test.metadata,
         shared | test.settings,
+        test.grader or default.grader,
     )
 
 
