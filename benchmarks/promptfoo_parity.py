@@ -115,11 +115,17 @@ def _their_outcomes(program: str, folder: Path) -> tuple[str, list[list[str]]]:
     return document["metadata"]["promptfooVersion"], [
         [
             row["testCase"]["description"],
-            (row.get("response") or {}).get("output", ""),
+            echo({"messages": _messages(row["prompt"]["raw"])}),  # its `output` is the transformed one
             ("pass", "fail", "error")[row["failureReason"]],
         ]
         for row in document["results"]["results"]
     ]
+
+
+def _messages(prompt: str) -> Any:
+    is_listed = prompt.lstrip().startswith(("[", "- role:"))
+    parse = json.loads if prompt.lstrip().startswith("[") else yaml.safe_load
+    return parse(prompt) if is_listed else [{"content": prompt}]
 
 
 def _print_agreement(theirs: Results, ours: Results) -> bool:

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from promptreg_action.errors import UserError
 from promptreg_action.report.model import Forecast, History, Report, Revision
 from promptreg_action.suite.config import suite_origins
 from promptreg_action.suite.files import Files, read_text
+from promptreg_action.suite.model_settings import HOSTED, ModelSettings, Prices
 from promptreg_action.tools import history as history_tool
 
 
@@ -37,6 +39,39 @@ class Versions(NamedTuple):
             Report([next(done).report for _ in column], self.baseline, candidate, notes=work.warnings())
             for candidate, column in zip(self.candidates, self.columns, strict=True)
         ]
+
+
+def of_models(work: Workspace, names: Sequence[str], prices: Sequence[tuple[float, float]]) -> Versions:
+    """`prices` has one entry for each model, or none."""
+    suites = work.variants()
+    for suite, _ in suites:
+        if suite.settings.app or suite.settings.model.provider in ("python", "command"):
+            problem = f"in suite '{suite.name}', your own code chooses the model"
+            raise UserError(problem, "Compare two commits instead, or choose another suite with --suite.")
+    given = [Prices.model_validate({"input": read, "output": written}) for read, written in prices]
+    first, *others = (
+        [without_baseline(suite, _with_model(variant, name, price)) for suite, variant in suites]
+        for name, price in zip_longest(names, given)
+    )
+    cache = work.scheduler.cache
+    columns = [
+        [new.against(Baseline(old.reference), cache) for old, new in zip(first, each, strict=True)]
+        for each in others
+    ]
+    return Versions(Revision(names[0]), list(map(Revision, names[1:])), columns)
+
+
+def _with_model(variant: Variant, written: str, prices: Prices | None) -> Variant:
+    """NAME keeps the suite's provider and server. PROVIDER:NAME goes to that provider's own."""
+    own, (provider, _, name) = variant.settings.model, written.partition(":")
+    if provider not in (*HOSTED, "local") or not name:
+        provider, name = own.provider, written
+    if provider != own.provider:
+        params = {key: own.params[key] for key in ("temperature", "max_tokens") if key in own.params}
+        own = ModelSettings.model_validate({"provider": provider, "params": params, "timeout": own.timeout})
+    known = own.prices if name == variant.model.name else None
+    model = own.model_copy(update={"name": name, "prices": prices or known})
+    return replace(variant, settings=variant.settings.model_copy(update={"model": model}))
 
 
 def versions(work: Workspace, revisions: Sequence[str], prompts: Sequence[str]) -> Versions:

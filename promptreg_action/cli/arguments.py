@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 
+from promptreg_action.cli import argument_types as types
 from promptreg_action.report import FORMATS
 
 _EXIT_CODES = """exit codes:
@@ -19,7 +20,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
+    parser.add_argument("--version", action=types.Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, *examples: str, has_suites: bool = True) -> argparse.ArgumentParser:
@@ -56,7 +57,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         )
         sub.add_argument("--head", metavar="REV", help="with --base: judge REV instead of the working tree")
     blame.add_argument(
-        "--calls", type=_positive, metavar="N", help="the search's budget (default: ten times check's)"
+        "--calls", type=types.positive, metavar="N", help="the search's budget (default: ten times check's)"
     )
     blame.add_argument(
         "--format", choices=(*FORMATS, "patch"), default="terminal", help="what goes to stdout"
@@ -64,17 +65,42 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     check.add_argument("--all", action="store_true", help="also run suites in which nothing changed")
 
     compare = command(
-        "compare", "judge several versions against the first", "v1.0 main", "--prompts a.md b.md c.md"
+        "compare",
+        "judge several versions against the first",
+        "v1.0 main",
+        "--prompts a.md b.md c.md",
+        "--models gpt-4.1 gpt-4.1-mini --prices 2,8 0.4,1.6",
     )
     compare.add_argument("revisions", metavar="REV", nargs="*", help="two or more commits")
     compare.add_argument(
         "--prompts", metavar="FILE", nargs="+", default=[], help="two or more prompt files instead"
     )
 
+    compare.add_argument(
+        "--models",
+        metavar="NAME",
+        nargs="+",
+        default=[],
+        help="two or more models instead; NAME or PROVIDER:NAME",
+    )
+    compare.add_argument(
+        "--prices",
+        metavar="IN,OUT",
+        nargs="+",
+        type=types.prices,
+        default=[],
+        help="of each model, for a million tokens",
+    )
+
     history = command("history", "score a suite's past commits on today's golden set", "-n 12")
     history.add_argument("revision", metavar="REV", nargs="?", default="HEAD", help="go back from here")
     history.add_argument(
-        "-n", "--max-count", type=_positive, default=8, metavar="N", help="how many versions (default: 8)"
+        "-n",
+        "--max-count",
+        type=types.positive,
+        default=8,
+        metavar="N",
+        help="how many versions (default: 8)",
     )
 
     accept = command(
@@ -82,7 +108,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "record that the losses of a blocked change are intended",
         '--reason "Cards matter more now"',
     )
-    accept.add_argument("--reason", required=True, type=_reason, metavar="TEXT", help="shown to reviewers")
+    accept.add_argument(
+        "--reason", required=True, type=types.reason, metavar="TEXT", help="shown to reviewers"
+    )
     accepted = accept.add_mutually_exclusive_group()
     accepted.add_argument("--staged", action="store_true", help="the change in the index")
     accepted.add_argument("--base", metavar="REV", help="the change since the merge base with REV")
@@ -100,13 +128,19 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     ):
         explained = f"{meaning} (default: {str(default).lower()})"
         github.add_argument(
-            flag, type=_switch, nargs="?", const=True, default=default, metavar="true|false", help=explained
+            flag,
+            type=types.switch,
+            nargs="?",
+            const=True,
+            default=default,
+            metavar="true|false",
+            help=explained,
         )
 
     for sub in (check, github):
         sub.add_argument("--no-blame", action="store_true", help="on a block, do not look for the cause")
         sub.add_argument(
-            "--shard", type=_shard, metavar="I/N", help="only gather the Ith of N shares of the answers"
+            "--shard", type=types.shard, metavar="I/N", help="only gather the Ith of N shares of the answers"
         )
         sub.add_argument("--answers", metavar="DIR", help="where shards leave their answers, for the check")
     for sub in (check, compare, history):
@@ -147,9 +181,11 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     if getattr(arguments, "tool", None) == "promptfoo" and (arguments.size or arguments.suite):
         parser.error("--size and --suite go with `import logs` only")
     if arguments.command == "compare":
-        versions = arguments.revisions or arguments.prompts
-        if len(versions) < 2 or (arguments.revisions and arguments.prompts):
-            compare.error("give two or more revisions, or --prompts and two or more files")
+        given = list(filter(None, (arguments.revisions, arguments.prompts, arguments.models)))
+        if len(given) != 1 or len(given[0]) < 2:
+            compare.error("give two or more revisions, or two or more --prompts, or two or more --models")
+        if arguments.prices and len(arguments.prices) != len(arguments.models):
+            compare.error("--prices needs one IN,OUT for each of --models")
     return arguments
 
 
@@ -183,7 +219,9 @@ def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None
     )
     convert.add_argument("tool", choices=("promptfoo", "logs"))
     convert.add_argument("source", metavar="FILE", help="promptfoo's config, or the logs")
-    convert.add_argument("--size", type=_positive, metavar="N", help="for logs: how many cases (default: 50)")
+    convert.add_argument(
+        "--size", type=types.positive, metavar="N", help="for logs: how many cases (default: 50)"
+    )
     convert.set_defaults(command="convert")  # `import` cannot name a module
 
 
@@ -226,7 +264,7 @@ def _add_coverage_commands(command: Callable[..., argparse.ArgumentParser]) -> N
     suggest = command("suggest", "draft cases for the instructions that no case tests", "")
     for sub in (coverage, suggest):
         sub.add_argument(
-            "--calls", type=_positive, metavar="N", help="the budget for finding what is untested"
+            "--calls", type=types.positive, metavar="N", help="the budget for finding what is untested"
         )
         sub.add_argument("--yes", action="store_true", help="run an application's tools without asking")
         sub.add_argument("--no-cache", action="store_true", help="neither read nor store answers")
@@ -263,49 +301,9 @@ def _add_trace_commands(command: Callable[..., argparse.ArgumentParser]) -> None
     cache.add_argument("action", choices=("show", "prune"), nargs="?", default="show")
     for flag in ("--max-age-days", "--max-mb"):
         cache.add_argument(
-            flag, type=_not_negative, metavar="N", help="for prune; default: as the config says"
+            flag, type=types.not_negative, metavar="N", help="for prune; default: as the config says"
         )
     for sub in (replay, trace, cache):
         sub.add_argument(
             "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
         )
-
-
-def _not_negative(word: str) -> float:
-    if not word.replace(".", "", 1).isdecimal():
-        raise argparse.ArgumentTypeError(f"must be a number from 0, not {word!r}")
-    return float(word)
-
-
-def _positive(word: str) -> int:
-    if not word.isdecimal() or int(word) < 1:
-        raise argparse.ArgumentTypeError(f"must be a whole number from 1, not {word!r}")
-    return int(word)
-
-
-def _shard(word: str) -> tuple[int, int] | None:
-    """The action passes an empty one for none."""
-    number, _, shards = (part.strip() for part in word.partition("/"))
-    if word and not (number.isdecimal() and shards.isdecimal() and 1 <= int(number) <= int(shards) <= 10_000):
-        raise argparse.ArgumentTypeError(f"must be like 2/4, counting from 1, not {word!r}")
-    return (int(number), int(shards)) if word else None
-
-
-def _reason(text: str) -> str:
-    if not text.strip(" .\t\n"):
-        raise argparse.ArgumentTypeError("say why the losses are intended")
-    return text
-
-
-def _switch(word: str) -> bool:
-    if word.strip().lower() not in ("true", "false"):
-        raise argparse.ArgumentTypeError(f"must be true or false, not {word!r}")
-    return word.strip().lower() == "true"
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version  # too slow to import on every commit
-
-        print(f"promptreg {version('promptreg-action')}")
-        parser.exit()

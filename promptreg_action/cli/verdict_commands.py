@@ -47,9 +47,12 @@ def blame(work: Workspace, arguments: Namespace) -> int:
 
 
 def compare(work: Workspace, arguments: Namespace) -> int:
-    from promptreg_action.app.compare import versions
+    from promptreg_action.app.compare import of_models, versions
 
-    chosen = versions(work, arguments.revisions, arguments.prompts)
+    if arguments.models:
+        chosen = of_models(work, arguments.models, arguments.prices)
+    else:
+        chosen = versions(work, arguments.revisions, arguments.prompts)
     if arguments.dry_run:
         return output.write(chosen.forecasts(work), arguments.format, "dry_run")
     output.write(reports := chosen.reports(work), arguments.format, "comparison")

@@ -54,7 +54,8 @@ def load(tree: Path, order: dict[str, Any]) -> Callable[..., Any]:
     if isinstance(function, type) and hasattr(function, "parse_raw"):
         return validator_of(function)
     try:
-        if order["takes_request"]:
+        # A check or a transform that was written for promptfoo takes the output, and then the rest.
+        if order["takes_request"] and not (order.get("is_a_check") and takes_two(function)):
             inspect.signature(function).bind({}, **({"trace": None} if takes_recorder(function) else {}))
     except TypeError as error:
         raise TypeError(f"{order['function']}(request) cannot be called: {error}") from None
@@ -76,6 +77,10 @@ def validator_of(model: Any) -> Callable[..., Any]:
         return True, ""
 
     return check
+
+
+def takes_two(function: Callable[..., Any]) -> bool:
+    return len(inspect.signature(function).parameters) >= 2
 
 
 def takes_recorder(function: Callable[..., Any]) -> bool:

@@ -103,4 +103,12 @@ class FunctionProvider(WorkerProvider):
         is_python = bool(path and path.endswith(".py"))  # only there can every file that it reads be seen
         self._files_read |= {COMPLETE} if is_python else self.named_files()
         takes_request = self.takes_request and is_python
-        return start_host(self, self.sandbox, path, {}, function=function, takes_request=takes_request)
+        return start_host(
+            self,
+            self.sandbox,
+            path,
+            {},
+            function=function,
+            takes_request=takes_request,
+            is_a_check=not self.is_a_model,
+        )

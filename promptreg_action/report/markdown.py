@@ -134,7 +134,7 @@ def _table(table: tables.Table) -> list[str]:
         line(["Category", *map(inline, table.headings)]),
         line([":--", *["--:"] * (len(table.headings) - 1), ":--"]),
     ]
-    for row in table.rows:
+    for row in (*table.rows, *table.footer):
         name = f"**{inline(row.name)}**" if row is table.rows[-1] else inline(row.name)
         lines.append(line([name + " (critical)" * row.critical, *map(cell, row.cells)]))
     return ["\n".join(lines), *(["; ".join(table.legend)] if table.legend else [])]

@@ -8,6 +8,7 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.report.headlines import percent
 from promptreg_action.report.model import Report
 from promptreg_action.report.preferences import ties
+from promptreg_action.report.usage import usage_rows
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.scores import Score
 
@@ -40,6 +41,7 @@ class Table(NamedTuple):
     headings: list[Phrase]  # after the name's column; the last one is for remarks
     rows: list[TableRow]  # the last is the overall row
     legend: Sequence[str] = ()
+    footer: Sequence[TableRow] = ()  # cost and speed
 
 
 def tone(score: Score) -> Tone:
@@ -148,4 +150,8 @@ def comparison_table(reports: Sequence[Report], suite_index: int) -> Table:
     legend += [WINS_AND_LOSSES] * any(decision.is_by_preference for decision in decisions)
     if not all(score.counted for score in first.categories):
         legend.append("~ known failure")
-    return Table([Phrase("Cases"), *(Phrase("{}", label) for label in labels), Phrase("")], rows, legend)
+    usages = usage_rows([report.suites[suite_index] for report in reports])
+    footer = [TableRow(Phrase(name), False, list(map(Cell, ["", *figures, ""]))) for name, figures in usages]
+    return Table(
+        [Phrase("Cases"), *(Phrase("{}", label) for label in labels), Phrase("")], rows, legend, footer
+    )

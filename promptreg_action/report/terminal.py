@@ -141,12 +141,14 @@ def _show_table(console: Console, table: tables.Table) -> None:
     has_remarks = any(row.cells[-1].text for row in table.rows)
     if has_remarks:
         grid.add_column(no_wrap=True)
-    for row in table.rows:
+    for row in (*table.rows, *table.footer):
         name = _text(Phrase("{} *" if row.critical else "{}", row.name), _STYLES[row.cells[0].tone])
         cells = [
             Text(cell.text, _STYLES[cell.tone]) for cell in (row.cells if has_remarks else row.cells[:-1])
         ]
-        grid.add_row(name, *cells, end_section=row is table.rows[-2] or row.ends_section)
+        grid.add_row(
+            name, *cells, end_section=any(row is each for each in table.rows[-2:]) or row.ends_section
+        )
     console.print()
     console.print(grid)
     if marks := ["* critical"] * any(row.critical for row in table.rows) + list(table.legend):

@@ -1,5 +1,6 @@
 """What one pass over the golden set takes on each side, cached or not."""
 
+from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -9,6 +10,12 @@ from promptreg_action.report.model import SuiteReport
 from promptreg_action.suite.model_settings import Prices
 
 NOTABLE_FACTOR = 1.2
+_MEASURES = (
+    ("input_tokens", "tokens in", "{:,}"),
+    ("output_tokens", "tokens out", "{:,}"),
+    ("cost", "cost", "{:,.4f}"),
+    ("median_seconds", "median latency", "{:.2f} s"),
+)
 
 
 class Usage(NamedTuple):
@@ -47,15 +54,24 @@ def cost_of(answers: list[Answer], prices: Prices) -> float:
     return cost / 1e6
 
 
+def usage_rows(suites: Sequence[SuiteReport]) -> list[tuple[str, list[str]]]:
+    """For a comparison: each measure of the first version, and then of the others."""
+    usages = [usage_of(suites[0])[0], *(usage_of(suite)[1] for suite in suites)]
+    rows = (
+        (label, form, [usage and getattr(usage, field) for usage in usages])
+        for field, label, form in _MEASURES
+    )
+    return [
+        (label.capitalize(), ["-" if value is None else form.format(value) for value in values])
+        for label, form, values in rows
+        if any(values)
+    ]
+
+
 def usage_line(suite: SuiteReport) -> Phrase | None:
     sides = [usage for usage in usage_of(suite) if usage]
     parts = []
-    for field, label, form in (
-        ("input_tokens", "tokens in", "{:,}"),
-        ("output_tokens", "tokens out", "{:,}"),
-        ("cost", "cost", "{:,.4f}"),
-        ("median_seconds", "median latency", "{:.2f} s"),
-    ):
+    for field, label, form in _MEASURES:
         values = [getattr(usage, field) for usage in sides]
         if any(value and (field != "median_seconds" or value >= 0.005) for value in values):
             shown = " -> ".join("?" if value is None else form.format(value) for value in values)

@@ -77,3 +77,17 @@ def test_drafts_replace_the_part_of_the_prompt_that_is_among_them(project):
     assert passed_by_version(by_likeness.report["comparisons"]) == passed_by_version(
         result.report["comparisons"]
     )
+
+
+def test_models_are_compared_with_their_cost(project, server):
+    server.intercept = lambda call: "no idea" if call.body["model"] == "llama:1b" else None
+    flags = "compare", "--models", "toy", "llama:1b", "openai:toy-2", "--prices", "1000,0", "1,0", "2000,0"
+    reports = project.promptreg(*flags, "--format", "json").report["comparisons"]
+    assert [(each["candidate"]["label"], each["verdict"]) for each in reports] == [
+        ("llama:1b", "regression"),
+        ("openai:toy-2", "pass"),
+    ]
+    usage = reports[1]["suites"][0]["usage"]
+    assert usage["candidate"]["cost"] == 2 * usage["baseline"]["cost"] > 0
+    assert f"Cost {usage['baseline']['cost']:.4f}" in project.promptreg(*flags).text
+    assert project.promptreg("compare", "--models", "a", "b", "--prices", "1,2").code == 2

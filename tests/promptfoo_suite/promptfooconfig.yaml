@@ -10,6 +10,8 @@ prompts:
   - {id: file://prompts/turns.yaml, label: turns}
   - {id: file://prompts/built.json, label: built}
   - {id: file://prompts/lines.jsonl, label: lines}
+  - {id: 'file://code/checks.py:build', label: function}
+  - {id: file://code/prompt.mjs, label: script}
   - {raw: "Tell me about {{ shop }}. <<open late>>\n", label: fixed, config: {seed: 7}}
 
 providers:
@@ -59,6 +61,10 @@ tests:
   - description: variables from a file
     vars: data/vars.yaml
     assert: [{type: starts-with, value: Oak}]
+  - description: transform in a file
+    vars: {reply: ['so: 4', 'so: 5']}
+    options: {transform: file://code/checks.py}
+    assert: [{type: equals, value: '4'}]
   - description: combinations
     vars: {animal: [cat, dog], reply: [a cat, a dog, 'a {{animal}}', 'a {{ animal | upper }}']}
     assert: [{type: contains, value: 'a {{ animal }}'}]

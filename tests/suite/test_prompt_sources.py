@@ -104,7 +104,7 @@ def test_constant_may_be_messages_and_use_imported_constants(blank):
         ("p.py:C.P", 'P = "a"\nclass C: pass', "P is not a constant"),
         ("p.py:C", "class C: pass", "it is a class"),
         ("p.py:P", "import p\nP = p.P", "imported in a circle"),
-        ("p.py:P", 'P = "a"\ndef f():\n    global P', "declares P global"),
+        ("p.py:P", 'P = "a"\ndef f():\n    global P\n    P += "b"', "a function changes P"),
         ("p.py:P", 'P = "{0.__class__}".format("")', "cannot be read"),
         ("p.py:P", 'P = "{query}"', "`template: format`"),
         ("p.py:f", "def f(query): return 1 / 0", "ZeroDivisionError: division by zero (p.py:1)"),

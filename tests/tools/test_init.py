@@ -92,7 +92,7 @@ def test_a_constant_and_a_spreadsheet_need_init_one_edit_and_check(blank, server
 def test_the_model_is_taken_from_the_code(blank, server):
     write_app(blank, server, model='"toy-2"')
     blank.write("cases.csv", csv_of())
-    assert "Mend" not in blank.promptreg("init").text
+    assert "Fix " not in blank.promptreg("init").text
     assert blank.check().verdict == "new"
     assert {call.body["model"] for call in server.calls} == {"toy-2"}
 
@@ -123,7 +123,7 @@ def test_an_address_elsewhere_is_not_taken_over(blank):
 def test_each_kind_of_prompt_gets_a_config_that_sends_it(blank, server, init, path, content, sent):
     blank.write(path, content)
     blank.write("evals/cases.csv", "Question;Ideal\nQ;unknown\n")
-    assert "Mend" not in init().text
+    assert "Fix " not in init().text
     assert blank.check().verdict == "new"
     assert [message["content"] for message in server.calls[0].body["messages"]] == sent
 
@@ -164,12 +164,17 @@ def test_a_prompt_file_with_test_data_is_a_suite(blank, server):
     assert blank.check().suite["overall"]["candidate"] == 1
 
 
-def test_with_no_cases_a_starter_set_runs_and_says_that_it_is_a_draft(blank, init):
+def test_with_no_cases_it_shows_a_request_and_leads_on(blank, init):
     blank.write("prompts/desk.md", "You work at {{ bank }}. {{ message }}")
-    assert "Put your own cases in golden/desk/starter.yaml" in init().text
+    said = init().text
+    assert "user: You work at . Hello, what can you help me with?" in said
+    assert re.search("Give a value to bank.*promptreg suggest.*import logs.*no_worse", said)
     result = blank.check()
-    assert result.code == 0
-    assert "2 cases marked `draft`" in " ".join(result.suite["notes"])
+    assert (result.code, "has no cases yet" in result.text, (blank.root / "golden").exists()) == (
+        2,
+        True,
+        False,
+    )
 
 
 def test_with_no_prompt_nothing_is_written(blank):

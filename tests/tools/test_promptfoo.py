@@ -5,47 +5,7 @@ import json
 import pytest
 import yaml
 from promptfoo_parity import echo
-
-HAS_YES = {"type": "contains", "value": "yes"}
-KEY = "sk-made-up-0123456789"
-
-
-@pytest.fixture
-def imported(blank, server):
-    """Writes a config with these keys, and imports it."""
-    server.intercept = lambda call: echo(call.body)
-
-    def run(*options, source="promptfooconfig.yaml", cwd=".", **keys):
-        config = {
-            "prompts": ["Say <<{{reply}}>>"],
-            "providers": [{"id": "openai:echo", "config": {"apiBaseUrl": f"{server.url}/v1"}}],
-            "tests": [case()],
-            **keys,
-        }
-        blank.write(f"{cwd}/{source}", yaml.safe_dump(config, sort_keys=False))
-        return blank.promptreg("import", "promptfoo", source, *options, cwd=cwd)
-
-    return run
-
-
-def case(*assertions, reply="yes", **keys):
-    return {"vars": {"reply": reply}, "assert": [dict(each) for each in assertions or [HAS_YES]], **keys}
-
-
-def golden(project):
-    return yaml.safe_load(project.read("promptreg-suites/golden.yaml"))
-
-
-def suites(project):
-    return yaml.safe_load(project.read("promptreg.yaml"))["suites"]
-
-
-def outcomes(result):
-    return [each["candidate"]["outcome"] for each in result.suite["cases"]]
-
-
-def wrote_nothing(project):
-    return not list(project.root.glob("promptreg*"))
+from rigs.promptfoo import HAS_YES, KEY, case, golden, outcomes, suites, wrote_nothing
 
 
 def test_a_file_prompt_stays_where_it_is_and_its_regression_blocks(blank, imported):
@@ -82,20 +42,20 @@ def test_each_lost_assertion_is_listed_and_a_case_left_with_none_does_not_pass(b
 - vars: {reply: 'yes'}
   assert:
     - {type: contains, value: 'yes'}
-    - {type: javascript, value: output.length > 1}
+    - {type: ruby, value: output.length > 1}
 - description: Judged
   vars: {reply: maybe}
   assert:
-    - {type: llm-rubric, value: is kind}
-    - {type: javascript, value: 'true'}
+    - {type: moderation}
+    - {type: javascript, value: context.metadata.ok}
 - vars: {reply: bare}
 """,
     )
     result = imported(tests="file://cases.yaml")
     assert "1 case, and 2 with no check that will not run" in result.text
     assert [line.split(": ")[:2] for line in result.out.splitlines() if "cases.yaml:" in line] == [
-        ["  cases.yaml:4", "javascript"],
-        ["  cases.yaml:8", "llm-rubric"],
+        ["  cases.yaml:4", "ruby"],
+        ["  cases.yaml:8", "moderation"],
         ["  cases.yaml:9", "javascript"],
         ["  cases.yaml:10", "test"],
     ]
@@ -109,7 +69,12 @@ def test_each_lost_assertion_is_listed_and_a_case_left_with_none_does_not_pass(b
     ("test", "said"),
     [
         (case(threshold=0.5), "part of its assertions"),
-        (case(options={"transform": "output.trim()"}), "code changes the answer"),
+        (case(options={"transform": "context.prompt"}), "gets only context.vars"),
+        (case(reply="file://absent.txt"), "matches no file"),
+        (case(reply="file:///outside.txt"), "outside the repository"),
+        (case({"$ref": "#/absent"}), "has no `type`"),
+        (case({"type": "llm-rubric"}), "not text"),
+        (case({"type": "python", "value": "a b"}), "invalid Python"),
         (case(options={"prefix": "Well: "}), "changes the prompt"),
         (case(provider="echo", options={"provider": "grader"}), "a model of its own"),
         (case(providerOutput="yes"), "asks no model"),
@@ -117,7 +82,6 @@ def test_each_lost_assertion_is_listed_and_a_case_left_with_none_does_not_pass(b
         (case(reply="file://photo.png"), "not a text file"),
         (case(reply="{{ env.HOME }}"), "only promptfoo supplies"),
         (case({**HAS_YES, "weight": 0}), "never fails"),
-        (case({**HAS_YES, "transform": "output.a"}), "changes the answer"),
         (case({"type": "assert-set", "threshold": 0.5, "assert": [HAS_YES]}), "part of its assertions"),
         (case({"type": "contains", "value": "file://make.py:value"}), "comes from code"),
         (case({"type": "contains", "value": ["a", "b"]}), "not text"),
@@ -131,7 +95,7 @@ def test_each_lost_assertion_is_listed_and_a_case_left_with_none_does_not_pass(b
         (case({"type": "not-is-json", "value": {"format": "email"}}), "not enforced"),
         (case({"type": "word-count", "value": "few"}), "whole number"),
         (case({"type": "levenshtein", "value": "a", "threshold": "x"}), "number of `edits`"),
-        (case({"type": "latency", "threshold": 100}), "no check has the same meaning"),
+        (case({"type": "latency", "threshold": 100}), "max_increase"),
     ],
 )
 def test_what_would_change_its_meaning_is_listed_and_checks_nothing(blank, imported, test, said):
@@ -149,10 +113,10 @@ def test_a_schema_is_kept_and_its_format_listed(blank, imported):
 
 
 def test_a_default_assertion_is_listed_once_and_marks_every_case(blank, imported):
-    default = {"assert": [{"type": "similar", "value": "x"}], "options": {"provider": "grader"}}
+    default = {"assert": [{"type": "bleu", "value": "x"}], "options": {"provider": "grader"}}
     result = imported(defaultTest=default, tests=[case(), case(reply="no")])
     assert "Not converted (1)" in result.text
-    assert [each["not_converted"] for each in golden(blank)] == [["similar"]] * 2
+    assert [each["not_converted"] for each in golden(blank)] == [["bleu"]] * 2
 
 
 def test_prompts_providers_tests_and_keys_that_are_left_behind_are_listed(blank, imported):
@@ -163,7 +127,7 @@ def test_prompts_providers_tests_and_keys_that_are_left_behind_are_listed(blank,
             "openai:gpt-4o",
             "file://app.py",
             "openai:embedding:x",
-            {"id": "openai:x", "transform": "y"},
+            {"id": "openai:x", "transform": "context.test"},
         ],
         tests=[case(), "file://make.py:tests", "https://example.invalid/sheet", case(prompts=["absent"])],
         scenarios=[],
@@ -171,8 +135,12 @@ def test_prompts_providers_tests_and_keys_that_are_left_behind_are_listed(blank,
     )
     assert list(suites(blank)) == ["prompt-gpt-4o"]
     for said in (
-        *("prompt 2: code", "prompt 3: it is kept in a service", "prompt odd: invalid Jinja"),
-        *("provider file://app.py", "provider openai:embedding:x", "provider openai:x: its `transform`"),
+        *(
+            "prompt 2: 'build.js' matches no file",
+            "prompt 3: it is kept in a service",
+            "prompt odd: invalid Jinja",
+        ),
+        *("provider file://app.py", "provider openai:embedding:x", "provider openai:x: its code"),
         *(
             "tests file://make.py:tests",
             "tests from https",
@@ -285,9 +253,9 @@ def test_tables_as_people_save_them(blank, imported, table):
 @pytest.mark.parametrize(
     ("table", "said"),
     [
-        ("reply,__expected\nyes,a,b\n", "cases.csv:2: the row has 3 cells"),
+        ("reply,__expected\nyes,a,b\n", "cases.csv:2: tests: the row has 3 cells"),
         ("My cases,\nreply,__expected\nyes,yes\n", "Name every column on the first line"),
-        ('reply,__expected\n"yes,a\n', "cases.csv:2: a cell's quotation marks"),
+        ('reply,__expected\n"yes,a\n', "cases.csv:2: tests: a cell's quotation marks"),
         ("reply,__Expected\nyes,yes\n", "'__Expected' means nothing"),
         ("reply,reply\nyes,yes\n", "two columns"),
         ("reply,__threshold\nyes,half\n", "'half' is not a number"),
@@ -305,22 +273,14 @@ def test_a_doubtful_table_is_refused(blank, imported, table, said):
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
-        ({"prompts": ["file://absent.txt"]}, "'absent.txt' matches no file"),
-        ({"prompts": ["file://../outside.txt"]}, "outside the repository"),
-        ({"prompts": [[{"role": "user"}]]}, "neither text nor a file"),
-        ({"tests": [case(reply="file:///outside.txt")]}, "outside the repository"),
         ({"tests": "cases/*.yaml"}, "matches no file"),
         ({"defaultTest": "file://{{ env.STAGE }}.yaml"}, "no plain path"),
         ({"tests": "x" * 300}, "no plain path"),
+        ({"tests": [{"vars": {name: list("0123456789") for name in "abcde"}}]}, "10,000 combinations"),
         ({"tests": [3]}, "a test must hold"),
         ({"tests": [{"vars": 3}]}, "`vars` must hold"),
         ({"tests": [{"assert": "yes"}]}, "`assert` must be a list"),
-        ({"tests": [case({"$ref": "#/absent"})]}, "has no `type`"),
         ({"tests": [{"$ref": "#/tests"}]}, "in a circle"),
-        ({"tests": [{"vars": {name: list("0123456789") for name in "abcde"}}]}, "10,000 combinations"),
-        ({"tests": [case({"type": "llm-rubric"})]}, "llm-rubric: a model grades it"),
-        ({"providers": ["echo"]}, "no suite could be converted"),
-        ({"providers": [{"label": "a", "config": {}}]}, "has no id"),
         ({"source": "promptfooconfig.js"}, "only a YAML or JSON config"),
     ],
 )

@@ -4,11 +4,13 @@ import json
 
 import promptfoo_parity as parity
 import pytest
+from rigs import needs
 
 from promptreg_action.tools.promptfoo.assertions import CONVERTERS
 
 
 def test_every_outcome_and_request_is_as_in_the_recording(tmp_path, server):
+    needs.program("node")
     server.intercept = lambda call: parity.echo(call.body)
     parity.place_suite(parity.SUITE, tmp_path / "suite", server.url)
     ours = parity.results(parity.our_outcomes(tmp_path / "suite"), [call.body for call in server.calls])
@@ -17,7 +19,9 @@ def test_every_outcome_and_request_is_as_in_the_recording(tmp_path, server):
     assert ours["requests"] == recorded["requests"]
 
 
-@pytest.mark.parametrize("kind", [prefix + kind for kind in CONVERTERS for prefix in ("", "not-")])
+@pytest.mark.parametrize(
+    "kind", [prefix + kind for kind in (*CONVERTERS, "javascript", "python") for prefix in ("", "not-")]
+)
 def test_the_recording_has_a_pass_and_a_failure_for_each_converted_assertion(kind):
     rows = json.loads(parity.RECORDING.read_bytes())["outcomes"]
     assert {outcome for description, _, outcome in rows if description.split()[0] == kind} == {"pass", "fail"}

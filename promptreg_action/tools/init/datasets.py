@@ -43,6 +43,12 @@ class Dataset(NamedTuple):
                 columns |= {ours: f"{theirs}.{key}", **({"vars": theirs} if keys[1:] else {})}
         return columns
 
+    @property
+    def variables(self) -> list[str]:
+        """What a template could be filled from."""
+        nested = self.columns.get("vars")
+        return [*self.names, *(_as_object(self.rows[0][nested]) if nested else ())]
+
     def name_for(self, ours: str) -> str | None:
         own = (name for name in self.names if plain_name(name) == plain_name(ours))
         return next(own, None) or self.columns.get(ours)

@@ -39,7 +39,7 @@ class Pair(NamedTuple):
     @property
     def query_variable(self) -> str | None:
         """The template's name for the query, where that is not `query` or a column's."""
-        known = set(map(plain_name, self.dataset.names if self.dataset else ()))
+        known = set(map(plain_name, self.dataset.variables if self.dataset else ()))
         asked = plain_name((self.dataset and self.dataset.name_for("query")) or "query")
         if {"query", asked} & set(map(plain_name, self.prompt.variables)):
             return None

@@ -132,7 +132,9 @@ class _Pairing:
         suites = [suite for pair in pairs if (suite := self._suite(*pair))]
         for draft in (draft for draft in self.maker.drafts if id(draft) not in self._placed):
             source.omit(draft.test.place, "test", "its `prompts` or `providers` name none that is converted")
-        return suites
+        for idle in (suite for suite in suites if not suite.running_cases):
+            source.omit(idle.prompt.place, f"suite {idle.name}", "none of its cases has a check")
+        return [suite for suite in suites if suite.running_cases] or suites[:1]
 
     def _answerer(self, provider: ImportedProvider, prompt: ImportedPrompt) -> Answerer:
         if own_providers.is_server(provider):

@@ -1,0 +1,164 @@
+"""What `init` chooses to test, in repositories of several shapes."""
+
+import io
+import json
+
+import pytest
+import yaml
+from rigs import toy_model
+
+FASTAPI = """\
+from fastapi import FastAPI
+from shop.routes import chat
+api = FastAPI()
+api.include_router(chat.router, prefix="/v1")
+"""
+ROUTES = """\
+router = APIRouter()
+
+class Ask(BaseModel):
+    session_id: str
+    question: str = Field(..., max_length=99)
+    language: str = "en"
+
+@router.post("/chat")
+async def chat(ask: Ask):
+    return {"sources": [], "answer": run(ask.question)}
+
+@router.post("/chat/stream")
+async def stream(ask: Ask): ...
+"""
+FLASK = """\
+app = Flask(__name__)
+
+@app.route("/ask", methods=["POST"])
+def ask():
+    return jsonify({"reply": run(request.json.get("message"))})
+"""
+EXPRESS = """\
+app.post("/api/chat", async (req, res) => {
+  const { messages } = req.body;
+  res.json({ reply: await run(messages) });
+});
+app.listen(process.env.PORT);
+"""
+FUNCTION = """\
+import openai
+
+def route(message):
+    messages = [{"role": "system", "content": %r}, {"role": "user", "content": message}]
+    reply = openai.OpenAI().chat.completions.create(model="gpt-4o", messages=messages)
+    return reply.choices[0].message.content
+"""
+LOCAL = "http://127.0.0.1:{port}"
+
+
+def suite(project):
+    (only,) = yaml.safe_load(project.read("promptreg.yaml"))["suites"].values()
+    return only
+
+
+def init(project, files, *flags):
+    for path, text in files.items():
+        project.write(path, text)
+    return project.promptreg("init", *flags)
+
+
+@pytest.mark.parametrize(
+    ("files", "app"),
+    [
+        (
+            {"src/shop/main.py": FASTAPI, "src/shop/routes/chat.py": ROUTES},
+            [
+                "uvicorn shop.main:api --app-dir src --port {port}",
+                f"{LOCAL}/v1/chat",
+                {"question": "{{ query }}", "session_id": "{{ session }}"},
+                "$.answer",
+            ],
+        ),
+        (
+            {"web.py": FLASK},
+            [
+                "flask --app web.py:app run --port {port}",
+                f"{LOCAL}/ask",
+                {"message": "{{ query }}"},
+                "$.reply",
+            ],
+        ),
+        (
+            {"server.js": EXPRESS},
+            ["node server.js", f"{LOCAL}/api/chat", {"messages": "{{ messages }}"}, "$.reply"],
+        ),
+    ],
+    ids=["fastapi", "flask", "express"],
+)
+def test_server_becomes_an_app_suite(blank, files, app):
+    result = init(blank, files)
+    assert list(suite(blank)["app"].values()) == app
+    assert "Hello, what can you help me with?" in result.text and "tools run for real" in result.text
+
+
+def test_function_with_its_prompt_inside_is_gated_as_an_application(blank, server):
+    blank.write_cases(toy_model.cases())
+    init(blank, {"bot.py": FUNCTION % toy_model.BASELINE}, "--base-url", f"{server.url}/v1")
+    blank.write(".env", "OPENAI_API_KEY=none")
+    blank.write(".gitignore", ".env")
+    blank.commit()
+    blank.write("bot.py", FUNCTION % toy_model.FALSE_IMPROVEMENT)
+    assert blank.check().verdict == "false_improvement"
+
+
+def test_application_that_needs_a_database_gives_way_to_its_prompt(blank):
+    result = init(blank, {"web.py": FLASK, "requirements.txt": "psycopg", "prompt.txt": "Be brief."})
+    assert "it needs PostgreSQL, which promptreg cannot start" in result.text
+    assert (suite(blank)["prompt"], "--app web.py:/ask" in result.text) == ("prompt.txt", True)
+
+
+def test_when_unsure_it_lists_the_flags_or_asks(blank, monkeypatch):
+    code = (
+        "export const titlePrompt = `Write a short title.`;\nconst chatPrompt = 'You are a' + ' kind helper';"
+    )
+    result = init(blank, {"lib/prompts.ts": code})
+    assert (result.code, "--prompt lib/prompts.ts:chatPrompt" in result.text) == (2, True)
+    assert "is source code" in blank.promptreg("init", "--prompt", "lib/prompts.ts").text
+    terminal = io.StringIO("2\n")
+    terminal.isatty = lambda: True
+    monkeypatch.setattr("sys.stdin", terminal)
+    assert "system: You are a kind helper" in blank.promptreg("init", "--model", "gpt-4o").text
+
+
+def test_exported_prose_answers_are_compared_by_meaning(blank, server):
+    row = {
+        "inputs": {"question": "Q", "plan": "gold"},
+        "outputs": {"answer": "It takes five days to reach your bank."},
+    }
+    files = {"prompt.txt": "Plan: {{ plan }}", "evals/set.jsonl": json.dumps(row)}
+    init(blank, files, "--model", "toy", "--base-url", f"{server.url}/v1")
+    server.intercept = lambda call: "yes"
+    assert (
+        blank.check().case(blank.check().suite["cases"][0]["id"])["candidate"]["judged"][0]["check"]
+        == "same_meaning_as"
+    )
+    assert [message["content"] for message in server.calls[0].body["messages"]] == ["Plan: gold", "Q"]
+
+
+def test_queries_with_prose_answers_get_no_worse(blank, server):
+    server.intercept = lambda call: "A whole sentence, which may be reworded."
+    init(
+        blank,
+        {"skills/a/SKILL.md": "Use {{this}}.", "q.txt": "a\nb"},
+        "--queries",
+        "q.txt",
+        "--model",
+        "toy",
+        "--provider",
+        "openai",
+        "--base-url",
+        f"{server.url}/v1",
+    )
+    assert suite(blank)["no_worse"] and blank.check().suite["overall"]["total"] == 2
+
+
+def test_another_makers_model_is_not_sent_to_openai_in_silence(blank):
+    files = {"prompt.txt": "Be brief.", "models.ts": 'const DEFAULT_MODEL = "google/gemini-2.5-flash";'}
+    assert "set the model's `base_url`" in init(blank, files).text
