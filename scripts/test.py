@@ -79,6 +79,17 @@ def install_frameworks(environment: dict[str, str]) -> str:
     return str(folder)
 
 
+def install_browser(python: str) -> str:
+    """Gives its path, or nothing for Playwright's own build."""
+    if not shutil.which("chromium") and shutil.which("apt-get") and os.geteuid() == 0:
+        print("Installing chromium with apt-get ...", flush=True)
+        for words in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
+            subprocess.run(["apt-get", "--quiet", *words], check=True, stdout=subprocess.DEVNULL)
+    if not (path := shutil.which("chromium")):
+        subprocess.run([python, "-m", "playwright", "install", "chromium"], check=True)
+    return path or ""
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     choice = parser.add_mutually_exclusive_group()
@@ -100,6 +111,7 @@ def main() -> int:
         environment["PATH"] += f"{os.pathsep}{install_programs('programs', CONDA_PACKAGES)}"
         environment["PROMPTREG_TEST_OPENAPI"] = fetch_github_description(environment)
         environment["PROMPTREG_TEST_FRAMEWORKS"] = install_frameworks(environment)
+        environment["PROMPTREG_TEST_CHROMIUM"] = install_browser(python)
         environment["PROMPTREG_TEST_ALL"] = "1"
     elif not for_pytest:
         for_pytest = ["-m", QUICK]

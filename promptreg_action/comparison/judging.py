@@ -135,6 +135,8 @@ def _inputs(comparison: Comparison, index: int) -> Inputs:
     earlier = {**baseline.variant.settings.vars, **baseline.tasks[index].case.variables} if baseline else {}
     variables = {**earlier, **comparison.reference.settings.vars, **case.variables}
     query, own = case.file_texts.get("query", case.query), case.vars if case.query_name else {}
+    if case.file_texts and not case.query_name:  # the query then lists the variables
+        query = "\n".join(f"{name}: {value}" for name, value in case.with_files_read(case.vars).items())
     return Inputs(query, case.history, case.with_files_read(own), case.with_files_read(variables))
 
 

@@ -162,3 +162,14 @@ def test_queries_with_prose_answers_get_no_worse(blank, server):
 def test_another_makers_model_is_not_sent_to_openai_in_silence(blank):
     files = {"prompt.txt": "Be brief.", "models.ts": 'const DEFAULT_MODEL = "google/gemini-2.5-flash";'}
     assert "set the model's `base_url`" in init(blank, files).text
+
+
+def test_a_setting_at_the_end_of_a_prompt_is_not_taken_for_the_query(blank):
+    result = init(blank, {"prompts.py": 'SYSTEM = "You are a helper. Time: {system_time}"'})
+    assert ("query_as" in suite(blank), "Give a value to system_time" in result.text) == (False, True)
+
+
+def test_drafts_hold_the_variables_that_still_need_a_value(blank, server):
+    files = {"prompt.txt": "You work at {{ bank }} today.", "q.txt": "a"}
+    init(blank, files, "--queries", "q.txt", "--model", "toy", "--base-url", f"{server.url}/v1")
+    assert yaml.safe_load(blank.read("golden/main/drafts.yaml"))[0]["vars"] == {"bank": ""}

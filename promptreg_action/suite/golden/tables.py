@@ -134,8 +134,10 @@ def _with_nested_cells(rows: Sequence[Row], columns: Columns, path: str) -> Sequ
         return rows
     kept = [number for number in range(len(names)) if number not in dict(paths)]
 
-    def nested(cell: str, rest: str, line: int) -> str:
-        value = at_path(_parsed(rest, cell, Place(path, line)), rest) if cell.strip() else None
+    def nested(number: int, cell: str, rest: str, line: int) -> str:
+        value = (
+            at_path(_parsed(header.cells[number], cell, Place(path, line)), rest) if cell.strip() else None
+        )
         return "" if value is ABSENT or value is None else as_text(value) or readable_json(value)
 
     flat = [
@@ -143,7 +145,7 @@ def _with_nested_cells(rows: Sequence[Row], columns: Columns, path: str) -> Sequ
     ]
     for line, written in rows[rows.index(header) + 1 :]:
         cells = [*written, *[""] * len(names)]
-        inner = (nested(cells[number], rest, line) for number, rest in paths)
+        inner = (nested(number, cells[number], rest, line) for number, rest in paths)
         flat.append(Row(line, [*(cells[n] for n in kept), *inner, *written[len(names) :]]))
     return flat
 

@@ -4,6 +4,7 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from promptreg_action.change.paths import relative_to
 from promptreg_action.suite.files import Files
@@ -31,8 +32,10 @@ _SERVICES = {
 _OTHER_CLIENTS = (
     r"Azure(Chat)?OpenAI\(|google\.(generativeai|genai)|from google import genai|@google/gen"
     r"|google_genai|import ollama|from ollama|langchain_(ollama|groq)|from groq|bedrock-runtime"
-    r"|@ai-sdk/(gateway|google|groq|xai)|base_?url[\"']? ?[=:] ?[\"']http"
+    r"|@ai-sdk/(gateway|google|groq|xai)|base_?url[\"']? ?[=:]"
 )
+_ROUTABLE = re.compile("(OPENAI|ANTHROPIC)_BASE_URL")
+_VENDOR = re.compile("(?i)openai|anthropic|gemini|genai|generativeai|ollama|groq|bedrock|ai-sdk")
 _RUNS_ON_IMPORT = re.compile(r"(?m)^(import (streamlit|gradio|chainlit)|while |\w+ = input\()")
 
 
@@ -44,6 +47,8 @@ def find_applications(files: Files, folder: str) -> list[FoundApp]:
 
 def _functions(files: Files, folder: str) -> Iterator[FoundApp]:
     for path in source_files(files, _SCRIPT_CALLS, "*.py", "*.ts", "*.js", "*.mjs"):
+        if re.search(r"(^|/)tools?[./]", path):  # which the model calls, and not the user
+            continue
         text = text_of(files, path)
         names = _python_functions(files, path) if path.endswith(".py") else _script_functions(text)
         obstacles = ("its file starts a user interface when it is imported",) * bool(
@@ -83,5 +88,8 @@ def _obstacles(files: Files, address: str) -> Iterator[str]:
         yield f"it needs {' and '.join(services)}, which promptreg cannot start"
     root = max(map(posixpath.dirname, own), key=len, default="")
     globs = (posixpath.join(root, f"*.{suffix}") for suffix in ("py", "ts", "js", "mjs"))
-    for path in source_files(files, _OTHER_CLIENTS, *globs)[:1]:
+    others = (
+        p for p in source_files(files, _OTHER_CLIENTS, *globs) if not _ROUTABLE.search(text_of(files, p))
+    )
+    for path in islice((path for path in others if _VENDOR.search(text_of(files, path))), 1):
         yield f"{path} seems to call a model without reading OPENAI_BASE_URL or ANTHROPIC_BASE_URL"

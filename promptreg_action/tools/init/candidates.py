@@ -47,6 +47,6 @@ def text_of(files: Files, path: str) -> str:
 
 def telling_words(name: str) -> list[str]:
     """Those of a path or a key that say what it is for, the most particular first."""
-    parts = reversed(re.split("[/:]", name.casefold()))
+    parts = reversed(re.split("[/:]", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
     words = (word for part in parts for word in re.findall(r"[^\W\d_]{3,}", part))
     return [word for word in words if not _COMMON_WORD.fullmatch(word)]

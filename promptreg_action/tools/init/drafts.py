@@ -11,6 +11,7 @@ from promptreg_action.comparison.sampling import Sampler
 from promptreg_action.errors import UserError
 from promptreg_action.records import Answer
 from promptreg_action.tools.init.datasets import are_labels
+from promptreg_action.values import plain
 
 LONGEST_LABEL = 40
 SAMPLE_QUERY = "Hello, what can you help me with?"
@@ -53,7 +54,7 @@ def from_answers(sampler: Sampler) -> list[dict[str, Any]]:
         {
             **({"category": label} if are_labels(labels) else {}),
             **{
-                key: comparison.cases[n].written[key]
+                key: plain(comparison.cases[n].written[key])
                 for key in ("query", "vars")
                 if key in comparison.cases[n].written
             },

@@ -13,6 +13,7 @@ _NAMES = re.compile(
     r"""(?i)\b\w*model(?:_?name|_?id)?["']?\s*(?::\s*str\s*=|[:=]|,|\|\||\?\?)\s*["']([\w./:-]*\d[\w./:-]*)["']"""
     r"""|\b(?:openai|anthropic)(?:\.\w+)?\(["']([\w.-]+)["']"""
 )
+_QUOTED_NAME = re.compile(r"""["'](?:\w+[:/])?((?:gpt|claude)-[\w.-]*\d[\w.-]*)["']""")
 _IN_ENVIRONMENT = re.compile(r"""(?m)^\w*MODEL(?:_NAME)?=["']?([\w./:-]*\d[\w./:-]*)""")
 _NOT_FOR_CHAT = re.compile("(?i)embed|whisper|tts|dall|rerank|moderation|image|minilm")
 _LOOPBACK = re.compile(r"""(?i)base_?url\s*[:=]\s*["'](http://(?:localhost|127\.0\.0\.1)[\w:/.-]*)["']""")
@@ -32,7 +33,7 @@ def guess_model(files: Files, near: str) -> dict[str, Any]:
     stated = [name for path in examples for name in _IN_ENVIRONMENT.findall(text_of(files, path))]
     used = Counter(first or second for first, second in _NAMES.findall(code))
     defaults = re.findall(r"""DEFAULT\w*MODEL\w* *= *["']([\w./:-]+)""", code)
-    names = (*stated, *defaults, *(name for name, _ in used.most_common()))
+    names = (*stated, *defaults, *(name for name, _ in used.most_common()), *_QUOTED_NAME.findall(code))
     name = next((name for name in names if not _NOT_FOR_CHAT.search(name)), "")
     name = re.sub("^(openai|anthropic)[:/]", "", name)
     is_anthropic = name.startswith("claude") or (

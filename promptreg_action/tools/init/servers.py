@@ -86,7 +86,7 @@ def _answer(keys: Iterable[str]) -> str | None:
 def _python_routes(files: Files, folder: str) -> Iterator[FoundApp]:
     starts = {
         path: _start(files, path, folder)
-        for path in source_files(files, r"= *(fastapi\.)?(FastAPI|Flask)\(", "*.py")
+        for path in source_files(files, r"= *(fastapi\.)?(FastAPI|Flask|Quart)\(", "*.py")
     }
     for path in source_files(files, r"^ *@\w+\.(post|route)\(", "*.py") if starts else ():
         main = max(starts, key=lambda other: len(posixpath.commonprefix([path, other])))
@@ -98,16 +98,24 @@ def _python_routes(files: Files, folder: str) -> Iterator[FoundApp]:
             for route in filter(None, (_ROUTE.match(ast.unparse(each)) for each in node.decorator_list)):
                 is_chatkit = "chatkit" in text and ".process(" in ast.unparse(node)
                 exchange = _CHATKIT if is_chatkit else _python_exchange(files, node)
-                yield from _found(path, prefix + (route[1] or route[2]), starts[main], exchange)
+                forms = re.findall(r"(\w+): [^:]*Form\(", ast.unparse(node.args))
+                exchange = {"body": _body(forms)} if forms else exchange
+                for each in _found(path, prefix + (route[1] or route[2]), starts[main], exchange):
+                    yield (
+                        each._replace(obstacles=("it takes a form, and promptreg sends JSON",))
+                        if forms
+                        else each
+                    )
 
 
 def _start(files: Files, path: str, folder: str) -> str:
     text = text_of(files, path)
-    made = re.search(r"(?m)^( *)(\w+)(?:: *\w+)? *= *(?:fastapi\.)?(FastAPI|Flask)\(", text)
+    made = re.search(r"(?m)^( *)(\w+)(?:: *\w+)? *= *(?:fastapi\.)?(FastAPI|Flask|Quart)\(", text)
     factories = re.findall(r"(?m)^def (\w+)", text[: made.start()]) if made and made[1] else []
     name = factories[-1] if factories else made[2] if made else "app"
-    if made and made[3] == "Flask":
-        return f"flask --app {shlex.quote(f'{relative_to(folder, path)}:{name}')} run --port {{port}}"
+    if made and made[3] != "FastAPI":
+        application = shlex.quote(f"{relative_to(folder, path)}:{name}")
+        return f"{made[3].lower()} --app {application} run --port {{port}}"
     # The module is imported from the folder that its own imports start in.
     *folders, module = path.removesuffix(".py").removesuffix("/__init__").split("/")
     roots = [
@@ -125,7 +133,7 @@ def _python_exchange(files: Files, handler: _Function) -> dict[str, Any]:
     source = ast.unparse(handler)
     models = (_fields(files, ast.unparse(each.annotation)) for each in handler.args.args if each.annotation)
     bodies = (_body(fields, [name for name in fields if fields[name]]) for fields in models)
-    read = re.findall(r"(?:json|data|body|payload|json\(\))(?:\.get\(|\[)'(\w+)'", source)
+    read = re.findall(r"(?:json|data|body|payload|json\(\)\)?)(?:\.get\(|\[)'(\w+)'", source)
     body = next(filter(None, bodies), None) or _body(read)
     keys = re.findall(r"'(\w+)':|(\w+)=", "".join(re.findall(r"return (?!.*'error').*", source)))
     return {"body": body, "answer": _answer(quoted or named for quoted, named in keys if named != "content")}

@@ -46,7 +46,8 @@ class Pair(NamedTuple):
         unknown = [name for name in self.prompt.variables if plain_name(name) not in known]
         # A name such as `bank`, in the middle of a sentence, is no place for the user's words.
         stands_alone = rf"(?m)(^|[:>]) *\W?\{{+ *{''.join(unknown)} *\}}+\W? *(<|$)"
-        if len(unknown) == 1 and re.search(stands_alone, self.prompt.text):
+        is_a_setting = re.search("(?i)time|date|today|context|language|history", "".join(unknown))
+        if len(unknown) == 1 and not is_a_setting and re.search(stands_alone, self.prompt.text):
             return unknown[0]
         return next(filter(_QUERY_WORDS.search, reversed(unknown)), None)
 

@@ -53,7 +53,7 @@ def records_in(file: Path) -> Iterator[Any]:
 
 
 def _has_a_record_on_each_line(start: bytes, suffix: str) -> bool:
-    if suffix in (".jsonl", ".ndjson") and not re.match(rb"\{\s*\n", start):
+    if suffix in (".jsonl", ".ndjson") and not re.match(rb"[{\[]\s*\n", start):
         return True
     return bool(re.match(rb"\{[^\n]*\}\s*\n\s*\{", start)) or not start.startswith((b"{", b"["))
 
@@ -105,11 +105,11 @@ def _rows(stream: IO[bytes]) -> Iterator[Any]:
     csv.field_size_limit(LARGEST_RECORD)
     with io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape", newline="") as text:
         try:
-            for row in csv.DictReader(text):
-                yield (
-                    Unreadable("not UTF-8")
-                    if re.search("[\udc80-\udcff]", "".join(map(str, row.values())))
-                    else row
-                )
+            first = text.readline(_START)
+            dialect: Any = {"delimiter": max(",;\t", key=first.count), "skipinitialspace": True}
+            names = [name.strip().lower() for name in next(csv.reader([first], **dialect), [])]
+            for cells in filter(lambda cells: "".join(cells).strip(), csv.reader(text, **dialect)):
+                is_damaged = re.search("[\udc80-\udcff]", "".join(cells))
+                yield Unreadable("not UTF-8") if is_damaged else dict(zip(names, cells, strict=False))
         except csv.Error:
             yield Unreadable("the CSV breaks off, and nothing after that was read")
