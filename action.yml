@@ -35,6 +35,9 @@ inputs:
   allow-missing-key:
     description: Let the job pass where a suite is not evaluated for want of its API key.
     default: "false"
+  upload-report:
+    description: On github.com, upload the HTML report as an artifact. It holds every query and answer.
+    default: "true"
   shard:
     description: As `2/4`. Only gather that share of the answers into `answers`, and publish nothing.
     default: ""
@@ -61,6 +64,9 @@ outputs:
   json-report:
     description: Path of the full report in JSON.
     value: ${{ steps.gate.outputs.json-report }}
+  html-report:
+    description: Path of the full report as one HTML page.
+    value: ${{ steps.gate.outputs.html-report }}
 
 runs:
   using: composite
@@ -114,6 +120,19 @@ runs:
         ANSWERS: ${{ inputs.answers }}
         NO_BLAME: ${{ inputs.blame == 'false' && 'yes' || '' }}
         ALLOW_MISSING_KEY: ${{ inputs.allow-missing-key }}
+        PROMPTREG_UPLOADS_PAGE: ${{ inputs.upload-report == 'true' && github.server_url == 'https://github.com' }}
+
+    # Gitea and GitHub Enterprise Server do not take this version's uploads.
+    - name: Upload the HTML report
+      if: >-
+        always() && inputs.upload-report == 'true' && github.server_url == 'https://github.com'
+        && steps.gate.outputs.html-report && steps.gate.outputs.verdict != 'skipped'
+      continue-on-error: true
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        path: ${{ steps.gate.outputs.html-report }}
+        archive: false
+        overwrite: true
 
     - name: Save the answers
       if: always() && steps.install.outputs.cache-key && steps.gate.outputs.cache != 'unchanged'

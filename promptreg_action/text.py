@@ -26,15 +26,6 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 
-def clip_pair(first: str, second: str, limit: int) -> tuple[str, str]:
-    """Clips two answers so that the place where they differ stays in view."""
-    shared = next((i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), None)
-    shared = min(len(first), len(second)) if shared is None else shared
-    if max(len(first), len(second)) > limit and shared > limit // 2 and first != second:
-        first, second = (f"...{text[shared - limit // 4 :]}" for text in (first, second))
-    return clip(first, limit), clip(second, limit)
-
-
 def edit_distances(first: Sequence[Any], second: Sequence[Any], *, start_anywhere: bool = False) -> list[int]:
     """From `first` to each prefix of `second`."""
     distances = [0] * (len(second) + 1) if start_anywhere else list(range(len(second) + 1))

@@ -1,7 +1,7 @@
 """Puts an answer through a case's checks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from promptreg_action.checks.base import Status
@@ -30,6 +30,7 @@ class Outcome:
     failed: tuple[FailedCheck, ...] = ()
     error: str | None = None
     judged: tuple[Judgement, ...] = ()
+    failed_at: tuple[int, ...] = field(default=(), compare=False)  # among the case's checks
 
     @property
     def is_overruled(self) -> bool:
@@ -99,14 +100,16 @@ def grade(
 
 
 def _outcome(reply: Reply, case: Case) -> Outcome:
-    failed = []
-    for check in case.checks:
+    failed = {}
+    for number, check in enumerate(case.checks):
         status, reason = check.grade(reply)
         if status == "error":
             return Outcome("error", reply.answer, error=f"a check could not be made: {reason}")
         if reason:
-            failed.append(FailedCheck(check.name, reason))
-    return Outcome("fail" if failed else "pass", reply.answer, tuple(failed))
+            failed[number] = FailedCheck(check.name, reason)
+    return Outcome(
+        "fail" if failed else "pass", reply.answer, tuple(failed.values()), failed_at=tuple(failed)
+    )
 
 
 def _failed(answer: Answer, name: str, reason: str) -> Outcome:

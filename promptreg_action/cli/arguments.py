@@ -62,6 +62,11 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     blame.add_argument(
         "--format", choices=(*FORMATS, "patch"), default="terminal", help="what goes to stdout"
     )
+    for sub in (check, blame):
+        sub.add_argument(
+            "-v", "--verbose", action="store_true", help="print every broken case, and the statistics"
+        )
+    command("view", "open the last run in a browser, with every answer", "", has_suites=False)
     check.add_argument("--all", action="store_true", help="also run suites in which nothing changed")
 
     compare = command(
@@ -168,8 +173,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     arguments = parser.parse_args(argv)
     if getattr(arguments, "head", None) is not None and arguments.base is None:
         commands.choices[arguments.command].error("--head needs --base")
-    if getattr(arguments, "dry_run", False) and arguments.format == "junit":
-        parser.error("--dry-run has no junit format")
+    if getattr(arguments, "dry_run", False) and arguments.format in ("junit", "html"):
+        parser.error(f"--dry-run has no {arguments.format} format")
     if getattr(arguments, "dry_run", False) and arguments.offline:
         parser.error("--offline makes no call, so --dry-run has none to count")
     if arguments.shard and (arguments.offline or getattr(arguments, "dry_run", False)):
@@ -258,7 +263,10 @@ def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) ->
 def _add_coverage_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     coverage = command("coverage", "show which instructions of the prompt no case tests", "", "--dry-run")
     coverage.add_argument(
-        "--format", choices=("terminal", "markdown", "json"), default="terminal", help="what goes to stdout"
+        "--format",
+        choices=("terminal", "markdown", "json", "html"),
+        default="terminal",
+        help="what goes to stdout",
     )
     coverage.add_argument("--dry-run", action="store_true", help="estimate the calls, and make none")
     suggest = command("suggest", "draft cases for the instructions that no case tests", "")

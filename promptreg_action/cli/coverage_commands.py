@@ -17,7 +17,8 @@ def coverage(work: Workspace, arguments: Namespace) -> int:
         closing = Phrase("Dry run: nothing was sent.")
         return output.write_lines([*lines, closing], {"dry_run": True, "suites": suites}, arguments.format)
     found = covering.coverage(work, arguments.calls, partial(_consent, arguments))
-    return output.write(found, arguments.format, "coverage")
+    output.present(work, found, arguments.format, "coverage")
+    return 0
 
 
 def suggest(work: Workspace, arguments: Namespace) -> int:

@@ -4,6 +4,7 @@ import os
 import sys
 import traceback
 from argparse import Namespace
+from dataclasses import replace
 
 from promptreg_action.app.github import gather_shard, judge
 from promptreg_action.app.workspace import Workspace
@@ -31,7 +32,8 @@ def github(work: Workspace, arguments: Namespace) -> int:
     with commands_stopped():
         result = _result(work, job, arguments)
         if isinstance(result, Judged):
-            output.write(result.report, "terminal")
+            invocation = replace(result.report.invocation, verbose=True)  # a log has room
+            output.write(replace(result.report, invocation=invocation), "terminal")
         else:
             complain(result.error)
     publish(job, result, Channels(arguments.comment, arguments.status, arguments.check_run))

@@ -19,7 +19,7 @@ from promptreg_action.text import visible
 # The module of each command. Only that one is imported: `check` runs on every commit.
 _MODULES = {
     **dict.fromkeys(
-        ("check", "blame", "compare", "history", "accept", "record", "calibrate"), "verdict_commands"
+        ("check", "blame", "compare", "history", "accept", "record", "calibrate", "view"), "verdict_commands"
     ),
     **dict.fromkeys(
         ("init", "convert", "add", "schema", "lint", "noise", "render", "cache"), "file_commands"

@@ -2,13 +2,15 @@
 
 import sys
 from argparse import Namespace
+from dataclasses import replace
 
 from promptreg_action.app import check as checking
 from promptreg_action.app.check import Revisions
 from promptreg_action.app.workspace import Workspace
 from promptreg_action.cli import output
 from promptreg_action.errors import UserError
-from promptreg_action.report.model import BlameEffort
+from promptreg_action.phrase import Phrase
+from promptreg_action.report.model import BlameEffort, Report
 from promptreg_action.verdict.verdicts import Verdict, worst
 
 
@@ -28,15 +30,21 @@ def check(work: Workspace, arguments: Namespace) -> int:
     report = checking.check(
         work, revisions, everything=everything, blame=effort, shard_answers=arguments.answers
     )
-    output.write(report, arguments.format)
+    _present(work, report, arguments)
     return report.verdict.exit_code
+
+
+def _present(work: Workspace, report: Report, arguments: Namespace) -> None:
+    invocation = replace(report.invocation, verbose=arguments.verbose)
+    output.present(work, replace(report, invocation=invocation), arguments.format)
 
 
 def blame(work: Workspace, arguments: Namespace) -> int:
     revisions = Revisions(arguments.staged, arguments.base, arguments.head)
     report = checking.check(work, revisions, blame=BlameEffort(is_deep=True, calls=arguments.calls))
     if arguments.format != "patch":
-        return output.write(report, arguments.format)
+        _present(work, report, arguments)
+        return 0
     if not (patches := dict.fromkeys(suite.patch for suite in report.suites if suite.patch)):
         raise UserError(
             "there is no repair that passes the gate", "Run it without `--format patch` to see why."
@@ -55,15 +63,30 @@ def compare(work: Workspace, arguments: Namespace) -> int:
         chosen = versions(work, arguments.revisions, arguments.prompts)
     if arguments.dry_run:
         return output.write(chosen.forecasts(work), arguments.format, "dry_run")
-    output.write(reports := chosen.reports(work), arguments.format, "comparison")
+    output.present(work, reports := chosen.reports(work), arguments.format, "comparison")
     return worst(report.verdict for report in reports).exit_code
 
 
 def history(work: Workspace, arguments: Namespace) -> int:
     from promptreg_action.app.compare import history, history_forecasts
 
-    use_case, kind = (history_forecasts, "dry_run") if arguments.dry_run else (history, "history")
-    return output.write(use_case(work, arguments.revision, arguments.max_count), arguments.format, kind)
+    if arguments.dry_run:
+        return output.write(
+            history_forecasts(work, arguments.revision, arguments.max_count), arguments.format, "dry_run"
+        )
+    output.present(work, history(work, arguments.revision, arguments.max_count), arguments.format, "history")
+    return 0
+
+
+def view(work: Workspace, arguments: Namespace) -> int:
+    import webbrowser
+
+    from promptreg_action.app.last_run import last_page
+
+    address = last_page(work).as_uri()
+    output.say([Phrase("The page of the last run: {}", address)])
+    webbrowser.open(address)
+    return 0
 
 
 def calibrate(work: Workspace, arguments: Namespace) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from promptreg_action.api_keys import keys_in
 from promptreg_action.checks.cases import Case
@@ -22,12 +22,16 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.providers.dotenv_files import dotenv_files
 from promptreg_action.report.model import SuiteReport
 from promptreg_action.suite.config import Suite
+from promptreg_action.suite.files import decode
 from promptreg_action.suite.judged_cases import check_judged_cases
 from promptreg_action.suite.policy import checked_policy
 from promptreg_action.suite.prompts.unsent import same_request_for_all, unfilled
 from promptreg_action.verdict.acceptance import Acceptance
 from promptreg_action.verdict.policy import Policy
 from promptreg_action.verdict.verdicts import Verdict
+
+MOST_FILES_COMPARED = 50
+LARGEST_FILE_SHOWN = 300_000
 
 
 @dataclass(frozen=True)
@@ -142,6 +146,24 @@ class Comparison:
             ]
         differing = (number for number, lines in enumerate(zip_longest(*texts), 1) if lines[0] != lines[-1])
         return paths[0], max(1, min(next(differing, 1), len(texts[0])))
+
+    def edited_files(self) -> list[tuple[str, str, str]]:
+        """The texts that differ between the sides and shape the answers, without their secrets."""
+        if not self.baseline:
+            return []
+        new, old = self.variants
+        others = sorted({*new.files.opened, *old.files.opened, *self.files_in_scope} - {old.prompt_path})
+        paths = dict.fromkeys([new.prompt_path, *others, new.origin.config_path])
+        found: list[tuple[str, str, str]] = []
+        for path in islice(paths, MOST_FILES_COMPARED):
+            sides = (old.snapshot, old.prompt_path if path == new.prompt_path else path), (new.snapshot, path)
+            with suppress(UserError):  # too large, or not text
+                if len({snapshot.fingerprint(own) for snapshot, own in sides}) > 1:
+                    before, after = (
+                        decode(files.read(own, LARGEST_FILE_SHOWN) or b"", own) for files, own in sides
+                    )
+                    found.append((path, self.redactor.text(before), self.redactor.text(after)))
+        return found
 
     def not_evaluated(self, reason: UserError) -> SuiteReport:
         path = self.candidate.variant.prompt_path

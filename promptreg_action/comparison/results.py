@@ -107,6 +107,8 @@ def suite_report(
         loosenings_wait=comparison.loosenings_wait,
         edits=_edits(sampler, on_new),
         is_deterministic=comparison.is_deterministic,
+        edited_files=comparison.edited_files,
+        redact=comparison.redactor.value,
         prices=(baseline and baseline.variant.prices(candidate), candidate.model.prices),
     )
 

@@ -17,7 +17,7 @@ from promptreg_action.engine.cache import Cache
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase, listed
-from promptreg_action.report.model import SuiteReport
+from promptreg_action.report.model import PolicyChange, SuiteReport
 from promptreg_action.suite.acceptances import new_acceptances
 from promptreg_action.suite.config import Origin, Suite, choose_suites, load_suite, load_suites
 from promptreg_action.suite.policy import policy_of
@@ -139,7 +139,7 @@ def _with_earlier_judge(comparison: Comparison, earlier: Variant, cache: Cache) 
         if old and comparison.is_judged and (texts := old.prompts.texts):
             if new and texts == new.prompts.texts and cache.are_alike(old.responder, new.responder):
                 return comparison
-            loosening = Phrase(f"The judge was {'changed' if new else 'removed'}.")
+            loosening = PolicyChange("The judge was changed.") if new else Phrase("The judge was removed.")
             return replace(comparison, judge=old, loosenings=(*comparison.loosenings, loosening))
     return comparison
 

@@ -9,6 +9,7 @@ from promptreg_action.checks.base import Check
 from promptreg_action.checks.cases import Case
 from promptreg_action.comparison.case_matching import Renames, match_cases
 from promptreg_action.phrase import Phrase, count, listed
+from promptreg_action.report.model import PolicyChange
 
 _ALL_MUST_HOLD = ("expected_schema_keys", "expected_patterns", "must_not_contain")
 
@@ -47,7 +48,9 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
     pairs += [(replace(forwards.undo(old), category=names[old.category]), old) for old in deleted]
 
     loosenings = [
-        Phrase(f"{{}} {what}: {{}}.", count(len(which), "case"), listed(which))
+        (PolicyChange if which is moved else Phrase)(
+            f"{{}} {what}: {{}}.", count(len(which), "case"), listed(which)
+        )
         for what, which in (
             ("removed from the golden set", [old.name for old in deleted]),
             ("moved to another category", moved),

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.phrase import Phrase, listed, share
+from promptreg_action.report.model import PolicyChange
 from promptreg_action.verdict.policy import Policy
 from promptreg_action.verdict.verdicts import OVERALL
 
@@ -55,14 +56,18 @@ def stricter_policy(
     switches = {}
     for key, strict in (*_SWITCHES, ("confirm", old.confirm)):  # switching `confirm` would be a second roll
         if getattr(old, key) == strict != getattr(new, key):
-            found.append(Phrase(f"{key} switched {'off' if strict else 'on'}."))
+            found.append(
+                (PolicyChange if key == "confirm" else Phrase)(f"{key} switched {'off' if strict else 'on'}.")
+            )
             switches[key] = strict
     if new.repeat < old.repeat:
         found.append(Phrase("repeat lowered from {} to {}.", old.repeat, new.repeat))
     if new.min_broken > old.min_broken:
         found.append(Phrase("min_broken raised from {} to {}.", old.min_broken, new.min_broken))
     if old.no_worse and old.no_worse != new.no_worse:
-        found.append(Phrase(f"no_worse was {'reworded' if new.no_worse else 'removed'}."))
+        found.append(
+            PolicyChange("no_worse was reworded.") if new.no_worse else Phrase("no_worse was removed.")
+        )
     max_increase = dict(new.max_increase)
     for name, most in old.max_increase.items():
         if name not in max_increase:

@@ -10,7 +10,7 @@ from promptreg_action.forges.api import Api
 from promptreg_action.forges.job import ActionsJob
 from promptreg_action.forges.results import Judged, Result
 
-MOST_BYTES = 64_000  # GitHub takes 65,536, and the marker and one more line go with it
+MOST_BYTES = 64_000  # GitHub takes 65,536, and the marker and two more lines go with it
 
 
 class Marker(NamedTuple):
@@ -64,8 +64,16 @@ def _is_superseded(api: Api, job: ActionsJob, earlier: Marker) -> bool:
     return earlier.run > job.run_id and (not pull or earlier.head == job.head)
 
 
+def page_link(job: ActionsJob, result: Result) -> str:
+    """The action's next step uploads the page, and says so beforehand."""
+    is_uploaded = job.variables.get("PROMPTREG_UPLOADS_PAGE") == "true"
+    if not (is_uploaded and isinstance(result, Judged) and result.concerns_the_change):
+        return ""
+    return f"\n[Read every answer side by side]({job.run_url}#artifacts), in the run's HTML report.\n"
+
+
 def _text(job: ActionsJob, result: Result, earlier: Marker) -> str:
-    report = result.markdown(MOST_BYTES, job.summary_link)
+    report = result.markdown(MOST_BYTES, job.summary_link) + page_link(job, result)
     if not isinstance(result, Judged):
         return f"{report}\n<sub>At `{job.head[:7]}`.</sub>\n"
     if not result.concerns_the_change:

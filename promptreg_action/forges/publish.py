@@ -4,11 +4,12 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from promptreg_action.digest import digest
 from promptreg_action.forges import comment, runner, statuses
 from promptreg_action.forges.api import Api
 from promptreg_action.forges.job import ActionsJob
 from promptreg_action.forges.results import Judged, Result
-from promptreg_action.report import json_report, markdown
+from promptreg_action.report import html, json_report, markdown
 
 SUMMARY_BYTES = 1_000_000
 CHECK_RUN_BYTES = 65_000
@@ -22,7 +23,7 @@ class Channels(NamedTuple):
 
 def publish(job: ActionsJob, result: Result, channels: Channels) -> None:
     rest = "The full report is in the file that the action's `markdown-report` output names."
-    runner.add_summary(job, result.markdown(SUMMARY_BYTES, rest))
+    runner.add_summary(job, result.markdown(SUMMARY_BYTES, rest) + comment.page_link(job, result))
     outputs = {"verdict": result.verdict, "blocked": str(result.exit_code != 0).lower()}
     runner.set_outputs(
         job, {**outputs, **(_report_outputs(job, result) if isinstance(result, Judged) else {})}
@@ -46,7 +47,11 @@ def _report_outputs(job: ActionsJob, result: Judged) -> dict[str, object]:
     folder = Path(tempfile.mkdtemp(prefix="promptreg-report-", dir=job.variables.get("RUNNER_TEMP") or None))
     (folder / "report.md").write_text(markdown.render(result.report), encoding="utf-8")
     (folder / "report.json").write_text(json_report.render(result.report), encoding="utf-8")
+    # Its name is the artifact's, which must differ between the configs of one run.
+    page = folder / f"promptreg-{digest(job.config)[:6]}.html"
+    page.write_text(html.render(result.report), encoding="utf-8")
     return {
+        "html-report": page,
         "baseline-score": result.score("before"),
         "candidate-score": result.score("after"),
         "markdown-report": folder / "report.md",

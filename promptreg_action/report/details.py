@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import NamedTuple
 
 from promptreg_action.checks.calls import calls_in, show_calls
 from promptreg_action.checks.grading import Outcome
@@ -12,24 +11,15 @@ from promptreg_action.checks.tool_use import ExpectedCalls
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.records import Calls
 from promptreg_action.report.evidence import sampling_remarks, size_remarks
+from promptreg_action.report.excerpts import excerpts
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.preferences import too_small_remarks
 from promptreg_action.report.traces import describe_divergence, divergences_of, trace_remarks
-from promptreg_action.text import clip, clip_pair
+from promptreg_action.text import clip
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.results import CaseResult
-from promptreg_action.verdict.verdicts import Verdict
 
 MOST_ERRORS_SHOWN = 3
-_ADVICE_ON_KEYS = (
-    "Pass the key to the action in its env. A pull request from a fork or from Dependabot gets no secrets; "
-    "promptreg's docs/github.md has a workflow for each."
-)
-
-
-class NextStep(NamedTuple):
-    advice: Phrase
-    command: str | None = None
 
 
 def cases_to_see(decision: Decision) -> tuple[str, list[CaseResult]]:
@@ -58,11 +48,12 @@ def case_title(result: CaseResult, decision: Decision) -> Phrase:
     return Phrase(f"{{}} ({{}}{marks})", result.case.name, result.case.category)
 
 
-def case_lines(result: CaseResult, limit: int) -> list[tuple[str, Phrase]]:
+def case_lines(result: CaseResult, limit: int, *, with_trace: bool = True) -> list[tuple[str, Phrase]]:
     # Of repeated samples, those that show the break.
     after = max(result.candidate[: result.first_samples], key=lambda outcome: outcome.status == "fail")
     before = max(result.baseline[: result.first_samples], key=lambda o: o.status == "pass", default=None)
-    old, new = clip_pair(_text(before, result), _text(after, result), limit)
+    failed = [check for number, check in enumerate(result.case.checks) if number in after.failed_at]
+    old, new = excerpts(_text(before, result), _text(after, result), failed, limit)
     asked = [str(turn["content"]) for turn in result.case.history if turn["role"] == "user"]
     lines = [("earlier", Phrase("{}", clip(text, limit))) for text in asked[-1:]]
     lines.append(("query", Phrase("{}", clip(result.case.query, limit))))
@@ -70,7 +61,7 @@ def case_lines(result: CaseResult, limit: int) -> list[tuple[str, Phrase]]:
         lines.append(("before", _answer(old, before)))
     lines.append(("after", _answer(new, after)))
     lines += [("failed", Phrase(f"{check.name}: {{}}", check.reason)) for check in after.failed]
-    parts = divergences_of(result)
+    parts = divergences_of(result) if with_trace else []
     # After a first point, the output is no news: it stands just above.
     lines += [
         ("then" if n else "differs", describe_divergence(p))
@@ -98,7 +89,7 @@ def _answer(text: str, outcome: Outcome) -> Phrase:
     return Phrase("{} (cut off by the token limit)", shown) if finish == "length" else shown
 
 
-def remarks(suite: SuiteReport) -> list[Phrase]:
+def remarks(suite: SuiteReport, *, with_detail: bool = True) -> list[Phrase]:
     if not suite.decisions:
         return list(suite.notes)
     first, by_preference = suite.decisions[0], suite.by_preference
@@ -111,11 +102,15 @@ def remarks(suite: SuiteReport) -> list[Phrase]:
                 Phrase("The token limit cut off {}; it is set in params.", count(cut, f"{side} answer"))
             )
     if not first.is_by_preference:
-        found += [*sampling_remarks(first), *trace_remarks(first), *_fixed_known_failures(first)]
+        found += [
+            *sampling_remarks(first, with_detail=with_detail),
+            *trace_remarks(first, with_detail=with_detail),
+            *_fixed_known_failures(first),
+        ]
     return [
         *found,
         *suite.notes,
-        *(() if first.is_by_preference else size_remarks(first)),
+        *(() if first.is_by_preference else size_remarks(first, with_detail=with_detail)),
         *(too_small_remarks(by_preference) if by_preference else ()),
     ]
 
@@ -155,12 +150,12 @@ def _fixed_known_failures(decision: Decision) -> list[Phrase]:
     return [Phrase(template, listed(names))] if names else []
 
 
-def calls_line(report: Report) -> Phrase:
+def calls_line(report: Report, *, is_brief: bool = False) -> Phrase:
     live, cached, judge_live, judge_cached = map(
         sum, zip(Calls(), *(s.calls for s in report.suites), strict=True)
     )
     line = Phrase(
-        "Compared {0} with {1}, offline: {3} answers came from a recording, and no model was asked."
+        "Compared {0} with {1}, offline: {3} answers came from a recording."
         if report.invocation.offline
         else "Compared {} with {}. Calls: {} live, {} cached.",
         report.candidate.label,
@@ -168,77 +163,18 @@ def calls_line(report: Report) -> Phrase:
         live,
         cached,
     )
-    if judges := list(dict.fromkeys(suite.judge for suite in report.suites if suite.judge)):
+    if not is_brief and (judges := list(dict.fromkeys(s.judge for s in report.suites if s.judge))):
         line = Phrase(
             "{} Of those, the judge ({}): {} live, {} cached.", line, listed(judges), judge_live, judge_cached
         )
     return Phrase("{} Unchanged: {}.", line, Phrase.join(", ", report.skipped)) if report.skipped else line
 
 
-def next_steps(report: Report) -> list[NextStep]:
-    """Every report that stops someone says how to get on."""
-    if report.verdict.exit_code == 0:
-        return []
-    suite, invocation = report.judged[0], report.invocation
-    if suite.not_evaluated:
-        advice = _ADVICE_ON_KEYS if suite.lacks_key else suite.not_evaluated.remedy
-        return [NextStep(Phrase(advice))]
-    assert suite.decision
-    steps = []
-    _, results = cases_to_see(suite.decision)
-    which = ["--suite", suite.name] if len(report.suites) > 1 else []
-    blame = invocation.command(
-        "blame",
-        *["--offline"] * invocation.offline,
-        *invocation.selection,
-        *(["--head", invocation.head] if invocation.head else []),
-        *which,
-    )
-    if suite.blame and suite.blame.stopped_by:
-        steps.append(NextStep(Phrase("Go on looking for the cause:"), blame))
-    if suite.deciding_alert:
-        steps.append(NextStep(suite.deciding_alert.advice))
-    elif suite.patch:
-        steps.append(NextStep(Phrase("Apply the repair:"), f"{blame} --format patch | git apply"))
-    elif suite.verdict is not Verdict.INCONCLUSIVE:
-        steps.append(
-            NextStep(Phrase("Fix {} and try again; unchanged requests cost nothing.", suite.prompt_path))
-        )
-    elif invocation.offline:
-        base = invocation.selection if "--base" in invocation.selection else ()
-        return [
-            NextStep(
-                Phrase("Record the missing answers, and commit the recording:"),
-                invocation.command("record", *base),
-            )
-        ]
-    elif suite.cap_reached is not None:
-        return [NextStep(Phrase("Raise max_calls, or try again: the answers so far are cached."))]
-    elif suite.baseline_error:
-        advice = "Fix the cause above and try again. If this change is the fix, go by the candidate's scores."
-        steps.append(NextStep(Phrase(advice)))
-    elif not suite.decision.nothing_passes or suite.decision.overall.unanswered:
-        steps.append(
-            NextStep(Phrase("Fix the cause above and try again; only the missing answers are asked for."))
-        )
-    else:
-        steps.append(NextStep(Phrase("Check that the expectations fit the form of the model's answers.")))
-    if results:
-        shown = ("trace", "show") if suite.is_application else ("render",)
-        command = invocation.command(*shown, results[0].case.name, *which)
-        steps.append(NextStep(Phrase("See what the model is asked:"), command))
-    accept = invocation.command("accept", *invocation.selection)
-    if not suite.unacceptable_alert:
-        steps.append(NextStep(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
-    if invocation.place in ("commit", "push"):
-        hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"
-        steps.append(NextStep(Phrase("To go ahead regardless, skip the hook once:"), f"SKIP={hook}"))
-    return steps
-
-
 def comparison_footer(reports: Sequence[Report]) -> Phrase:
     live = sum(suite.calls.live for report in reports for suite in report.suites)
-    return Phrase("Calls: {} live. To see the cases that broke, add --format markdown.", live)
+    return Phrase(
+        "Calls: {} live. To read the answers, run `promptreg view`, or add --format markdown.", live
+    )
 
 
 def comparison_remarks(reports: Sequence[Report], suite_index: int) -> list[Phrase]:

@@ -28,6 +28,32 @@ def scores_to_explain(decision: Decision) -> list[Score]:
     return sorted(scores, key=lambda score: (not score.blocks, score.change))
 
 
+def conclusion(score: Score, *, is_deterministic: bool, by_preference: bool) -> str:
+    """What `on_these_cases` and `in_general` say, without the figures."""
+    finding = "steady" if is_deterministic else score.evidence.finding if score.evidence else "unsampled"
+    if by_preference:
+        return (
+            "more answers got worse than chance explains." if finding == "confirmed" else "it may be chance."
+        )
+    if score.status == "noise":
+        is_small = score.evidence and score.evidence.sides_differ
+        return f"on further samples, the drop {'was within the limit' if is_small else 'went away'}."
+    said = {
+        "steady": "not noise, since this model always answers the same.",
+        "unsampled": "measured once, and not sampled again.",
+        "confirmed": "the drop held up on further samples.",
+        "incomplete": "not confirmed, since further samples could not be had.",
+    }.get(finding, "further samples neither confirmed the drop nor ruled it out.")
+    if finding == "confirmed" and score.evidence and not score.evidence.cases:
+        said = "the drop is too large to be noise."
+    is_narrow = (
+        finding in ("steady", "confirmed") and score.p_over_cases > SIGNIFICANCE and not score.is_scattered
+    )
+    return said + f" Only {count(score.broken, 'case')} broke: too few to generalise from." * (
+        is_narrow and score.broken > 0
+    )
+
+
 def on_these_cases(score: Score, *, is_deterministic: bool) -> Phrase:
     evidence, estimate = score.evidence, score.estimate
     if is_deterministic:
@@ -77,7 +103,7 @@ def in_general(score: Score) -> Phrase:
     return Phrase(template, Phrase.join("; ", figures))
 
 
-def size_remarks(decision: Decision) -> list[Phrase]:
+def size_remarks(decision: Decision, *, with_detail: bool) -> list[Phrase]:
     """Where the number of cases, and not the threshold, decides what blocks."""
     if decision.overall.baseline is None:
         return []
@@ -91,9 +117,10 @@ def size_remarks(decision: Decision) -> list[Phrase]:
     if small := [score for score in gating if 0 < score.limits.allowed < 1]:
         needed = max(ceil(1 / score.threshold) for score in small)
         template = (
-            "One flipped case blocks in {}. To allow one, add more cases (to {}), or set min_broken: 2."
+            "One broken case is enough to block in {}. To allow one, have {} cases or set min_broken: 2."
         )
-        remarks.append(Phrase(template, sizes(small), needed))
+        was_enough = any(score.blocks and score.broken - score.fixed == 1 for score in small)
+        remarks += [Phrase(template, sizes(small), needed)] * (with_detail or was_enough)
     if idle := [score for score in gating if len(score.counted) < min_broken]:
         remarks.append(
             Phrase("With min_broken: {}, nothing can block in {}. Add cases.", min_broken, sizes(idle))
@@ -138,9 +165,9 @@ def noise_gap(decision: Decision) -> NoiseGap | None:
     return NoiseGap(len(pairs), passed) if pairs else None
 
 
-def sampling_remarks(decision: Decision) -> list[Phrase]:
+def sampling_remarks(decision: Decision, *, with_detail: bool) -> list[Phrase]:
     remarks = []
-    if (repeat := decision.results[0].first_samples) > 1:
+    if (repeat := decision.results[0].first_samples) > 1 and with_detail:
         means = [
             Phrase(
                 "{0} {2}" if score.baseline is None else "{} {} to {}",
@@ -155,11 +182,15 @@ def sampling_remarks(decision: Decision) -> list[Phrase]:
     if gap := noise_gap(decision):
         sides = [Phrase(f"{side} {{}} -> {{}}", clean, noisy) for side, (clean, noisy) in gap.passed.items()]
         remarks.append(
-            Phrase("Original -> perturbed, of {}: {}.", count(gap.pairs, "case"), Phrase.join(", ", sides))
+            Phrase(
+                "Passed of {}, as written -> with typos and the like: {}.",
+                count(gap.pairs, "case"),
+                Phrase.join(", ", sides),
+            )
         )
     if leaked := [result.case.name for result in decision.overall.results if result.leaked]:
         template = "This change puts golden queries into the prompt, so passing them is no gain: {}."
         remarks.append(Phrase(template, listed(leaked)))
-    if flaky := [result.case.name for result in decision.results if result.is_flaky]:
+    if with_detail and (flaky := [result.case.name for result in decision.results if result.is_flaky]):
         remarks.append(Phrase("Flaky, passing and failing with the same prompt: {}.", listed(flaky)))
     return remarks

@@ -45,6 +45,11 @@ def title(suite: SuiteReport) -> str:
     return "Not evaluated" if suite.not_evaluated else _TITLES[suite.verdict]
 
 
+def tone_of(suite: SuiteReport) -> str:
+    is_doubtful = suite.verdict in (Verdict.INCONCLUSIVE, Verdict.WARNING, Verdict.ACCEPTED)
+    return "bad" if suite.verdict.exit_code == 1 else "doubtful" if is_doubtful else "good"
+
+
 def short_headline(suite: SuiteReport) -> Phrase:
     """For a place with room for one short line."""
     decision = suite.decision

@@ -54,7 +54,7 @@ def _suite(suite: SuiteReport, name: str) -> Element:
     if suite.verdict.exit_code:
         kind = "failure" if suite.verdict.exit_code == 1 else "error"
         SubElement(verdict, kind, message=sentence, type=suite.verdict.value)
-    listed = [f"{heading}: {line}" for heading, lines, _ in sections(suite) for line in lines]
+    listed = [f"{heading}: {line}" for heading, lines, *_ in sections(suite) for line in lines]
     lines = [*listed, *details.remarks(suite), *filter(None, [usage_line(suite)])]
     SubElement(verdict, "system-out").text = "\n".join([sentence, *(visible(str(line)) for line in lines)])
     if decision := suite.decision:

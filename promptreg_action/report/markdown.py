@@ -10,6 +10,7 @@ from promptreg_action.report import coverage, details, tables
 from promptreg_action.report.headlines import headline, skipped_line, title
 from promptreg_action.report.history import commit_lines, history_remarks, history_table
 from promptreg_action.report.model import History, Report, SuiteCoverage, SuiteReport
+from promptreg_action.report.next_steps import next_steps
 from promptreg_action.report.sections import sections
 from promptreg_action.report.usage import usage_line
 from promptreg_action.text import clip, visible
@@ -62,8 +63,15 @@ def render(report: Report, most_cases: int | None = None) -> str:
         if suite.decision:
             blocks += [f"<sub>{inline(line)}</sub>"] if (line := usage_line(suite)) else []
             blocks += [*_sections(suite, most_rows), *_cases(suite.decision, most_cases)]
-        blocks += _remarks(details.remarks(suite)[:most_rows])
-    if steps := details.next_steps(report):
+        notes = details.remarks(suite, with_detail=False)
+        blocks += _remarks(notes[:most_rows])
+        if further := [f"- {inline(e)}" for e in details.remarks(suite) if str(e) not in map(str, notes)]:
+            blocks += [
+                "<details><summary>Further notes</summary>",
+                "\n".join(further[:most_rows]),
+                "</details>",
+            ]
+    if steps := next_steps(report):
         blocks.append("**What to do next**")
         blocks.append(
             "\n".join(f"- {inline(advice)}{f' {code(run)}' if run else ''}" for advice, run in steps)
@@ -142,9 +150,9 @@ def _table(table: tables.Table) -> list[str]:
 
 def _sections(suite: SuiteReport, most: int | None = None) -> list[str]:
     blocks = []
-    for heading, lines, patch in sections(suite):
+    for heading, lines, patch, is_detail in sections(suite):
         items = "\n".join(f"- {inline(line)}" for line in lines[:most])
-        if len(lines) > MOST_LINES_UNFOLDED:
+        if is_detail or len(lines) > MOST_LINES_UNFOLDED:
             blocks += [f"<details><summary>{heading} ({len(lines)})</summary>", items, "</details>"]
         else:
             blocks += [f"**{heading}**", items]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
@@ -88,6 +88,10 @@ class Forecast(NamedTuple):
     app_runs: int = 0  # with any, `live` is an estimate
 
 
+class PolicyChange(Phrase):
+    """One that is held back like a loosening, since nothing shows whether it is looser or stricter."""
+
+
 class Alert(NamedTuple):
     """A finding that is no score, and still has a say in the verdict."""
 
@@ -144,6 +148,9 @@ class SuiteReport:
     prices: tuple[Prices | None, Prices | None] = (None, None)
     blame: Blame | None = None
     changed_instructions: Sequence[Covered] = ()  # only where the change would otherwise pass
+    # For the page, which shows more of the repository than the other views do.
+    edited_files: Callable[[], list[tuple[str, str, str]]] = list  # each path, with its old and new text
+    redact: Callable[[Any], Any] = field(default=lambda value: value)
 
     @property
     def unproven_instructions(self) -> list[Covered]:
@@ -202,6 +209,8 @@ class Invocation:
     selection: tuple[str, ...] = ()  # the flags that name this change
     head: str | None = None
     offline: bool = False
+    verbose: bool = False
+    has_page: bool = False  # that `promptreg view` opens
 
     def command(self, *words: str) -> str:
         return shlex.join(["promptreg", *words, *(["--config", self.config] if self.config else [])])

@@ -6,7 +6,7 @@ from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report import evidence
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.coverage import changed_sections
-from promptreg_action.report.model import Edit, SuiteReport
+from promptreg_action.report.model import Edit, PolicyChange, SuiteReport
 from promptreg_action.report.preferences import chance_lines
 from promptreg_action.report.traces import sent_lines
 from promptreg_action.text import clip
@@ -19,23 +19,35 @@ class Section(NamedTuple):
     heading: str
     lines: list[Phrase]
     patch: str | None = None
+    is_detail: bool = False  # left out or folded, unless it is asked for
 
 
 def sections(suite: SuiteReport) -> list[Section]:
-    when = ", which take effect from the next change" if suite.loosenings_wait else ""
+    when = ", which takes effect from the next change" if suite.loosenings_wait else ""
+    looser = [line for line in suite.loosenings if not isinstance(line, PolicyChange)]
+    waiting = [line for line in suite.loosenings if line not in looser and suite.loosenings_wait]
     found = [
         Section("Accepted", _accepted(suite)),
         Section("What broke it", blame_lines(suite), suite.patch_to_show),
-        Section("Changes in what the model was sent", _sent(suite)),
-        Section("Does the drop reproduce on these cases?", _explained(suite, general=False)),
-        Section("Are there enough cases to generalise from?", _explained(suite, general=True)),
+        Section("How sure this is", _conclusions(suite)),
+        Section(
+            "Changes in what the model was sent",
+            _sent(suite),
+            is_detail=bool(suite.blame and suite.blame.culprits),
+        ),
+        Section("Does the drop reproduce on these cases?", _explained(suite, general=False), is_detail=True),
+        Section(
+            "Are there enough cases to generalise from?", _explained(suite, general=True), is_detail=True
+        ),
         Section(
             "Are the losses more than chance?",
             chance_lines(suite.by_preference) if suite.by_preference else [],
+            is_detail=True,
         ),
         *(Section(*each) for each in changed_sections(suite.changed_instructions)),
-        Section(f"Looser policy{when}", list(suite.loosenings)),
-        Section("Disputed cases, left out of the verdict", _disputed(suite)),
+        Section(f"Looser policy{when}", looser),
+        Section(f"Changed policy{when}", waiting),
+        Section("Disputed cases, left out of the verdict", _disputed(suite), is_detail=True),
         Section("Edited cases, judged as edited", list(map(_edit, sorted(suite.edits, key=_is_harmless)))),
     ]
     return [section for section in found if section.lines]
@@ -73,6 +85,19 @@ def _accepted(suite: SuiteReport) -> list[Phrase]:
     if lines and suite.verdict is not Verdict.ACCEPTED and suite.decision.not_accepted:
         lines.append(Phrase("Not covered: {}.", listed([t.case.name for t in suite.decision.not_accepted])))
     return lines
+
+
+def _conclusions(suite: SuiteReport) -> list[Phrase]:
+    """Categories with the same conclusion share a line."""
+    names: dict[str, list[str]] = {}
+    for decision in suite.decisions:
+        for score in evidence.scores_to_explain(decision):
+            is_steady = suite.is_deterministic and not decision.is_by_preference
+            line = evidence.conclusion(
+                score, is_deterministic=is_steady, by_preference=decision.is_by_preference
+            )
+            names.setdefault(line, []).append(score.name)
+    return [Phrase(f"{{}}{', each' * bool(own[1:])}: {line}", listed(own, 3)) for line, own in names.items()]
 
 
 def _explained(suite: SuiteReport, *, general: bool) -> list[Phrase]:

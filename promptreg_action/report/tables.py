@@ -74,7 +74,7 @@ def _passed(passed: int | None, score: Score, side: str) -> str:
     )
 
 
-def _remark(score: Score, decision: Decision) -> str:
+def remark(score: Score, decision: Decision) -> str:
     if score.status in _REMARKS or score is decision.overall:
         return _REMARKS.get(score.status, "")
     disputed = sum(bool(result.case.disputed) for result in score.results)
@@ -98,9 +98,9 @@ def _figures(score: Score, decision: Decision) -> list[str]:
     ]
 
 
-def category_table(decision: Decision, most_rows: int | None = None) -> Table:
+def category_table(decision: Decision, most_rows: int | None = None, *, only_moved: bool = False) -> Table:
     def row(score: Score) -> TableRow:
-        cells = [str(score.total), *_figures(score, decision), _remark(score, decision)]
+        cells = [str(score.total), *_figures(score, decision), remark(score, decision)]
         return TableRow(
             *row_name(score, decision),
             [Cell(text, tone(score)) for text in cells],
@@ -115,8 +115,13 @@ def category_table(decision: Decision, most_rows: int | None = None) -> Table:
     elif judged := sum(bool(result.case.judged_checks) for result in decision.overall.results):
         legend = [f"a judge grades {judged} of the {decision.overall.total} cases"]
     if most_rows is not None and len(scores) > most_rows:
-        legend += [f"The worst {most_rows} of {len(scores)} categories."]
+        everything = len(scores)
         scores = sorted(scores, key=lambda score: (not score.blocks, not score.might_block, score.change))
+        if only_moved:
+            scores = [s for s in scores if s.fixed or s.broken or s.unanswered or s.blocks]
+        hidden = everything - len(scores[:most_rows])
+        kind = "unchanged" if only_moved and len(scores) <= most_rows else "more"
+        legend += [f"{hidden} {kind} {'category' if hidden == 1 else 'categories'} not shown"]
     return Table(list(map(Phrase, headings)), [*map(row, scores[:most_rows]), row(decision.overall)], legend)
 
 

@@ -59,11 +59,11 @@ def rates_line(decision: Decision) -> Phrase | None:
     )
 
 
-def trace_remarks(decision: Decision) -> list[Phrase]:
+def trace_remarks(decision: Decision, *, with_detail: bool) -> list[Phrase]:
     answers = [
         answer for result in decision.results if (answer := result.candidate[0].answer) and answer.steps
     ]
-    remarks = list(filter(None, [rates_line(decision)]))
+    remarks = list(filter(None, [rates_line(decision)])) if with_detail else []
     volatile = (volatile_text(answer.trace()) for answer in answers)
     if (text := next(filter(None, volatile), None)) and not answers[0].steps[0].get("proxy"):
         template = (
@@ -116,6 +116,6 @@ def frozen_remarks(results: Sequence[CaseResult]) -> list[Phrase]:
             list(dict.fromkeys(names))
             for names in zip(*((s["tool"], t.case.name) for t, s in live), strict=True)
         )
-        template = "{} had no whole recording and ran live: {}, in {}."
+        template = "{} had no recorded result and ran for real: {}, in {}."
         remarks.append(Phrase(template, count(len(live), "call"), listed(tools), listed(cases)))
     return remarks

@@ -133,7 +133,7 @@ def test_false_improvement_cannot_be_merged_and_its_repair_can(project, server, 
     (edited,) = pull.comments
     assert (edited["id"], "Improved" in edited["body"], pull.status) == (comment["id"], True, "success")
     # The blocked run's cache was saved, so the baseline gets only the spot check that follows a large gain.
-    assert len(server.calls) == 14 + 3
+    assert len(server.calls) == 14 + 3 + 8  # one pass, the spot check, and coverage
     assert pull.merge().status == 200
 
 

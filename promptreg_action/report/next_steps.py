@@ -1,0 +1,79 @@
+"""What to do after a report that stops a change."""
+
+from typing import NamedTuple
+
+from promptreg_action.phrase import Phrase
+from promptreg_action.report.details import cases_to_see
+from promptreg_action.report.model import Report
+from promptreg_action.verdict.verdicts import Verdict
+
+_ADVICE_ON_KEYS = (
+    "Pass the key to the action in its env. A pull request from a fork or from Dependabot gets no secrets; "
+    "promptreg's docs/github.md has a workflow for each."
+)
+
+
+class NextStep(NamedTuple):
+    advice: Phrase
+    command: str | None = None
+
+
+def next_steps(report: Report, *, is_brief: bool = False) -> list[NextStep]:
+    """Every report that stops someone says how to get on."""
+    if report.verdict.exit_code == 0:
+        return []
+    suite, invocation = report.judged[0], report.invocation
+    if suite.not_evaluated:
+        advice = _ADVICE_ON_KEYS if suite.lacks_key else suite.not_evaluated.remedy
+        return [NextStep(Phrase(advice))]
+    assert suite.decision
+    steps = []
+    _, results = cases_to_see(suite.decision)
+    which = ["--suite", suite.name] if len(report.suites) > 1 else []
+    blame = invocation.command(
+        "blame",
+        *["--offline"] * invocation.offline,
+        *invocation.selection,
+        *(["--head", invocation.head] if invocation.head else []),
+        *which,
+    )
+    if suite.blame and suite.blame.stopped_by:
+        steps.append(NextStep(Phrase("Go on looking for the cause:"), blame))
+    if suite.deciding_alert:
+        steps.append(NextStep(suite.deciding_alert.advice))
+    elif suite.patch:
+        steps.append(NextStep(Phrase("Apply the repair:"), f"{blame} --format patch | git apply"))
+    elif suite.verdict is not Verdict.INCONCLUSIVE:
+        steps.append(
+            NextStep(Phrase("Fix {} and try again; unchanged requests cost nothing.", suite.prompt_path))
+        )
+    elif invocation.offline:
+        base = invocation.selection if "--base" in invocation.selection else ()
+        return [
+            NextStep(
+                Phrase("Record the missing answers, and commit the recording:"),
+                invocation.command("record", *base),
+            )
+        ]
+    elif suite.cap_reached is not None:
+        return [NextStep(Phrase("Raise max_calls, or try again: the answers so far are cached."))]
+    elif suite.baseline_error:
+        advice = "Fix the cause above and try again. If this change is the fix, go by the candidate's scores."
+        steps.append(NextStep(Phrase(advice)))
+    elif not suite.decision.nothing_passes or suite.decision.overall.unanswered:
+        steps.append(
+            NextStep(Phrase("Fix the cause above and try again; only the missing answers are requested."))
+        )
+    else:
+        steps.append(NextStep(Phrase("Check that the expectations fit the form of the model's answers.")))
+    if results and not (is_brief and report.invocation.has_page):  # which shows it too
+        shown = ("trace", "show") if suite.is_application else ("render",)
+        command = invocation.command(*shown, results[0].case.name, *which)
+        steps.append(NextStep(Phrase("See what the model is sent:"), command))
+    accept = invocation.command("accept", *invocation.selection)
+    if not suite.unacceptable_alert:
+        steps.append(NextStep(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
+    if invocation.place in ("commit", "push"):
+        hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"
+        steps.append(NextStep(Phrase("To skip the hook once:"), f"SKIP={hook}"))
+    return steps

@@ -1,0 +1,251 @@
+"""What the page is told about one run of a suite. Its scripts turn this into elements."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import islice
+from typing import Any, NamedTuple
+
+from promptreg_action.checks.base import Check
+from promptreg_action.checks.calls import as_json, calls_in
+from promptreg_action.checks.grading import Outcome
+from promptreg_action.checks.json_values import show
+from promptreg_action.checks.judged import JudgedCheck
+from promptreg_action.report import details, tables
+from promptreg_action.report.headlines import headline, title, tone_of
+from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.sections import sections
+from promptreg_action.report.traces import describe_divergence, divergences_of
+from promptreg_action.report.usage import usage_line
+from promptreg_action.text import clip
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.results import CaseResult
+from promptreg_action.verdict.scores import Score
+from promptreg_action.verdict.statistics import wilson_interval
+
+LONGEST_TEXT = 20_000
+MOST_TRACES = 200
+MOST_TRACED_CHARACTERS = 5_000_000
+MOST_DIFF_LINES = 2000
+
+
+class PageData:
+    def __init__(self) -> None:
+        self.texts: dict[str, int] = {}  # each is written once, and is named by its number
+        self._room_for_traces = MOST_TRACED_CHARACTERS
+        self._checks: dict[int, int] = {}  # by the id of a check, which a suite's cases may share
+
+    def run(self, suite: SuiteReport, name: str, report: Report) -> dict[str, Any]:
+        notes = [*details.remarks(suite), *filter(None, [usage_line(suite)])]
+        return {
+            "name": name,
+            "title": title(suite),
+            "tone": tone_of(suite),
+            "headline": str(headline(suite)),
+            "sides": [report.baseline.label, report.candidate.label],
+            "charts": list(map(_chart, suite.decisions)),
+            "sections": [
+                [each.heading, list(map(str, each.lines)), each.is_detail] for each in sections(suite)
+            ],
+            "notes": list(dict.fromkeys(map(str, notes))),
+            "patch": suite.patch_to_show,
+            "files": list(_diffs(suite)),
+            "cases": self._cases(suite) if suite.decision else [],
+        }
+
+    def _text(self, text: str) -> int:
+        if (number := self.texts.get(text)) is None:
+            number = self.texts.setdefault(clip(text, LONGEST_TEXT), len(self.texts))
+        return number
+
+    def _cases(self, suite: SuiteReport) -> list[dict[str, Any]]:
+        first, preferred = suite.decisions[0], suite.by_preference
+        # Those that the other reports name come first, here too.
+        order = {
+            each.case.address: n for n, each in enumerate(details.cases_to_see(suite.decision or first)[1])
+        }
+        pairs = zip(first.results, (preferred or first).results, strict=True)
+        ranked = sorted(
+            pairs, key=lambda pair: (order.get(pair[0].case.address, len(order)), not pair[0].fixed)
+        )
+        return [
+            self._case(result, other, suite, first, has_trace=number < MOST_TRACES)
+            for number, (result, other) in enumerate(ranked)
+        ]
+
+    def _case(
+        self,
+        result: CaseResult,
+        compared: CaseResult,
+        suite: SuiteReport,
+        decision: Decision,
+        *,
+        has_trace: bool,
+    ) -> dict[str, Any]:
+        """`compared` is the same case under `no_worse`, if the suite has that."""
+        case = result.case
+        found: dict[str, Any] = {
+            "id": case.name,
+            "category": case.category,
+            "query": clip(case.query, LONGEST_TEXT),
+            "checks": [self._check(each, suite) for each in case.checks],
+            "before": [self._outcome(o, suite, has_trace and not n) for n, o in enumerate(result.baseline)],
+            "after": [self._outcome(o, suite, has_trace and not n) for n, o in enumerate(result.candidate)],
+            "broken": result.loss.least > 0 or result.broke or compared.broke,
+            "fixed": result.fixed or compared.fixed,
+            "flaky": result.is_flaky and not decision.is_by_preference,
+            "slices": case.slices,
+            "history": case.history,
+            "vars": case.vars
+            and {k: self._text(show(v)) for k, v in suite.redact(case.with_files_read(case.vars)).items()},
+            "known": decision.policy.is_known_failure(case),
+            "disputed": case.disputed,
+            "likely": case.failure_mode,
+            "diverges": has_trace
+            and result.broke
+            and [str(describe_divergence(d)) for d in divergences_of(result)],
+        }
+        if compared is not result:
+            sides = (compared.candidate, compared.baseline)
+            found["preference"] = next((j.reason for side in sides for j in side[0].judged if j.reason), None)
+        return {key: value for key, value in found.items() if value or key == "query"}
+
+    def _check(self, check: Check, suite: SuiteReport) -> int:
+        """A judged check is shown with its grade, and has no text here."""
+        if id(check) not in self._checks:
+            _, value, *options = check.described()
+            shown = ", ".join(map(show, value)) if isinstance(value, tuple) else show(value)
+            words = [f"{check.name}:", *["not"] * check.forbids, shown]
+            words += [show(options[0])] if options[0] else []
+            self._checks[id(check)] = self._text(
+                "" if isinstance(check, JudgedCheck) else suite.redact(clip(" ".join(words), 500))
+            )
+        return self._checks[id(check)]
+
+    def _outcome(self, outcome: Outcome, suite: SuiteReport, has_trace: bool) -> dict[str, Any]:
+        found: dict[str, Any] = {"status": outcome.status}
+        if answer := outcome.answer:
+            found["text"] = self._text(answer.text)
+            if answer.tool_calls:
+                found["calls"] = as_json(calls_in(answer.tool_calls, None))
+            if answer.finish == "length":
+                found["cutOff"] = True
+            if has_trace and self._room_for_traces > 0:
+                found["trace"] = [[label, self._traced(value)] for label, value in _trace(answer.trace())]
+        if outcome.failed:
+            found |= {
+                "failed": [f"{name}: {why}" for name, why in outcome.failed],
+                "failedAt": outcome.failed_at,
+            }
+        if outcome.error:
+            found["error"] = outcome.error
+        if outcome.judged:
+            found["judged"] = [
+                {
+                    "check": each.question.check,
+                    "status": "pass" if each.second_opinion == "overrules" else each.status,
+                    "reason": each.reason,
+                    "overruled": each.second_opinion == "overrules",
+                    **{
+                        name: self._text(suite.redact(getattr(each.question, name)))
+                        for name in ("criterion", "reference", "source", "answer")
+                    },
+                }
+                for each in outcome.judged
+            ]
+        return found
+
+    def _traced(self, value: Any) -> int:
+        known = len(self.texts)
+        number = self._text(text := show(value))
+        self._room_for_traces -= min(len(text), LONGEST_TEXT) * (len(self.texts) - known)
+        return number
+
+
+def _trace(trace: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for message in trace.get("prompt", {}).get("assembled", ()):
+        yield f"Sent as {message.get('role')}", message.get("content") or message.get("tool_calls", "")
+    for step in trace.get("steps", ()):
+        name = f"{step['index']}. {step['kind']}: {step['tool']}"
+        yield name, step["args"]
+        yield f"{name}, {'error' if step.get('error') else 'result'}", step.get("error") or step["response"]
+
+
+def _chart(decision: Decision) -> dict[str, Any]:
+    def row(score: Score) -> dict[str, Any]:
+        name, is_critical = tables.row_name(score, decision)
+        counts = [score.baseline, score.candidate]
+        lowest = [(score.baseline or 0) / score.total - float(score.threshold)] * (score.baseline is not None)
+        return {
+            "name": str(name),
+            "critical": is_critical,
+            "isOverall": score is decision.overall,
+            "total": score.total,
+            "passed": counts,
+            "intervals": [None if n is None else wilson_interval(n, score.total) for n in counts],
+            "limit": max([*lowest, float(score.min_score or 0)]),
+            "moves": [score.fixed, score.broken],
+            "errors": score.unanswered,
+            "tone": tables.tone(score),
+            "remark": tables.remark(score, decision),
+        }
+
+    return {"byPreference": decision.is_by_preference, "rows": list(map(row, decision.scores))}
+
+
+class _Mark(NamedTuple):
+    path: str
+    line: int
+    kind: str  # of the lines that it may be on: + or -
+    text: str
+    label: str
+    tone: str
+
+    def piece_on(self, number: int, line: str) -> str | None:
+        """Words that were removed have no exact line. A sentence may run over several."""
+        if self.kind == "+" and not 0 <= number - self.line <= self.text.count("\n") + 2:
+            return None
+        pieces = (piece for piece in map(str.strip, self.text.split("\n")) if piece and piece in line)
+        return next(pieces, self.text if number == self.line and self.kind == "+" else None)
+
+
+def _marks(suite: SuiteReport) -> Iterator[_Mark]:
+    for culprit in suite.blame.culprits if suite.blame else ():
+        for path, line, old, new in (*culprit.words, *culprit.partners):
+            label = f"{'Breaks' if new else 'Removing this breaks'} {culprit.category}"
+            yield _Mark(path, line, "+" if new else "-", new or old, label, "bad")
+    for each in suite.changed_instructions:
+        if label := {"untested": "No case tests this", "unknown": "Not known to be tested"}.get(
+            each.status, ""
+        ):
+            yield _Mark(
+                each.path, each.line, "-" if each.change == "deleted" else "+", each.text, label, "doubtful"
+            )
+
+
+def _diffs(suite: SuiteReport) -> Iterator[dict[str, Any]]:
+    for path, old, new in suite.edited_files():
+        marks, before, after = [m for m in _marks(suite) if m.path == path], old.split("\n"), new.split("\n")
+        groups = SequenceMatcher(None, before, after).get_grouped_opcodes(2)
+        yield {
+            "path": path,
+            "hunks": [list(islice(_lines(g, before, after, marks), MOST_DIFF_LINES)) for g in groups],
+        }
+
+
+def _lines(
+    group: Sequence[Any], before: list[str], after: list[str], marks: list[_Mark]
+) -> Iterator[list[Any]]:
+    """Each has its kind, its number on its own side, its text, and the marks on it."""
+    for change, i, j, k, m in group:
+        removed = [("-", n + 1, before[n]) for n in range(i, j) if change != "equal"]
+        for kind, number, text in (
+            *removed,
+            *((" " if change == "equal" else "+", n + 1, after[n]) for n in range(k, m)),
+        ):
+            pieces = ((mark.piece_on(number, text), mark) for mark in marks if mark.kind == kind)
+            yield [
+                kind,
+                number,
+                clip(text, LONGEST_TEXT),
+                [[piece, *mark[-2:]] for piece, mark in pieces if piece],
+            ]

@@ -1,0 +1,169 @@
+"""The report of a check for a terminal, with as much detail as fits on one screen."""
+
+import io
+from collections.abc import Sequence
+from typing import NamedTuple, TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+from promptreg_action.phrase import Phrase, count
+from promptreg_action.report import details, tables
+from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.next_steps import next_steps
+from promptreg_action.report.sections import sections
+from promptreg_action.report.terminal_parts import (
+    console_on,
+    indented,
+    show_remarks,
+    show_table,
+    text_of,
+    verdict_text,
+)
+from promptreg_action.report.usage import usage_line
+from promptreg_action.text import visible
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.results import CaseResult
+
+WIDTH, BLOCKED_LINES, PASSED_LINES = 80, 40, 15
+LINES_THAT_PRE_COMMIT_ADDS = 6
+VERBOSE_ANSWER_LENGTH = 400
+
+
+class _Detail(NamedTuple):
+    """The most of each thing to show."""
+
+    rows: int | None
+    cases: int | None
+    lines: int | None  # of a section, and notes
+    longest: int = 500  # of someone else's text within a sentence
+    has_gaps: bool = True
+
+
+_EVERYTHING = _Detail(None, None, None)
+_LESS_AND_LESS = (
+    _Detail(12, 3, 6),
+    _Detail(8, 3, 4, has_gaps=False),
+    _Detail(8, 2, 3, 200, has_gaps=False),
+    _Detail(6, 1, 2, 120, has_gaps=False),
+    _Detail(6, 0, 1, 60, has_gaps=False),
+    _Detail(3, 0, 1, 60, has_gaps=False),
+    _Detail(0, 0, 1, 40, has_gaps=False),
+)
+
+
+def show(report: Report, stream: TextIO) -> None:
+    is_hook = report.invocation.place in ("commit", "push")
+    most = BLOCKED_LINES - LINES_THAT_PRE_COMMIT_ADDS * is_hook if report.verdict.exit_code else PASSED_LINES
+
+    def fits(detail: _Detail) -> bool:
+        _show(console_on(trial := io.StringIO(), WIDTH), report, detail)
+        return trial.getvalue().count("\n") <= most
+
+    fitting = filter(fits, _LESS_AND_LESS)
+    detail = _EVERYTHING if report.invocation.verbose else next(fitting, _LESS_AND_LESS[-1])
+    _show(console_on(stream), report, detail)
+
+
+def _show(console: Console, report: Report, detail: _Detail) -> None:
+    for suite in report.judged:
+        is_aside = (
+            detail.rows is not None and detail.rows < 8 and suite.verdict.exit_code < report.verdict.exit_code
+        )
+        console.print(verdict_text(suite, suite.name))
+        if not is_aside:
+            _show_suite(console, suite, detail)
+        _gap(console, detail)
+    if steps := next_steps(report, is_brief=detail is not _EVERYTHING):
+        console.print(Text("What to do next", "bold"))
+    for advice, command in steps:
+        line = text_of(advice)
+        if not command:
+            console.print(indented(line))
+            continue
+        # A command is never wrapped, so that it can be copied.
+        gap = " " if len(line) + len(command) + 3 <= console.width else "\n    "
+        console.print(Text.assemble("  ", line, gap, (visible(command), "cyan")), soft_wrap=True)
+    for note in [*report.notes, details.calls_line(report, is_brief=detail is not _EVERYTHING)]:
+        console.print(text_of(note, "dim"))
+    if report.invocation.has_page and (report.verdict.exit_code or detail.has_gaps):
+        console.print(Text.assemble("Read every answer in your browser: ", ("promptreg view", "cyan")))
+
+
+def _gap(console: Console, detail: _Detail) -> None:
+    if detail.has_gaps:
+        console.print()
+
+
+def _show_suite(console: Console, suite: SuiteReport, detail: _Detail) -> None:
+    is_verbose = detail is _EVERYTHING
+    for decision in suite.decisions:
+        _gap(console, detail)
+        show_table(
+            console, tables.category_table(decision, detail.rows, only_moved=True), has_rules=detail.has_gaps
+        )
+    if suite.decision:
+        if is_verbose and (usage := usage_line(suite)):
+            console.print(text_of(usage, "dim"))
+        for section in (each for each in sections(suite) if is_verbose or not each.is_detail):
+            _gap(console, detail)
+            hidden = len(section.lines) - len(shown := section.lines[: detail.lines])
+            console.print(
+                Text.assemble((section.heading, "bold"), (f" ({hidden} more: -v)" * bool(hidden), "dim"))
+            )
+            for line in shown:
+                console.print(indented(text_of(line, longest=detail.longest)))
+        _show_cases(console, suite.decision, detail)
+    remarks = details.remarks(suite, with_detail=is_verbose)
+    if remarks:
+        _gap(console, detail)
+    show_remarks(console, remarks[: detail.lines], detail.longest)
+    if hidden := len(remarks) - len(remarks[: detail.lines]):
+        console.print(text_of(Phrase("--verbose shows {} more.", count(hidden, "note")), "dim"))
+
+
+def _show_cases(console: Console, decision: Decision, detail: _Detail) -> None:
+    heading, results = details.cases_to_see(decision)
+    if not (shown := results[: detail.cases]):
+        return
+    _gap(console, detail)
+    partly = f" ({len(shown)} of {len(results)})" * (len(shown) < len(results))
+    console.print(Text.assemble((heading, "bold"), (partly, "dim")))
+    for result in shown:
+        if detail is _EVERYTHING:
+            console.print(Text.assemble("  ", text_of(details.case_title(result, decision), "bold")))
+            _show_labelled(console, details.case_lines(result, VERBOSE_ANSWER_LENGTH), most_lines=None)
+        else:
+            _show_briefly(console, result, decision)
+
+
+def _show_briefly(console: Console, result: CaseResult, decision: Decision) -> None:
+    lines = details.case_lines(result, console.width - 12, with_trace=False)
+    first = {label: text_of(line, quote='"' * (label == "failed")) for label, line in reversed(lines)}
+    top = Text.assemble("  ", text_of(details.case_title(result, decision), "bold"), "  ", first["query"])
+    console.print(_one_line(top, console.width), soft_wrap=True)
+    answers = Text(" -> ").join(first[label] for label in ("before", "after") if label in first)
+    why = Text.assemble(" (", first["failed"], ")", style="dim") if "failed" in first else ""
+    whole = Text.assemble("    ", answers, why)
+    if whole.cell_len <= console.width:
+        console.print(whole, soft_wrap=True)
+    else:
+        failed = [each for each in lines if each[0] == "failed"][:1]
+        _show_labelled(
+            console, [*(each for each in lines if each[0] in ("before", "after")), *failed], most_lines=2
+        )
+
+
+def _one_line(text: Text, width: int) -> Text:
+    if text.cell_len > width:
+        text.truncate(width - 3)
+        text.append("...")
+    return text
+
+
+def _show_labelled(console: Console, lines: Sequence[tuple[str, Phrase]], most_lines: int | None) -> None:
+    for label, line in lines:
+        parts = text_of(line, quote='"' * (label == "failed")).wrap(console, max(console.width - 12, 20))
+        for number, part in enumerate(list(parts)[:most_lines]):
+            part.rstrip()
+            console.print(Text.assemble((f"    {'' if number else label:<8}", "dim"), part), soft_wrap=True)

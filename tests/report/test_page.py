@@ -1,0 +1,217 @@
+"""The HTML report, in real Chromium."""
+
+import os
+from urllib.parse import urlsplit
+
+import pytest
+from rigs import needs, toy_model
+from rigs.fake_model import completion, messages_of
+
+pytestmark = [pytest.mark.server, pytest.mark.xdist_group("browser")]
+HOSTILE = (
+    "</script><img src=x onerror=\"document.title='taken'\"><a href=//x.invalid>a</a>"
+    "<!-- \x1b[2J \u202e ##[error]"
+)
+KEY = "sk-made-up-0123456789abcdefghij"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    needs.unless("PROMPTREG_TEST_CHROMIUM" in os.environ, "needs Chromium: run scripts/test.py --all")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        # No name resolves, so the browser reaches nothing of its own accord.
+        options = ["--host-resolver-rules=MAP * ~NOTFOUND"]
+        yield playwright.chromium.launch(
+            executable_path=os.environ["PROMPTREG_TEST_CHROMIUM"] or None, args=options
+        )
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Every page must work with no error, and request nothing but itself."""
+    context, problems = browser.new_context(offline=True), []
+    context.set_default_timeout(20_000)
+    context.on("weberror", lambda error: problems.append(error.error))
+    context.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    context.on(
+        "request", lambda request: request.url.startswith(("file:", "blob:")) or problems.append(request.url)
+    )
+
+    def open_page(project, *arguments, anchor=""):
+        (file := tmp_path / "page.html").write_bytes(
+            project.promptreg(*arguments, "--format", "html").out.encode()
+        )
+        page = context.new_page()
+        page.goto(file.as_uri() + anchor)
+        return page
+
+    yield open_page
+    context.close()
+    assert problems == []
+
+
+@pytest.fixture
+def blocked(project):
+    project.write("prompt.md", toy_model.FALSE_IMPROVEMENT)
+    return project
+
+
+def names(page):
+    return page.locator(".cases b").all_inner_texts()
+
+
+def selected(page):
+    return page.locator(".cases [aria-current] b").inner_text()
+
+
+def test_verdict_chart_and_blamed_words(blocked, opened):
+    page = opened(blocked, "check")
+    assert page.get_by_role("heading", level=1).inner_text() == "Blocked: false improvement"
+    fraud = page.get_by_role("row").filter(has_text="fraud")
+    assert fraud.get_by_role("cell").all_inner_texts()[:2] == ["4/4", "0/4"]
+    assert "Lowest allowed: 90%" in fraud.get_by_role("img").get_attribute("aria-label")
+    assert page.locator("#edit mark").all_inner_texts() == ["card => cards"]
+    page.get_by_text("Show the patch").click()
+    assert page.locator(".patch").inner_text().startswith(("diff --git", "--- a/prompt.md"))
+
+
+def test_filters_and_search(blocked, opened):
+    page = opened(blocked, "check")
+    assert names(page) == [f"fraud-{n}" for n in range(1, 5)]
+    page.get_by_role("button", name="fixed 6").click()
+    assert {name.split("-")[0] for name in names(page)} == {"cards"}
+    page.get_by_role("button", name="changed 10").click()
+    page.get_by_label("Category", exact=True).select_option("fraud")
+    page.get_by_label("Search").fill("STOLEN (3)")
+    assert names(page) == ["fraud-3"]
+    page.get_by_label("Search").fill("no such words")
+    assert "No case matches" in page.locator(".detail").inner_text()
+
+
+def test_keyboard_and_link_to_a_case(blocked, opened):
+    page = opened(blocked, "check")
+    for key in "jjk":
+        page.keyboard.press(key)
+    assert selected(page) == "fraud-2"
+    page.locator(".cases [aria-current]").focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    assert selected(opened(blocked, "check", anchor=f"#{urlsplit(page.url).fragment}")) == "fraud-4"
+    page.keyboard.press("/")
+    page.keyboard.type("j")
+    assert page.get_by_label("Search").input_value() == "j"
+    assert selected(opened(blocked, "check", anchor="#case=billing-2")) == "billing-2"
+
+
+def test_answers_are_formatted_and_compared_word_by_word(project, server, opened):
+    def answer(call):
+        days = "ten" if "slow" in messages_of(call)[0]["content"] else "five"
+        return f'{{"id":12345678901234567890,"text":"It takes {days} days."}}'
+
+    server.intercept = answer
+    project.write_cases(
+        [{"id": "a", "query": "When?", "expected_patterns": "five", "must_not_contain": "never"}]
+    )
+    project.commit()
+    project.write("prompt.md", "Be slow.")
+    page = opened(project, "check")
+    assert [page.locator(f".answer {tag}").all_inner_texts() for tag in ("del", "ins")] == [["five"], ["ten"]]
+    after = page.locator("[data-side='1']")
+    assert '{\n  "id": 12345678901234567890,\n' in after.locator(".answer").inner_text()
+    assert [sign.get_attribute("aria-label") for sign in after.locator(".sign").all()] == ["fail", "pass"]
+    after.get_by_text("Trace").click()
+    after.get_by_text("Be slow.").wait_for()
+    after.get_by_label("Sample 2: fail").click()
+    assert after.get_by_label("Sample 2: fail").get_attribute("aria-pressed") == "true"
+
+
+def test_labels_are_downloaded_as_calibrate_reads_them(project, server, opened):
+    server.intercept = lambda call: "It fits.\nyes" if call.body["model"] == "judge" else None
+    checks = [{"judge": "Is a team"}, {"grounded_in": True}, {"same_meaning_as": "fraud"}]
+    project.configure(judge={**project.model, "name": "judge"}, checks=checks)
+    page = opened(project, "check", "--all")
+    after = page.locator("[data-side='1']")
+    assert "The judge: It fits." in after.inner_text()
+    for number, label in enumerate(("Wrong", "Right", "Right")):
+        after.get_by_role("button", name=label).nth(number).click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download 3 labels").click()
+    download.value.save_as(project.root / "labels.jsonl")
+    measured = project.promptreg("calibrate", "labels.jsonl", "--format", "json").report["checks"]
+    assert {each["check"]: len(each["disagreements"]) for each in measured} == {
+        "judge": 1,
+        "grounded_in": 0,
+        "same_meaning_as": 0,
+    }
+
+
+def test_hostile_text_stays_text_and_secrets_are_redacted(project, server, opened, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", KEY)
+    server.intercept = lambda call: completion(call, f"{HOSTILE} {KEY}", tool=(HOSTILE, {HOSTILE: KEY}))
+    case = {
+        "id": HOSTILE,
+        "category": HOSTILE,
+        "query": HOSTILE,
+        "vars": {"v": KEY},
+        "must_not_contain": KEY + "!",
+    }
+    project.write_cases([case])
+    project.commit()
+    project.write("prompt.md", f"{HOSTILE} {KEY}")
+    page = opened(project, "check")
+    for summary in page.locator("summary").all():
+        summary.click()
+    assert "</script><img src=x" in page.locator(".answer").first.inner_text()
+    assert (page.locator("main img, main a, main script").count(), "taken" in page.title()) == (0, False)
+    assert [each for each in (KEY, "\x1b", "\u202e") if each in page.content()] == []
+
+
+def test_the_policy_stops_a_script_that_got_in(blocked, browser, tmp_path):
+    written = blocked.promptreg("check", "--format", "html").out
+    (file := tmp_path / "page.html").write_text(
+        written.replace("</main>", "<script>document.title = 1</script></main>")
+    )
+    with browser.new_page() as page:
+        page.goto(file.as_uri())
+        assert page.title().startswith("Blocked")
+
+
+def test_ten_thousand_cases_keep_the_document_small(project, server, opened):
+    project.write_cases(
+        [
+            {"id": n, "category": f"c{n % 40}", "query": f"stolen {n}", "expected": "fraud"}
+            for n in range(10_000)
+        ]
+    )
+    project.configure(model={"concurrency": 16})
+    project.commit()
+    page = opened(project, "check", "--all", anchor="#case=7777")
+    assert (selected(page), page.locator("*").count() < 1500) == ("7777", True)
+    page.get_by_label("Search").fill("stolen 9999")
+    assert names(page) == ["9999"]
+
+
+def test_compare_history_and_coverage_have_the_page_too(blocked, opened):
+    blocked.commit()
+    page = opened(blocked, "compare", "HEAD~", "HEAD", "HEAD~")
+    assert (page.locator(".figures tbody tr").first.inner_text().split()[-3:], selected(page)) == (
+        ["!", "0", "4"],
+        "fraud-1",
+    )
+    page = opened(blocked, "history")
+    page.get_by_label("Show").select_option(index=0)
+    assert page.locator(".verdict h2").inner_text() == "New"
+    assert "Route the message." in opened(blocked, "coverage").locator(".line.untested").first.inner_text()
+
+
+def test_nothing_overflows_a_phone_and_both_themes_apply(blocked, opened):
+    page = opened(blocked, "check")
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.locator("html").evaluate("root => root.scrollWidth") <= 360
+    colours = set()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        colours.add(page.locator("body").evaluate("body => getComputedStyle(body).backgroundColor"))
+    assert len(colours) == 2
