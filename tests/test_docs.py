@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import sys
+from importlib.metadata import entry_points
 from typing import NamedTuple
 
 import openpyxl
@@ -14,7 +15,7 @@ from rigs import needs, toy_model
 from rigs.project import CHECKOUT, release_repository
 from rigs.shop import HARMFUL, Shop
 
-PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("examples/*/README.md")]
+PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md"), *CHECKOUT.glob("examples/*/README.md")]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -27,7 +28,8 @@ class Block(NamedTuple):
 BLOCKS = [
     Block(page.stem, *block)
     for page in sorted(PAGES)
-    if "examples" not in page.relative_to(CHECKOUT).parts  # which test_examples.py runs
+    # test_examples.py and test_guides.py run these.
+    if not {"examples", "guides", "tutorial.md"} & set(page.relative_to(CHECKOUT).parts)
     for block in FENCE.findall(page.read_text(encoding="utf-8"))
 ]
 claimed = set()
@@ -224,14 +226,14 @@ def test_commands_run(project, block):
             "providers": ["openai:gpt-4o"],
             "tests": [test],
         }
-        project.write("promptfooconfig.yaml", yaml.safe_dump(theirs))
+        if "promptfoo" in block.text:
+            project.write("promptfooconfig.yaml", yaml.safe_dump(theirs))
         project.commit()
     else:
         project.write("traces.jsonl", json.dumps({"messages": [{"role": "user", "content": "a loan"}]}))
         is_blocked = re.search("promptreg (blame|accept)", block.text)
         project.write("prompt.md", toy_model.FALSE_IMPROVEMENT if is_blocked else toy_model.HARMLESS)
-    commands = [line for line in block.text.splitlines() if not line.startswith("pip install")]
-    result = project.run("sh", "-ec", "\n".join(commands), env={"OPENAI_API_KEY": "none"})
+    result = project.run("sh", "-ec", block.text, env={"OPENAI_API_KEY": "none"})
     assert result.code == 0, result.text
     assert project.check("--all").code == 0
 
@@ -242,6 +244,12 @@ def test_scripts_know_their_flags(blank, block):
         usage = blank.run(sys.executable, CHECKOUT / script, "--help")
         assert usage.code == 0
         assert set(re.findall(r"--[\w-]+", rest)) <= set(re.findall(r"--[\w-]+", usage.out))
+
+
+@each("sh", "^pipx install")
+def test_install_gives_the_command(block):
+    (entry,) = entry_points(group="console_scripts", name="promptreg")
+    assert entry.dist.name == "promptreg-action"
 
 
 @each("json", "file://")

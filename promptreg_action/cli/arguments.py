@@ -64,7 +64,10 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     )
     for sub in (check, blame):
         sub.add_argument(
-            "-v", "--verbose", action="store_true", help="print every broken case, and the statistics"
+            "-v",
+            "--verbose",
+            action="store_true",
+            help="print all categories and notes, the statistics, and up to 100 cases",
         )
     command("view", "open the last run in a browser, with every answer", "", has_suites=False)
     check.add_argument("--all", action="store_true", help="also run suites in which nothing changed")

@@ -84,7 +84,10 @@ def _page(heading: str, data: PageData, **parts: object) -> str:
     def allowed(source: str) -> str:
         return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
-    style, script = read("page.css"), '"use strict";\n' + "\n".join(read(f"{name}.js") for name in _SCRIPTS)
+    style, script = (
+        read("page.css") + read("cases.css"),
+        '"use strict";\n' + "\n".join(read(f"{name}.js") for name in _SCRIPTS),
+    )
     written = json.dumps(
         {"heading": heading, "texts": list(data.texts), **parts}, separators=(",", ":"), default=str
     )

@@ -37,18 +37,28 @@ class _Detail(NamedTuple):
     cases: int | None
     lines: int | None  # of a section, and notes
     longest: int = 500  # of someone else's text within a sentence
-    has_gaps: bool = True
+    has_gaps: bool = False
 
 
-_EVERYTHING = _Detail(None, None, None)
-_LESS_AND_LESS = (
-    _Detail(12, 3, 6),
-    _Detail(8, 3, 4, has_gaps=False),
-    _Detail(8, 2, 3, 200, has_gaps=False),
-    _Detail(6, 1, 2, 120, has_gaps=False),
-    _Detail(6, 0, 1, 60, has_gaps=False),
-    _Detail(3, 0, 1, 60, has_gaps=False),
-    _Detail(0, 0, 1, 40, has_gaps=False),
+_EVERYTHING = _Detail(None, 100, None, has_gaps=True)
+_ROOMY, _LEAST = _Detail(12, 3, 6, has_gaps=True), _Detail(0, 0, 1, 40)
+_WHEN_STOPPED = (
+    _ROOMY,
+    _Detail(8, 3, 4),
+    _Detail(8, 2, 3, 200),
+    _Detail(6, 1, 2, 120),
+    _Detail(3, 1, 1, 60),
+    _LEAST,
+)
+# In a pass, what was not tested matters more than the cases that broke.
+_WHEN_PASSED = (
+    _ROOMY,
+    _Detail(8, 2, 6),
+    _Detail(8, 0, 4),
+    _Detail(6, 0, 2, 120),
+    _Detail(6, 0, 1, 60),
+    _Detail(3, 0, 1, 60),
+    _LEAST,
 )
 
 
@@ -60,8 +70,8 @@ def show(report: Report, stream: TextIO) -> None:
         _show(console_on(trial := io.StringIO(), WIDTH), report, detail)
         return trial.getvalue().count("\n") <= most
 
-    fitting = filter(fits, _LESS_AND_LESS)
-    detail = _EVERYTHING if report.invocation.verbose else next(fitting, _LESS_AND_LESS[-1])
+    fitting = filter(fits, _WHEN_STOPPED if report.verdict.exit_code else _WHEN_PASSED)
+    detail = _EVERYTHING if report.invocation.verbose else next(fitting, _LEAST)
     _show(console_on(stream), report, detail)
 
 
@@ -103,7 +113,7 @@ def _show_suite(console: Console, suite: SuiteReport, detail: _Detail) -> None:
             console, tables.category_table(decision, detail.rows, only_moved=True), has_rules=detail.has_gaps
         )
     if suite.decision:
-        if is_verbose and (usage := usage_line(suite)):
+        if usage := usage_line(suite, only_rises=not is_verbose):
             console.print(text_of(usage, "dim"))
         for section in (each for each in sections(suite) if is_verbose or not each.is_detail):
             _gap(console, detail)

@@ -47,10 +47,10 @@ def show_table(console: Console, table: tables.Table, *, has_rules: bool = True)
     grid.add_column("Category", overflow="fold")
     for heading in table.headings[:-1]:
         grid.add_column(text_of(heading), justify="right", overflow="fold", no_wrap=not heading.values)
-    heading = marks.pop() if marks and not has_rules else ""  # which saves a line
-    has_remarks = heading or any(row.cells[-1].text for row in table.rows)
+    last = marks.pop() if marks and not has_rules else ""  # which saves a line
+    has_remarks = last or any(row.cells[-1].text for row in table.rows)
     if has_remarks:
-        grid.add_column(Text(heading, "not bold dim"), no_wrap=True)
+        grid.add_column(Text(last, "not bold dim"), no_wrap=True)
     for row in (*table.rows, *table.footer):
         name = text_of(Phrase("{} *" if row.critical else "{}", row.name), _STYLES[row.cells[0].tone])
         cells = [

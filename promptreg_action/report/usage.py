@@ -68,7 +68,7 @@ def usage_rows(suites: Sequence[SuiteReport]) -> list[tuple[str, list[str]]]:
     ]
 
 
-def usage_line(suite: SuiteReport) -> Phrase | None:
+def usage_line(suite: SuiteReport, *, only_rises: bool = False) -> Phrase | None:
     sides = [usage for usage in usage_of(suite) if usage]
     parts = []
     for field, label, form in _MEASURES:
@@ -77,5 +77,8 @@ def usage_line(suite: SuiteReport) -> Phrase | None:
             shown = " -> ".join("?" if value is None else form.format(value) for value in values)
             is_notable = field != "median_seconds" and len(values) == 2 and all(values)
             factor = values[1] / values[0] if is_notable else 1
-            parts.append(f"{label} {shown}{f' ({factor:.1f}x)' if factor >= NOTABLE_FACTOR else ''}")
-    return Phrase(f"One pass: {'; '.join(parts)}.") if parts else None
+            if factor >= NOTABLE_FACTOR:
+                parts.append(f"{label} {shown} ({factor:.1f}x)")
+            elif not only_rises:
+                parts.append(f"{label} {shown}")
+    return Phrase(f"For all cases: {'; '.join(parts)}.") if parts else None

@@ -53,7 +53,7 @@ def test_gain_over_one_broken_category_is_spot_checked(project, server):
     assert (result.verdict, result.table["billing"]) == ("pass", (4, 4))
 
 
-@pytest.mark.parametrize(("settings", "calls"), [({}, 14 + 3 + 8), ({"max_calls": 14}, 14)])
+@pytest.mark.parametrize(("settings", "calls"), [({}, [14 + 3 + 8, 0]), ({"max_calls": 14}, [14, 8])])
 def test_real_gain_costs_a_few_calls_once_and_none_past_the_cap(project, settings, calls):
     """One pass, the spot check, and finding out if the new line is tested."""
     project.configure(**settings)
@@ -61,10 +61,7 @@ def test_real_gain_costs_a_few_calls_once_and_none_past_the_cap(project, setting
     project.check("--all")
     project.write("prompt.md", REPAIR)
     runs = [project.check() for _ in range(2)]
-    assert [(run.verdict, run.suite["calls"]["live"]) for run in runs] == [
-        ("improved", calls),
-        ("improved", 0),
-    ]
+    assert [(run.verdict, run.suite["calls"]["live"]) for run in runs] == [("improved", n) for n in calls]
 
 
 def test_environment_that_broke_after_the_baseline_was_cached_is_neither_a_pass_nor_a_block(project, server):

@@ -29,7 +29,7 @@ def test_another_clone_judges_and_blames_offline_with_no_key_and_says_so(recorde
     recorded.git("clone", "--quiet", ".", tmp_path / "clone")
     result = Project(tmp_path / "clone").promptreg("check", "--base", "HEAD~1", "--offline")
     assert (result.code, server.calls) == (1, [])
-    assert "fraud: confirmed" in result.text
+    assert "fraud: the drop held up" in result.text
     assert 'without "card => cards"' in result.text
     assert "came from a recording, and no model was asked" in result.text
 

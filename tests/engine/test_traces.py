@@ -69,7 +69,7 @@ def test_trace_has_the_documented_shape(shop):
 
 def test_hosted_answer_has_a_trace_and_a_broken_case_says_where_it_parts(project):
     project.write("prompt.md", FALSE_IMPROVEMENT)
-    text = project.promptreg("check", "--no-blame").text
+    text = project.promptreg("check", "--no-blame", "--verbose").text
     assert 'differs prompt fragment (prompt.md): "...he message.\\nstolen => fr..." ->' in text
     assert '-> "...he message.\\ncard => cards' in text
     assert as_json(project, "trace", "show", "fraud-1")["model"]["version"] == "toy-1"
@@ -146,7 +146,7 @@ def test_frozen_answers_are_tomorrows_baseline_but_keep_the_age_of_their_inputs(
 
 @pytest.mark.parametrize(
     ("unrecorded", "verdict", "note"),
-    [("live", "pass", "ran live: search"), ("error", "inconclusive", "has no recording")],
+    [("live", "pass", "ran for real: search"), ("error", "inconclusive", "has no recording")],
 )
 def test_call_with_no_recording(shop, unrecorded, verdict, note):
     edit(
@@ -310,7 +310,7 @@ def test_planted_secrets_are_in_no_cache_recording_or_report_and_are_never_repla
     assert [
         secret for secret in (KEY, "ann@example", "plain-words", "GB00PLANTED") if secret in written
     ] == []
-    assert "had no whole recording and ran live" in results[0].text
+    assert "had no recorded result and ran for real" in results[0].text
     assert "step 2 (get_order) was redacted" in shop.promptreg("replay", "order-1").err
 
 

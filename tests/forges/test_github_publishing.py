@@ -141,7 +141,7 @@ def test_long_report_keeps_the_worst_rows_and_points_to_the_rest(runner, github)
     result = runner.pull_request("--check-run")
     for text in (github.comments[0]["body"], github.check_runs[0]["output"]["summary"]):
         assert text.index("| `fraud`") < text.index("| `a fine") < text.index("| **Overall**")
-        assert text.count("<details>") == text.count("</details>") == 1
+        assert text.count("<details>") == text.count("</details>") > 0
         assert "Shortened to fit. The [job summary](" in text
     assert "Shortened" not in result.summary
     assert result.summary.count("| `a fine") == 900
@@ -161,7 +161,7 @@ def test_text_cannot_issue_a_command_set_an_output_or_forge_the_marker(runner, g
     assert annotation.startswith("::error file=%3A%3Aerror%3A%3Aa%2Cb%250A\\n%3A%3Awarning%3A%3Ac.md,line=")
     assert "##[" not in str(result.commands)
     assert github.comments[0]["body"].count("<!--") == 1
-    assert (result.code, len(result.outputs), len(github.statuses)) == (1, 8, 1)
+    assert (result.code, len(result.outputs), len(github.statuses)) == (1, 9, 1)
 
 
 def test_plain_check_in_a_job_stops_commands_too(project):

@@ -65,8 +65,8 @@ def test_terminal_gives_verdict_table_cases_and_next_step_in_that_order(blocked)
         "fraud * 4 4 100% 0 0% -100% 0 4 regressed",
         "billing 4 4 100% 4 100% 0 0 0 1 known",
         "Overall 14 8 57% 10 71% +14% 6 4",
-        'my card was stolen (1) before fraud after cards failed equals: expected "fraud"',
-        "a broader rule wins",
+        "What broke it",
+        'my card was stolen (1) fraud -> cards (equals: expected "fraud")',
         "What to do next",
     ]
     places = [result.text.index(part) for part in expected]
@@ -75,7 +75,7 @@ def test_terminal_gives_verdict_table_cases_and_next_step_in_that_order(blocked)
 
 
 def test_suggested_render_command_works(blocked):
-    command = re.search(r"promptreg (render .*)", blocked.promptreg("check").out)[1]
+    command = re.search(r"promptreg (render .*)", blocked.promptreg("check", "--verbose").out)[1]
     assert "my card was stolen (1)" in blocked.promptreg(*command.split()).out
 
 
@@ -122,7 +122,7 @@ def test_markdown_renders_as_a_verdict_a_table_and_a_fold(blocked):
     page = Page(MarkdownIt("gfm-like", {"linkify": False}).render(markdown_of(blocked)))
     assert "Blocked: false improvement" in page.texts("h3")[0]
     assert page.rows()[1][:5] == ["fraud (critical)", "4", "4 (100%)", "0 (0%)", "-100%"]
-    assert "a broader rule wins" in page.texts("details")[0]
+    assert "a broader rule wins" in str(page.texts("details"))
 
 
 def markdown_of(project):
@@ -135,7 +135,7 @@ def test_markdown_text_stays_text(awkward):
     assert [len(row) for row in page.rows()] == [8] * 5
     assert page.rows()[1][1] == "4"
     assert page.texts("img") == page.texts("a") == page.texts("h1") == []
-    assert len(page.texts("details")) == 1
+    assert len(page.texts("details")) == 4  # two of statistics, the cases, and further notes
     assert "@" in page.texts("code")[0]
     assert "@" not in page.prose
     assert not re.search(r"<!--|^\s*::|##\[", markdown, re.MULTILINE)

@@ -241,7 +241,7 @@ def test_disputed_case_is_shown_and_out_of_the_verdict_from_the_next_change(proj
     together = project.check()
     assert (together.code, together.suite["loosened"][0]["text"][:22]) == (1, "4 cases newly disputed")
     project.git("commit", "--message", "dispute", "golden.jsonl")
-    result = project.promptreg("check")
+    result = project.promptreg("check", "--verbose")
     assert (result.code, "fraud-1 fails: Cards may be right" in result.text) == (0, True)
 
 

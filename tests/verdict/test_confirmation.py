@@ -61,7 +61,7 @@ def test_one_unlucky_answer_is_noise_and_only_that_case_is_asked_again(edited, s
     )
     assert [query_of(call) for call in server.calls[28:]] == [STOLEN] * 6
     for view in ("terminal", "markdown", "junit"):
-        text = project.promptreg("check", "--format", view).text.replace("`", "")
+        text = project.promptreg("check", "--verbose", "--format", view).text.replace("`", "")
         assert "the drop in fraud did not hold up" in text
         assert "4 of 4 (1 case resampled 3 times, p = 1)" in text
         assert "Flaky, passing and failing with the same prompt: fraud-1" in text
@@ -72,7 +72,7 @@ def test_single_case_that_reliably_breaks_blocks_and_running_again_cannot_reroll
     script(server, {STOLEN: ("r", "w")})
     assert fraud(project.check())["confirmation"]["finding"] == "confirmed"
     server.intercept, calls = lambda call: None, len(server.calls)
-    result = project.promptreg("check", "--no-blame")
+    result = project.promptreg("check", "--no-blame", "--verbose")
     assert (result.code, len(server.calls)) == (1, calls)
     assert "fraud: confirmed, about 4 -> 3 of 4" in result.text
     assert (
@@ -125,7 +125,7 @@ def test_repeat_judges_the_mean_and_still_counts_the_first_sample(edited, server
     script(server, {STOLEN: ("r", "wr")})
     result = project.check()
     assert (result.verdict, result.table["fraud"], len(server.calls)) == ("pass", (4, 3), 4 * 28)
-    assert "fraud 4 to 3.8" in project.promptreg("check").text
+    assert "fraud 4 to 3.8" in project.promptreg("check", "--verbose").text
 
 
 @pytest.mark.parametrize(

@@ -178,7 +178,7 @@ def test_real_drop_within_the_threshold_is_not_called_noise(edit):
 
     project = edit(behaviour, {"a": 30})
     assert first_category(project.check())["status"] == "dropped"
-    assert "real, but within the limit" in project.promptreg("check").text
+    assert "real, but within the limit" in project.promptreg("check", "--verbose").text
 
 
 @pytest.mark.parametrize("settings", [{}, {"confirm": False}, {"min_score": {"a": 1}}])
