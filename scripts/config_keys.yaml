@@ -8,8 +8,10 @@ SuiteSettings:
   prompt:
   - '[Where the prompt is](prompts.md): a file, `FILE:KEY`, `{command: ...}`, `{ROLE: FILE}`, or a list of them'
   - required, without `app`
-  golden: 'The [golden set](golden-sets.md): a file, a folder, a glob, or a list of them. A `.prompt.yml` file brings
+  golden:
+  - 'The [golden set](golden-sets.md): a file, a folder, a glob, or a list of them. A `.prompt.yml` file brings
     its own'
+  - required
   model:
   - The model that answers
   - required, without `app`

@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 import yaml
 from rigs import toy_model
-from rigs.project import CHECKOUT
+from rigs.project import CHECKOUT, Project
 
 import promptreg_action as promptreg
 

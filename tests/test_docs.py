@@ -5,7 +5,6 @@ import json
 import re
 import shlex
 import sys
-from importlib.metadata import entry_points
 from typing import NamedTuple
 
 import openpyxl
@@ -246,10 +245,16 @@ def test_scripts_know_their_flags(blank, block):
         assert set(re.findall(r"--[\w-]+", rest)) <= set(re.findall(r"--[\w-]+", usage.out))
 
 
+@pytest.mark.server
 @each("sh", "^pipx install")
-def test_install_gives_the_command(block):
-    (entry,) = entry_points(group="console_scripts", name="promptreg")
-    assert entry.dist.name == "promptreg-action"
+def test_installing_as_a_tool_gives_the_command(project, block, tmp_path):
+    command = block.text.partition("# or: ")[2].replace("PATH-OF-THIS-CLONE", str(CHECKOUT)).split()
+    places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    result = project.run(needs.program("uv"), *command[1:], "--python", sys.executable, env=places)
+    assert result.code == 0, result.text
+    assert (
+        "<title>Passed" in project.run(tmp_path / "bin/promptreg", "check", "--all", "--format", "html").out
+    )
 
 
 @each("json", "file://")

@@ -79,7 +79,10 @@ def test_single_case_that_reliably_breaks_blocks_and_running_again_cannot_reroll
         "from? fraud: no, too few cases changed to generalise from (p = 0.5; 95% intervals 51-100% -> 30-95%)"
         in result.text
     )
-    assert "One flipped case blocks in fraud (4 cases), billing (4 cases) and cards (6 cases)" in result.text
+    assert (
+        "One broken case is enough to block in fraud (4 cases), billing (4 cases) and cards (6 cases)"
+        in result.text
+    )
     assert "add more cases (to 10), or set min_broken: 2" in result.text
 
 
