@@ -30,10 +30,10 @@ inputs:
     description: On a block, find the words at fault and try a repair.
     default: "true"
   offline:
-    description: Judge from the committed recordings, and ask no model. They are the word of whoever wrote the change.
+    description: Use the committed recordings, and call no model. Whoever wrote the change could have edited them.
     default: "false"
   allow-missing-key:
-    description: Let the job pass where a suite is not evaluated for want of its API key.
+    description: Let the job pass where a suite cannot run because its API key is missing.
     default: "false"
   upload-report:
     description: On github.com, upload the HTML report as an artifact. It holds every query and answer.

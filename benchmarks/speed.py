@@ -201,6 +201,24 @@ def large_tree(bench: Bench) -> None:
         print(f"200,000 files and a python provider, {state}: {seconds:.1f} s", flush=True)
 
 
+def page(bench: Bench) -> None:
+    """Needs Playwright and Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    bench.ours(folder := bench.project(10_000), 20_000)
+    file = folder / ".git" / "promptreg" / "last-run.html"
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for action, act in (
+            ("opens", partial(tab.goto, file.as_uri())),
+            ("searches", partial(tab.fill, "input", "number 9999")),
+        ):
+            began = time.perf_counter()
+            act()
+            tab.wait_for_selector(".cases b")
+            print(f"the page of 10000 cases {action} in {time.perf_counter() - began:.2f} s", flush=True)
+
+
 def install(bench: Bench) -> None:
     (packages,) = Path(bench.arguments.python).parents[1].glob("lib/*/site-packages")
     own = (
@@ -213,7 +231,7 @@ def install(bench: Bench) -> None:
 
 
 def main() -> None:
-    in_order = untouched, cached, uncached, slow_server, scale, proxy, large_tree, install
+    in_order = untouched, cached, uncached, slow_server, scale, proxy, large_tree, page, install
     parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", required=True, help="of an environment that has only promptreg")

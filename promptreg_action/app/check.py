@@ -74,14 +74,14 @@ def _left_unjudged(change: Change) -> Iterator[Phrase]:
     remote, pushed = os.environ.get("PRE_COMMIT_REMOTE_NAME"), change.candidate.commit
     if remote and pushed and (others := change.candidate.repo.unpushed(remote, pushed)):
         template = (
-            "Only {} was judged, because pre-commit names one ref of a push. If this push also holds {}, "
-            "that was not judged: push one ref at a time."
+            "Only {} was checked, because pre-commit names one ref of a push. If this push also holds {}, "
+            "that was not checked: push one ref at a time."
         )
         yield Phrase(template, os.environ.get("PRE_COMMIT_LOCAL_BRANCH") or pushed[:7], listed(others, 3))
     elif "PRE_COMMIT" in os.environ and not pushed and change.baseline == change.candidate:
         yield Phrase(
-            "Nothing was judged: nothing is staged, and `pre-commit run --all-files` names no change. To "
-            "judge a branch, run `pre-commit run promptreg --from-ref origin/main --to-ref HEAD`."
+            "Nothing was checked: nothing is staged, and `pre-commit run --all-files` names no change. To "
+            "check a branch, run `pre-commit run promptreg --from-ref origin/main --to-ref HEAD`."
         )
 
 

@@ -49,7 +49,9 @@ def converted(work: Workspace, source: PromptfooConfig, target: str) -> Conversi
     conversion = convert(source, target, servers[0].settings["start"] if len(servers) == 1 else None)
     if ignored := work.repo.run("check-ignore", "--", *conversion.files, success=(0, 1)).splitlines():
         remedy = "Change .gitignore, or name another place with --config."
-        raise UserError(f"git ignores {os.fsdecode(ignored[0])}, so it could never be judged", remedy)
+        raise UserError(
+            f"git ignores {os.fsdecode(ignored[0])}, so its changes could never be checked", remedy
+        )
     return conversion
 
 

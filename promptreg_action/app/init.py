@@ -64,7 +64,11 @@ def init(work: Workspace, choices: Choices) -> Iterator[Phrase]:
     create_all(repo.root, files)
     yield from [*made.findings, *(Phrase("Wrote {}", name) for name in files), *shown, Phrase("")]
     command = Invocation(config=needs.config).command("check", *["--all"] * (path not in files))
-    steps = [*made.steps, Phrase("Get a verdict: {}", command), *_add_hook(repo, release, needs)]
+    steps = [
+        *made.steps,
+        Phrase("Get a verdict, and then commit these files: {}", command),
+        *_add_hook(repo, release, needs),
+    ]
     steps += [_workflow_step(files[WORKFLOW], needs)] if WORKFLOW in files else []
     if Path(sys.prefix).resolve().is_relative_to(repo.root):
         steps.append(
@@ -78,7 +82,7 @@ def _config(work: Workspace, path: str, choices: Choices) -> tuple[FirstConfig, 
     """Also the files that an import made."""
     repo, files = work.repo, Files(work.tree)
     if (repo.root / path).exists():
-        if choices.model or choices.prompt or choices.app or choices.golden:
+        if choices.model or choices.prompt or choices.app or choices.golden or choices.judge:
             raise UserError(f"{path} exists already", "Edit it, or delete it to start again.")
         return FirstConfig(path, findings=[Phrase("Kept {}", path)]), {}
     if theirs := promptfoo_config(files, choices):
@@ -137,9 +141,6 @@ def _drafted(work: Workspace, suites: _Suites, made: FirstConfig, queries: str) 
     )
     if (free := sum("todays_answer" in case for case in cases)) and made.judge.get("name"):
         made.compare_answers()
-        made.findings.append(
-            Phrase("The answers are prose, so a judge will compare each new one with the old.")
-        )
     elif free and not settings.no_worse:
         template = "Give a check to the {} with free text, or add to the suite {}`no_worse: {}`"
         judge = Phrase("" if settings.judge else "a `judge` (with the keys of `model`) and ")
@@ -182,7 +183,7 @@ def _add_hook(repo: Repository, release: automation.Release | None, needs: autom
         return [Phrase("Add this to `repos` in {}, and run `pre-commit install`: {}", HOOKS, written)]
     with replacing(file) as target:
         target.write(content + addition.replace("\n", "\r\n" if b"\r\n" in content else "\n").encode())
-    return [Phrase("Turn on the hook, which is now in {}: pre-commit install", HOOKS)]
+    return [Phrase("Turn on the hook, which was added to {}: pre-commit install", HOOKS)]
 
 
 def _workflow_step(workflow: str, needs: automation.Needs) -> Phrase:

@@ -84,5 +84,5 @@ def take_in(work: Workspace, folder: str | None) -> list[Phrase]:
         try:
             work.scheduler.cache.take_in(from_text(read_text(file), file.name), keep=True)
         except UserError as error:
-            notes.append(Phrase("A shard's answers were passed over ({}).", str(error)))
+            notes.append(Phrase("A shard's answers were skipped ({}).", str(error)))
     return [Phrase("No shard left answers in {}.", folder)] if folder and not files else notes

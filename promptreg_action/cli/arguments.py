@@ -7,7 +7,7 @@ from promptreg_action.cli import argument_types as types
 from promptreg_action.report import FORMATS
 
 _EXIT_CODES = """exit codes:
-  0  passed, or nothing to judge      3  inconclusive
+  0  passed, or nothing to check      3  inconclusive
   1  blocked                          4  a bug in promptreg itself
   2  bad config, input or usage"""
 
@@ -15,7 +15,7 @@ _EXIT_CODES = """exit codes:
 def parse(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="promptreg",
-        description="Blocks prompt edits that raise the overall score while a critical category collapses.",
+        description="Blocks a prompt or application change that makes an important category worse.",
         epilog=_EXIT_CODES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -41,7 +41,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     _add_setup_commands(command)
     check = command(
-        "check", "judge a change; by default, the working tree against HEAD", "--staged", "--base main"
+        "check", "run the cases on the old and the new version, and give a verdict", "--staged", "--base main"
     )
     blame = command(
         "blame",
@@ -51,16 +51,18 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     )
     for sub in (check, blame):
         revisions = sub.add_mutually_exclusive_group()
-        revisions.add_argument("--staged", action="store_true", help="judge the index, as the hook does")
         revisions.add_argument(
-            "--base", metavar="REV", help="judge what changed since the merge base with REV"
+            "--staged", action="store_true", help="check the staged changes, as the hook does"
         )
-        sub.add_argument("--head", metavar="REV", help="with --base: judge REV instead of the working tree")
+        revisions.add_argument(
+            "--base", metavar="REV", help="check what changed since the merge base with REV"
+        )
+        sub.add_argument("--head", metavar="REV", help="with --base: check REV instead of the working tree")
     blame.add_argument(
         "--calls", type=types.positive, metavar="N", help="the search's budget (default: ten times check's)"
     )
     blame.add_argument(
-        "--format", choices=(*FORMATS, "patch"), default="terminal", help="what goes to stdout"
+        "--format", choices=(*FORMATS, "patch"), default="terminal", help="the format of the output"
     )
     for sub in (check, blame):
         sub.add_argument(
@@ -74,7 +76,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     compare = command(
         "compare",
-        "judge several versions against the first",
+        "compare several commits, prompts or models with the first",
         "v1.0 main",
         "--prompts a.md b.md c.md",
         "--models gpt-4.1 gpt-4.1-mini --prices 2,8 0.4,1.6",
@@ -123,7 +125,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     accepted.add_argument("--staged", action="store_true", help="the change in the index")
     accepted.add_argument("--base", metavar="REV", help="the change since the merge base with REV")
 
-    github = command("github", "judge a GitHub Actions event, and publish the result", "--check-run true")
+    github = command(
+        "github", "check the change of a GitHub Actions event, and publish the result", "--check-run true"
+    )
     github.add_argument(
         "--base", metavar="REV", help="compare with the merge base with REV, whatever the event"
     )
@@ -131,8 +135,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         ("--comment", True, "keep a comment on the pull request"),
         ("--status", True, "post a commit status"),
         ("--check-run", False, "post a check run"),
-        ("--offline", False, "judge from the committed recordings, which are their author's word"),
-        ("--allow-missing-key", False, "exit 0 where a suite is not evaluated for want of its API key"),
+        ("--offline", False, "use the committed recordings, and trust whoever made them"),
+        ("--allow-missing-key", False, "exit 0 where a suite cannot run because its API key is missing"),
     ):
         explained = f"{meaning} (default: {str(default).lower()})"
         github.add_argument(
@@ -148,12 +152,15 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     for sub in (check, github):
         sub.add_argument("--no-blame", action="store_true", help="on a block, do not look for the cause")
         sub.add_argument(
-            "--shard", type=types.shard, metavar="I/N", help="only gather the Ith of N shares of the answers"
+            "--shard",
+            type=types.shard,
+            metavar="I/N",
+            help="only fetch part I of N of the answers, and give no verdict",
         )
         sub.add_argument("--answers", metavar="DIR", help="where shards leave their answers, for the check")
     for sub in (check, compare, history):
         formats = [name for name in FORMATS if name != "junit" or sub is not history]
-        sub.add_argument("--format", choices=formats, default="terminal", help="what goes to stdout")
+        sub.add_argument("--format", choices=formats, default="terminal", help="the format of the output")
         sub.add_argument("--dry-run", action="store_true", help="count the calls, and make none")
     for sub in (check, blame, compare, history, github):
         sub.add_argument("--no-cache", action="store_true", help="neither read nor store answers")
@@ -163,11 +170,13 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     )
     render.add_argument("case", metavar="CASE", help="the case's id, or FILE:ID")
     render.add_argument(
-        "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
+        "--format", choices=("terminal", "json"), default="terminal", help="the format of the output"
     )
 
     for sub in (check, blame):
-        sub.add_argument("--offline", action="store_true", help="judge from the committed recordings alone")
+        sub.add_argument(
+            "--offline", action="store_true", help="use the committed recordings, and call no model"
+        )
     _add_golden_set_commands(command)
     _add_coverage_commands(command)
     _add_trace_commands(command)
@@ -204,17 +213,26 @@ def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None
         "",
         "--prompt app/prompts.py:SYSTEM --golden cases.xlsx --model gpt-4o-mini",
         "--queries queries.txt",
+        has_suites=False,
     )
     subject = init.add_mutually_exclusive_group()
     subject.add_argument("--prompt", metavar="FILE[:KEY]", help="the prompt to test")
-    subject.add_argument("--app", metavar="FILE:NAME", help="test a whole application: a function or a route")
+    subject.add_argument(
+        "--app", metavar="FILE:NAME", help="test a whole application: FILE:FUNCTION or FILE:/ROUTE"
+    )
     cases = init.add_mutually_exclusive_group()
     cases.add_argument("--golden", metavar="FILE", help="default: the likeliest")
     cases.add_argument(
-        "--queries", metavar="FILE", help="one on each line: ask the model, and draft cases from its answers"
+        "--queries",
+        metavar="FILE",
+        help="one on each line; they are sent to the model, and become draft cases",
     )
     init.add_argument("--provider", choices=("openai", "anthropic", "litellm", "local", "python", "command"))
     init.add_argument("--model", metavar="NAME", help="default: the one that the repository's code names")
+    init.add_argument("--judge", metavar="NAME", help="the model that grades prose; default: the same one")
+    init.add_argument(
+        "--suite", metavar="NAME", action="append", default=[], help="with --queries: the suite to draft for"
+    )
     init.add_argument("--base-url", metavar="URL", help="of a compatible server")
 
     command("schema", "print the config's JSON Schema", "> promptreg.schema.json", has_suites=False)
@@ -237,7 +255,7 @@ def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) ->
     lint = command("lint", "find problems in the golden sets, with no model call", "", "--format json")
     lint.add_argument("--staged", action="store_true", help="the index, and only suites that it changes")
     lint.add_argument(
-        "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
+        "--format", choices=("terminal", "json"), default="terminal", help="the format of the output"
     )
 
     calibrate = command("calibrate", "measure the judge against labelled answers", "labelled.jsonl")
@@ -245,11 +263,11 @@ def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) ->
         "file", metavar="FILE", help="cases that also have an `answer`, and a `label`: pass or fail"
     )
     calibrate.add_argument(
-        "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
+        "--format", choices=("terminal", "json"), default="terminal", help="the format of the output"
     )
     calibrate.add_argument("--no-cache", action="store_true", help="neither read nor store grades")
 
-    command("noise", "print a perturbed copy of each case, as JSON Lines", "> perturbed.jsonl")
+    command("noise", "print a copy of each case with typos and the like, as JSON Lines", "> perturbed.jsonl")
 
     add = command(
         "add", "append a case to a golden set", '--category fraud --query "Not my payment" --expected fraud'
@@ -269,7 +287,7 @@ def _add_coverage_commands(command: Callable[..., argparse.ArgumentParser]) -> N
         "--format",
         choices=("terminal", "markdown", "json", "html"),
         default="terminal",
-        help="what goes to stdout",
+        help="the format of the output",
     )
     coverage.add_argument("--dry-run", action="store_true", help="estimate the calls, and make none")
     suggest = command("suggest", "draft cases for the instructions that no case tests", "")
@@ -282,7 +300,9 @@ def _add_coverage_commands(command: Callable[..., argparse.ArgumentParser]) -> N
 
 
 def _add_trace_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
-    replay = command("replay", "run a recorded case again, with its inputs frozen", "refund-1 --explain")
+    replay = command(
+        "replay", "run a case again with its recorded tool and retrieval results", "refund-1 --explain"
+    )
     replay.add_argument("case", metavar="CASE", help="the case's id, or FILE:ID")
     replay.add_argument(
         "--from", dest="revision", metavar="REV", default="HEAD", help="whose run (default: HEAD)"
@@ -290,9 +310,15 @@ def _add_trace_commands(command: Callable[..., argparse.ArgumentParser]) -> None
     modes = replay.add_mutually_exclusive_group()
     inputs = ("retrieval", "tools", "clock", "prompt", "model", "code")
     modes.add_argument(
-        "--thaw", choices=inputs, action="append", default=[], help="take this as it is now; repeatable"
+        "--thaw",
+        choices=inputs,
+        action="append",
+        default=[],
+        help="use today's version of this, not the recorded one; repeatable",
     )
-    modes.add_argument("--explain", action="store_true", help="thaw each in turn, and name the cause")
+    modes.add_argument(
+        "--explain", action="store_true", help="try today's version of each input in turn, and name the cause"
+    )
 
     trace = command(
         "trace", "show a run's trace, or where two diverge", "show refund-1", "diff refund-1@HEAD refund-1"
@@ -304,7 +330,9 @@ def _add_trace_commands(command: Callable[..., argparse.ArgumentParser]) -> None
             "--offline", action="store_true", help="take the run from the recordings, not the cache"
         )
 
-    record = command("record", "write both sides' answers to a file that can be committed", "--base main")
+    record = command(
+        "record", "write the old and the new answers to a file that can be committed", "--base main"
+    )
     record.add_argument("--base", metavar="REV", help="the baseline is the merge base with REV, not HEAD")
     record.add_argument("--keep", action="store_true", help="also keep the answers that it already holds")
 
@@ -316,5 +344,5 @@ def _add_trace_commands(command: Callable[..., argparse.ArgumentParser]) -> None
         )
     for sub in (replay, trace, cache):
         sub.add_argument(
-            "--format", choices=("terminal", "json"), default="terminal", help="what goes to stdout"
+            "--format", choices=("terminal", "json"), default="terminal", help="the format of the output"
         )

@@ -28,7 +28,9 @@ def init(work: Workspace, arguments: Namespace) -> int:
 
     told = {"provider": arguments.provider, "name": arguments.model, "base_url": arguments.base_url}
     model = {key: value for key, value in told.items() if value}
-    choices = Choices(arguments.prompt, arguments.app, arguments.golden, arguments.queries, model, _ask)
+    choices = Choices(
+        arguments.prompt, arguments.app, arguments.golden, arguments.queries, model, arguments.judge, _ask
+    )
     return output.say(init(work, choices))
 
 
@@ -122,7 +124,7 @@ def cache(work: Workspace, arguments: Namespace) -> int:
         removed = work.store.prune(days, limits.max_mb if arguments.max_mb is None else arguments.max_mb)
         lines.append(Phrase("Removed {}.", count(removed, "answer")))
         if copies := remove_kept_trees(unused_for_days=0):
-            lines.append(Phrase("Removed {} that held a side's files.", count(copies, "folder")))
+            lines.append(Phrase("Removed {} with a copy of some revision.", count(copies, "folder")))
     answers, size, oldest = work.store.contents()
     if work.store.warning:
         raise UserError(str(work.store.warning), "It was left as it is.")

@@ -105,7 +105,7 @@ class ChangedSuites:
                 suite, self.change.candidate.with_additions_of(self.change.baseline), path
             )
         except UserError as error:
-            problem = f"the suite was removed, and cannot judge the edit that came with that ({error})"
+            problem = f"the suite was removed, and cannot check the edit that came with that ({error})"
             reason = UserError(problem, "Remove the suite in a change of its own.")
             report = SuiteReport(origin.name, Verdict.INCONCLUSIVE, prompt_path=path, not_evaluated=reason)
             return None if self.change.keeps(path) else report

@@ -57,7 +57,7 @@ class Builders:
     def _ask(self, worker: WorkerProvider, request: dict[str, Any]) -> Any:
         place = self._origin.place("prompt")
         if self._snapshot.is_untrusted:
-            raise UserError("a stranger's code is never run", "Review it first.", place)
+            raise UserError("code from a fork is never run", "Review it first.", place)
         if self._error:
             raise self._error
         try:

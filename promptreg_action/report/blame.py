@@ -41,7 +41,7 @@ def _undoing(words: BlamedWords) -> Phrase:
     if not (words.old or words.new):
         return Phrase("with {} as it was", words.path)
     if words.old and words.new:
-        return Phrase("with {} in place of {} on {}", old, new, place)
+        return Phrase("with {} changed back to {} on {}", new, old, place)
     return (
         Phrase("without {} on {}", new, place) if words.new else Phrase("with {} put back at {}", old, place)
     )
@@ -56,7 +56,7 @@ def _repair(suite: SuiteReport, repair: Repair) -> Phrase:
             return Phrase("Undoing only that is no repair: on the whole golden set, {}.", fall)
         if repair.suite.verdict.exit_code == 1:
             return Phrase("Undoing only that is no repair. {}", headline(repair.suite))
-        return Phrase("Undoing only that could not be judged. {}", headline(repair.suite))
+        return Phrase("Undoing only that gave no verdict. {}", headline(repair.suite))
     if repair.undoes_everything:
         return Phrase("That is the whole edit, so the repair is to withdraw it.")
     if blocked.is_by_preference or repaired.is_by_preference:
@@ -64,12 +64,12 @@ def _repair(suite: SuiteReport, repair: Repair) -> Phrase:
     was, now = blocked.overall, repaired.overall
     kept = sum(old.fixed and new.after == "pass" for old, new in zip(was.results, now.results, strict=True))
     return Phrase(
-        "Undoing only that passes the gate, with {} of all {} cases (baseline {}, this edit {}){}.",
+        "Undoing only that passes the gate: {} of {} cases then pass ({} before the edit, {} with it){}.",
         now.candidate,
         now.total,
         was.baseline or 0,
         was.candidate,
-        Phrase(", and keeps {} of the {} that the edit fixed", kept, count(was.fixed, "case"))
+        Phrase(". It keeps {} of the {} that the edit fixed", kept, count(was.fixed, "case"))
         if was.fixed
         else Phrase(""),
     )

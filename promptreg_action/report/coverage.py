@@ -34,7 +34,7 @@ def changed_sections(changed: Sequence[Covered]) -> list[tuple[str, list[Phrase]
     found = []
     for status, claim in (
         ("untested", "not tested by any case"),
-        ("unknown", "not known to be tested"),
+        ("unknown", "possibly untested; `promptreg coverage` finds out"),
     ):
         some = with_status(changed, status)
         verb = "is" if len(some) == 1 else "are"

@@ -12,7 +12,7 @@ from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.records import Calls
 from promptreg_action.report.evidence import sampling_remarks, size_remarks
 from promptreg_action.report.excerpts import excerpts
-from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.report.model import Report, Revision, SuiteReport
 from promptreg_action.report.preferences import too_small_remarks
 from promptreg_action.report.traces import describe_divergence, divergences_of, trace_remarks
 from promptreg_action.text import clip
@@ -133,6 +133,8 @@ def _missing(suite: SuiteReport, side: str) -> list[Phrase]:
         )
         for (what, reason), names in commonest[:MOST_ERRORS_SHOWN]
     ]
+    if any(what.endswith(("grade", "comparison")) for what, _ in errors) and side == "candidate":
+        found.append(Phrase("The judge is {}. It is set under `judge` in the config.", suite.judge or ""))
     if rest := sum(len(names) for _, names in commonest[MOST_ERRORS_SHOWN:]):
         found.append(Phrase(f"No {side} answer for {{}} more, for other reasons.", rest))
     return found
@@ -163,6 +165,10 @@ def calls_line(report: Report, *, is_brief: bool = False) -> Phrase:
         live,
         cached,
     )
+    if report.baseline == Revision("no commit") and not report.invocation.offline:
+        line = Phrase("There is no commit to compare with yet. Calls: {} live, {} cached.", live, cached)
+    elif live and any(suite.blame for suite in report.suites):
+        line = Phrase("{} That includes resampling and the search for the cause.", line)
     if not is_brief and (judges := list(dict.fromkeys(s.judge for s in report.suites if s.judge))):
         line = Phrase(
             "{} Of those, the judge ({}): {} live, {} cached.", line, listed(judges), judge_live, judge_cached

@@ -49,7 +49,7 @@ def conclusion(score: Score, *, is_deterministic: bool, by_preference: bool) -> 
     is_narrow = (
         finding in ("steady", "confirmed") and score.p_over_cases > SIGNIFICANCE and not score.is_scattered
     )
-    return said + f" Only {count(score.broken, 'case')} broke: too few to generalise from." * (
+    return said + f" With only {count(score.broken, 'broken case')}, other queries may fare better." * (
         is_narrow and score.broken > 0
     )
 

@@ -37,7 +37,8 @@ def _percent(passed: int, total: int) -> Phrase:
 
 def skipped_line(report: Report) -> Phrase:
     template = "Skipped: nothing that {} reads has changed ({} against {})."
-    names = Phrase.join(" or ", report.skipped) if len(report.skipped) < MOST_NAMED else Phrase("any suite")
+    names = Phrase("suite {}", Phrase.join(" or ", report.skipped))
+    names = names if len(report.skipped) < MOST_NAMED else Phrase("any suite")
     return Phrase(template, names, report.candidate.label, report.baseline.label)
 
 

@@ -71,7 +71,8 @@ def next_steps(report: Report, *, is_brief: bool = False) -> list[NextStep]:
         command = invocation.command(*shown, results[0].case.name, *which)
         steps.append(NextStep(Phrase("See what the model is sent:"), command))
     accept = invocation.command("accept", *invocation.selection)
-    if not suite.unacceptable_alert:
+    is_first_run_unmeasured = suite.decision.overall.baseline is None and suite.decision.overall.unmeasured
+    if not (suite.unacceptable_alert or is_first_run_unmeasured):
         steps.append(NextStep(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
     if invocation.place in ("commit", "push"):
         hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"

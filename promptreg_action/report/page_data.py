@@ -224,7 +224,11 @@ def _marks(suite: SuiteReport) -> Iterator[_Mark]:
 
 def _diffs(suite: SuiteReport) -> Iterator[dict[str, Any]]:
     for path, old, new in suite.edited_files():
-        marks, before, after = [m for m in _marks(suite) if m.path == path], old.split("\n"), new.split("\n")
+        marks, before, after = (
+            [m for m in _marks(suite) if m.path == path],
+            old.splitlines(),
+            new.splitlines(),
+        )
         groups = SequenceMatcher(None, before, after).get_grouped_opcodes(2)
         yield {
             "path": path,

@@ -48,7 +48,7 @@ def sections(suite: SuiteReport) -> list[Section]:
         Section(f"Looser policy{when}", looser),
         Section(f"Changed policy{when}", waiting),
         Section("Disputed cases, left out of the verdict", _disputed(suite), is_detail=True),
-        Section("Edited cases, judged as edited", list(map(_edit, sorted(suite.edits, key=_is_harmless)))),
+        Section("Cases that this change edits", list(map(_edit, sorted(suite.edits, key=_is_harmless)))),
     ]
     return [section for section in found if section.lines]
 

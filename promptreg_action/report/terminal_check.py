@@ -38,10 +38,11 @@ class _Detail(NamedTuple):
     lines: int | None  # of a section, and notes
     longest: int = 500  # of someone else's text within a sentence
     has_gaps: bool = False
+    has_rules: bool = False
 
 
-_EVERYTHING = _Detail(None, 100, None, has_gaps=True)
-_ROOMY, _LEAST = _Detail(12, 3, 6, has_gaps=True), _Detail(0, 0, 1, 40)
+_EVERYTHING = _Detail(None, 100, None, has_gaps=True, has_rules=True)
+_ROOMY, _LEAST = _Detail(12, 3, 6, has_gaps=True, has_rules=True), _Detail(0, 0, 1, 40)
 _WHEN_STOPPED = (
     _ROOMY,
     _Detail(8, 3, 4),
@@ -53,6 +54,7 @@ _WHEN_STOPPED = (
 # In a pass, what was not tested matters more than the cases that broke.
 _WHEN_PASSED = (
     _ROOMY,
+    _Detail(8, 2, 6, has_rules=True),
     _Detail(8, 2, 6),
     _Detail(8, 0, 4),
     _Detail(6, 0, 2, 120),
@@ -110,7 +112,7 @@ def _show_suite(console: Console, suite: SuiteReport, detail: _Detail) -> None:
     for decision in suite.decisions:
         _gap(console, detail)
         show_table(
-            console, tables.category_table(decision, detail.rows, only_moved=True), has_rules=detail.has_gaps
+            console, tables.category_table(decision, detail.rows, only_moved=True), has_rules=detail.has_rules
         )
     if suite.decision:
         if usage := usage_line(suite, only_rises=not is_verbose):
@@ -152,7 +154,10 @@ def _show_briefly(console: Console, result: CaseResult, decision: Decision) -> N
     first = {label: text_of(line, quote='"' * (label == "failed")) for label, line in reversed(lines)}
     top = Text.assemble("  ", text_of(details.case_title(result, decision), "bold"), "  ", first["query"])
     console.print(_one_line(top, console.width), soft_wrap=True)
-    answers = Text(" -> ").join(first[label] for label in ("before", "after") if label in first)
+    sides = (
+        Text.assemble((f"{label}: ", "dim"), first[label]) for label in ("before", "after") if label in first
+    )
+    answers = Text("  ").join(sides)
     why = Text.assemble(" (", first["failed"], ")", style="dim") if "failed" in first else ""
     whole = Text.assemble("    ", answers, why)
     if whole.cell_len <= console.width:

@@ -37,7 +37,7 @@ def verdict_text(suite: SuiteReport, subject: str) -> Text:
 
 
 def show_table(console: Console, table: tables.Table, *, has_rules: bool = True) -> None:
-    marks = ["* critical"] * any(row.critical for row in table.rows)
+    marks = ["(* critical)"] * any(row.critical for row in table.rows)
     grid = rich.table.Table(
         box=_RULES if has_rules else None,
         show_edge=False,
@@ -61,7 +61,7 @@ def show_table(console: Console, table: tables.Table, *, has_rules: bool = True)
         )
     console.print(grid)
     if marks := [*marks, *table.legend]:
-        console.print(Text("   ".join(marks), "dim"))
+        console.print(Text("; ".join(marks), "dim"))
 
 
 def show_remarks(console: Console, remarks: Sequence[Phrase], longest: int = 500) -> None:

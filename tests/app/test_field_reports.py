@@ -61,7 +61,7 @@ def test_repeats_are_separate_calls_and_each_is_cached_and_counted(project, serv
 
 
 def test_skipped_run_says_why(project):
-    assert "nothing that router reads has changed" in project.promptreg("check").text
+    assert "nothing that suite router reads has changed" in project.promptreg("check").text
 
 
 def test_edit_three_references_deep_across_formats_is_judged(project):

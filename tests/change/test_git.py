@@ -347,7 +347,7 @@ def test_under_pre_commit_it_says_when_no_change_was_named(project, monkeypatch)
     assert "`pre-commit run --all-files` names no change" in project.promptreg("check", "--staged").text
     project.write("other.txt", "staged")
     project.git("add", "other.txt")
-    assert "Nothing was judged" not in project.promptreg("check", "--staged").text
+    assert "Nothing was checked" not in project.promptreg("check", "--staged").text
 
 
 def test_push_says_which_other_refs_it_may_not_have_judged(project, monkeypatch):
@@ -361,7 +361,9 @@ def test_push_says_which_other_refs_it_may_not_have_judged(project, monkeypatch)
     }
     for name, value in variables.items():
         monkeypatch.setenv(f"PRE_COMMIT_{name}", value)
-    assert "not judged" not in project.promptreg("check", "--staged").text
+    assert "not checked" not in project.promptreg("check", "--staged").text
     project.git("switch", "--quiet", "--create", "other")
     project.commit()
-    assert "If this push also holds other, that was not judged" in project.promptreg("check", "--staged").text
+    assert (
+        "If this push also holds other, that was not checked" in project.promptreg("check", "--staged").text
+    )

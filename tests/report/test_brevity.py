@@ -33,7 +33,7 @@ def test_it_fits_and_shows_what_moved(project, is_large, prompt, most):
 def test_statistics_are_a_plain_conclusion_unless_asked_for(project):
     project.write("prompt.md", toy_model.FALSE_IMPROVEMENT)
     brief, verbose = (project.promptreg("check", *flags).text for flags in ((), ["--verbose"]))
-    assert "held up on further samples. Only 4 cases broke: too few to generalise from" in brief
+    assert "held up on further samples. With only 4 broken cases, other queries may fare better" in brief
     assert ("p =" in brief, "p =" in verbose) == (False, True)
 
 

@@ -66,7 +66,7 @@ def test_terminal_gives_verdict_table_cases_and_next_step_in_that_order(blocked)
         "billing 4 4 100% 4 100% 0 0 0 1 known",
         "Overall 14 8 57% 10 71% +14% 6 4",
         "What broke it",
-        'my card was stolen (1) fraud -> cards (equals: expected "fraud")',
+        'my card was stolen (1) before: fraud after: cards (equals: expected "fraud")',
         "What to do next",
     ]
     places = [result.text.index(part) for part in expected]

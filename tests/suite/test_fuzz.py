@@ -82,6 +82,14 @@ SAMPLES = {
     "p.toml:a": '[a]\nsystem = """\nS"""\nuser = "{{ query }}"\n',
     "p.py:P": 'from b import B\nclass C:\n    A = ("a", 1)\nD = {"k": f"{B!r:>3} {C.A[0]}"}\n'
     'P = [{"role": "user", "content": dedent(D["k"] * 2).strip() + "{0}".format(1)}]\n',
+    "p.ts:P": "import { B as b } from './b';\nconst A = [b, 'a\\n', 1];\nexport const P = "
+    "[{ role: 'user', content: `${A.join('-').trim()} ` + ({ b }).b }] as const;",
+    "f.ts:f": "export const f = 'a';\nexport default function (a, { b }, c = 1) {}\n"
+    "module.exports.g = (a) => a;",
+    "n.prompty": "---\noutputs: [{name: a, kind: array, items: {kind: object}}]\n"
+    "tools: [{name: f, kind: function, strict: true, parameters: {b: {kind: float}}}]\n"
+    "---\nuser:\n{{ query }}",
+    "g2.csv": 'input,expected\n"{""m"": [{""role"": ""user"", ""content"": ""a""}]}",x\n',
     "p.txt": '{{"a": {v[0]:>4}}} {query!r}',
     "p.md": "---\nmodel: m\nparams:\n  seed: 1\n---\n{% for x in v %}{{ x | upper ~ query }}{% endfor %}",
     "p.prompty": "---\nmodel:\n  id: ${env:A:b}\nsample: ${file:s.json}\n---\nuser:\n{{ query }}",
@@ -113,12 +121,19 @@ VALUES = st.recursive(
 def read(tmp_path_factory):
     model = {"provider": "openai", "name": "toy", "base_url": "http://127.0.0.1:9/v1"}
     project = Project(tmp_path_factory.mktemp("fuzz"), model).init()
-    for path, text in {"prompt.md": "S", "b.py": "B = 'b'", "s.json": "{}", "_part.prompt": "{{x}}"}.items():
+    for path, text in {
+        "prompt.md": "S",
+        "b.py": "B = 'b'",
+        "b.ts": "export const B = 'b'",
+        "s.json": "{}",
+        "_part.prompt": "{{x}}",
+    }.items():
         project.write(path, text)
     project.write_cases([{"query": "a", "expected": "x", "vars": {"v": ["b"]}}])
     suites = {name: project.suite(**{"golden" if name[0] == "g" else "prompt": name}) for name in SAMPLES}
     suites["p.txt"]["template"], suites["p.prompt.yml"]["golden"] = "format", []
     suites["g.txt"]["checks"] = [{"words": {"min": 1}}]
+    suites["g2.csv"]["columns"] = {"query": "input.m"}
     project.write_suites(suites)
     project.commit()
     snapshot = working_tree(Repository(project.root))

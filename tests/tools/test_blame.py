@@ -50,7 +50,7 @@ def test_names_the_phrase_and_offers_a_repair_that_git_applies(rushed):
     assert (
         'fraud: without " in a hurry" on line 2 of prompt.md, 4 of 4 broken cases pass again.' in result.text
     )
-    assert "passes the gate, with 14 of all 14 cases" in result.text
+    assert "passes the gate: 14 of 14 cases then pass" in result.text
     assert "keeps 6 of the 6 cases that the edit fixed" in result.text
     assert "promptreg blame --format patch | git apply" in result.text
     assert (result.code, rushed.read("prompt.md")) == (1, edited)

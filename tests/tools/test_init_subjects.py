@@ -173,3 +173,13 @@ def test_drafts_hold_the_variables_that_still_need_a_value(blank, server):
     files = {"prompt.txt": "You work at {{ bank }} today.", "q.txt": "a"}
     init(blank, files, "--queries", "q.txt", "--model", "toy", "--base-url", f"{server.url}/v1")
     assert yaml.safe_load(blank.read("golden/main/drafts.yaml"))[0]["vars"] == {"bank": ""}
+
+
+def test_a_server_is_preferred_to_the_prompt_inside_it_and_gets_the_cases(blank):
+    files = {"web.py": f"SYSTEM = 'You help our customers'\n{FLASK}", "cases.csv": "question,expected\na,b"}
+    init(blank, files, "--judge", "gpt-4.1")
+    assert [suite(blank)[key] for key in ("golden", "judge")] == [
+        "cases.csv",
+        {"provider": "openai", "name": "gpt-4.1"},
+    ]
+    assert "start" in suite(blank)["app"]

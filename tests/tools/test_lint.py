@@ -148,7 +148,8 @@ def test_held_out_string(lint, blank):
 def test_category_too_small_for_its_threshold(lint):
     (finding,) = lint(*({"query": f"q{n}"} for n in range(14)), threshold=0.07)
     assert finding.endswith(
-        "warning a has 14 cases, so losing one exceeds its 7% threshold; it would take 15, or min_broken: 2"
+        "warning a has 14 cases, so losing one exceeds its 7% threshold; "
+        "to allow one, have 15 cases or set min_broken: 2"
     )
 
 

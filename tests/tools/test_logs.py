@@ -143,7 +143,7 @@ def test_drafts_join_the_golden_set_once_and_run_under_its_checks(project):
 def test_drafts_with_no_check_are_not_added_twice(project):
     for said in ("Wrote 1 draft", "nothing was written"):
         assert said in imported(project, lines(["a loan"]))[0].text
-    assert "Not run, for want of a check: 1 case" in project.promptreg("check").text
+    assert "Not run, because they have no check: 1 case" in project.promptreg("check").text
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json"])

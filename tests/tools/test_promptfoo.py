@@ -62,7 +62,7 @@ def test_each_lost_assertion_is_listed_and_a_case_left_with_none_does_not_pass(b
     assert outcomes(blank.check()) == ["pass"]
     warnings = blank.promptreg("check").text
     assert "javascript is not checked" in warnings
-    assert "Not run, for want of a check: 2 cases (judged" in warnings
+    assert "Not run, because they have no check: 2 cases (judged" in warnings
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_each_lost_assertion_is_listed_and_a_case_left_with_none_does_not_pass(b
         (case({"type": "python", "value": "a b"}), "invalid Python"),
         (case(options={"prefix": "Well: "}), "changes the prompt"),
         (case(provider="echo", options={"provider": "grader"}), "a model of its own"),
-        (case(providerOutput="yes"), "asks no model"),
+        (case(providerOutput="yes"), "calls no model"),
         (case(reply="file://make.py"), "comes from code"),
         (case(reply="file://photo.png"), "not a text file"),
         (case(reply="{{ env.HOME }}"), "only promptfoo supplies"),

@@ -25,7 +25,7 @@ class _Loader(yaml.CSafeLoader):
         for key, _ in node.value:
             place = Place(self.path, key.start_mark.line + 1)
             if not isinstance(key, yaml.ScalarNode):
-                raise UserError("invalid YAML", "Put quotes round a value that starts with '{'.", place)
+                raise UserError("invalid YAML", "Put quotes around a value that starts with '{'.", place)
             if key.value in mapping.key_lines and key.value != "<<":
                 raise duplicate_key(key.value, place)
             mapping.key_lines[key.value] = key.start_mark.line + 1
@@ -117,7 +117,7 @@ def _invalid_yaml(error: yaml.MarkedYAMLError, text: str, path: str) -> UserErro
         return UserError(problem, remedy, Place(path, error.context_mark.line + 1))
     return UserError(
         problem,
-        "Check the indentation (spaces, not tabs), and put quotes round text that holds ': ' or '#' "
+        "Check the indentation (spaces, not tabs), and put quotes around text that holds ': ' or '#' "
         "or starts with a symbol.",
         Place(path, line),
     )

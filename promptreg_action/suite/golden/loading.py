@@ -136,7 +136,9 @@ def _warnings(cases: Sequence[Case], settings: VariantSettings) -> Iterator[Phra
     for name, number in lost.items():
         yield Phrase("{} is not checked: it has no counterpart here ({}).", name, count(number, "case"))
     if idle := [case.name for case in cases if not (case.checks or settings.no_worse)]:
-        yield Phrase("Not run, for want of a check: {} ({}).", count(len(idle), "case"), phrase.listed(idle))
+        yield Phrase(
+            "Not run, because they have no check: {} ({}).", count(len(idle), "case"), phrase.listed(idle)
+        )
     if drafts := sum(bool(case.written.get("draft") and case.checks) for case in cases):
         yield Phrase("Still to be reviewed: the expectations of {} marked `draft`.", count(drafts, "case"))
 

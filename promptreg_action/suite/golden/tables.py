@@ -102,7 +102,7 @@ def table_cases(rows: Sequence[Row], path: str, columns: Columns) -> Iterator[Ma
             if cell.strip() and number >= len(headings):
                 raise UserError(
                     f"the row has {len(row.cells)} cells, and the header has {len(headings)}",
-                    "Put quotes round a cell that holds the separator, or name the column.",
+                    "Put quotes around a cell that holds the separator, or name the column.",
                     Place(path, row.line),
                 )
         yield _case(row, headings, keys, columns, Place(path, row.line))

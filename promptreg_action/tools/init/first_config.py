@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,11 +43,18 @@ class FirstConfig:
     def text(self) -> str:
         unshared = json.loads(json.dumps({"suites": self.suites}))  # or YAML would write anchors
         text = yaml.safe_dump(unshared, sort_keys=False, allow_unicode=True, width=1000)
+        text = re.sub(r"(?m)^    columns:$", r"\g<0> # which of your columns serves as what", text)
         return text + f"    # {_TOOLS_RUN}\n" * any("app" in each for each in self.suites.values()) + _FOOTER
 
     def compare_answers(self) -> None:
         for suite in self.suites.values():
             suite |= {"judge": self.judge, "no_worse": WHICH_IS_BETTER}
+        self.note_the_judge("The answers are prose, so a judge ({}) compares each new one with the old.")
+
+    def note_the_judge(self, template: str) -> None:
+        self.findings.append(Phrase(template, self.judge["name"]))
+        step = "To use another judge, edit `judge` in {}. `promptreg calibrate` measures how good it is."
+        self.steps.append(Phrase(step, self.path))
 
 
 def first_config(files: Files, path: str, choices: Choices) -> FirstConfig:
@@ -65,15 +73,19 @@ def first_config(files: Files, path: str, choices: Choices) -> FirstConfig:
             _add_prompt(
                 made, files, f"{pair.name}-{number}" if pair.name in made.suites else pair.name, pair, choices
             )
-        made.findings += not_chosen(apps)
+        made.findings += not_chosen(apps, path)
     for kind, found in (("prompts", prompts), ("cases", datasets)):
         if others := [each.address for each in found if each not in used]:
             made.findings.append(Phrase(f"Other likely {kind}, not used: {{}}.", listed(others)))
     made.findings += [Phrase("Not used: {}. {}", str(error), error.remedy) for error in errors[:3]]
+    made.judge |= {"name": choices.judge} if choices.judge else {}
     for suite in made.suites.values():
-        if "same_meaning_as" in suite.get("columns", ()):
+        is_prose = "same_meaning_as" in suite.get("columns", ())
+        # An application's judge also writes the cases for `suggest`.
+        if is_prose or choices.judge or ("app" in suite and not datasets and made.judge["name"]):
             suite["judge"] = made.judge
-            made.findings.append(Phrase("The expected answers are prose, so a judge compares their meaning."))
+        if is_prose:
+            made.note_the_judge("The expected answers are prose, so a judge ({}) compares their meaning.")
     return made
 
 
@@ -106,15 +118,14 @@ def _add_application(
         settings["call"] = relative_to(folder, app.address)
     if url := choices.model.get("base_url"):
         settings["upstream"] = {"anthropic": url} if made.judge["provider"] == "anthropic" else url
-    suite = made.suites["app"] = {"app": settings, **cases_for(dataset, "", folder, "golden/app")}
-    if not dataset and made.judge["name"]:  # it also writes the cases for `suggest`
-        suite["judge"] = made.judge
+    made.suites["app"] = {"app": settings, **cases_for(dataset, "", folder, "golden/app")}
     made.findings.append(
         Phrase("Suite app: the application at {}{}.", app.address, _with(dataset) if dataset else "")
     )
+    where = ".venv or the active environment" if ".py:" in app.address else "node_modules"
     made.steps += [Phrase("It may not run as it is: {}.", obstacle) for obstacle in app.obstacles]
     made.steps += [Phrase("Replace {} in {}.", UNKNOWN, made.path)] * (UNKNOWN in str(settings))
-    made.steps.append(Phrase(f"Install its dependencies in .venv or node_modules. {_TOOLS_RUN}"))
+    made.steps.append(Phrase(f"Its dependencies must be installed, in {where}. {_TOOLS_RUN}"))
 
 
 def _with(dataset: Dataset) -> Phrase:

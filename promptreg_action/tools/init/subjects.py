@@ -26,6 +26,7 @@ class Choices(NamedTuple):
     golden: str | None
     queries: str | None
     model: dict[str, Any]
+    judge: str | None
     ask: Ask
 
 
@@ -47,9 +48,11 @@ def subjects(
     usable = [each for each in apps if not each.obstacles]
     if choices.prompt:
         prompts, usable = [prompt_at(files, choices.prompt)], []
+    elif len(usable) == 1 and "start" in usable[0].settings:
+        return usable[0]
     elif pairs := clear_pairs(prompts, datasets):
         return pairs[:1] if choices.golden or choices.queries else pairs
-    if len(usable) == 1 and (len(prompts) != 1 or "start" in usable[0].settings):
+    if len(usable) == 1 and len(prompts) != 1:
         return usable[0]
     options: list[FoundApp | FoundPrompt] = (
         [*prompts] if len(prompts) == 1 and not usable[1:] else [*usable, *prompts]
@@ -76,12 +79,13 @@ def subjects(
     ]
 
 
-def not_chosen(apps: Sequence[FoundApp]) -> list[Phrase]:
+def not_chosen(apps: Sequence[FoundApp], config: str | None = None) -> list[Phrase]:
     return [
         Phrase(
-            "There is an application at {}{}. To test it whole, use `--app {}`.",
+            "There is an application at {}{}. To test it whole: `{}promptreg init --app {}`.",
             each.address,
             f", but {'; '.join(each.obstacles)}" * bool(each.obstacles),
+            f"rm {config} && " if config else "",
             _quoted(each.address),
         )
         for each in apps[:2]

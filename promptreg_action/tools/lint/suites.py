@@ -193,6 +193,9 @@ def _small_groups(suite: Comparison) -> Iterator[Finding]:
                 group[0].place, "warning", "small", Phrase(template, name, count(size, "case"), min_broken)
             )
         elif 0 < threshold * size < 1 and min_broken == 1:
-            template = "{} has {}, so losing one exceeds its {} threshold; it would take {}, or min_broken: 2"
+            template = (
+                "{} has {}, so losing one exceeds its {} threshold; "
+                "to allow one, have {} cases or set min_broken: 2"
+            )
             message = Phrase(template, name, count(size, "case"), share(threshold), ceil(1 / threshold))
             yield Finding(group[0].place, "warning", "small", message)

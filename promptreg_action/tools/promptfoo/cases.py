@@ -38,8 +38,8 @@ _HARMLESS = (
 _DECISIVE = {
     "threshold": "it lets a test pass on part of its assertions",
     "assertScoringFunction": "code decides whether the test passes",
-    "provider": "the test asks a model of its own",
-    "providerOutput": "the test asks no model",
+    "provider": "the test has a model of its own",
+    "providerOutput": "the test calls no model",
     "transformVars": "code changes the variables",
     **dict.fromkeys(("prefix", "suffix"), "it changes the prompt for one test"),
 }

@@ -53,7 +53,8 @@ def _fields(tests: Sequence[Test], part: str, *, is_grouping: bool) -> Iterator[
 
 
 def _value(part: str, key: str, test: Test) -> Any:
-    return getattr(test, part).get(key)
+    value = getattr(test, part).get(key)
+    return None if isinstance(value, int | float) else value
 
 
 def _name(value: Any) -> str:

@@ -115,9 +115,7 @@ class PromptfooConfig:
     def _resolved(self, value: Any, root: Any, path: str, depth: int) -> Any:
         self._values += 1
         if depth > MOST_NESTING or self._values > 5 * MOST_ALIASED_VALUES:
-            raise UserError(
-                "its `$ref`s go round in a circle, or expand too far", "Repeat less.", Place(path)
-            )
+            raise UserError("its `$ref`s form a loop, or expand too far", "Repeat less.", Place(path))
         if isinstance(value, list):
             return [self._resolved(item, root, path, depth + 1) for item in value]
         if not isinstance(value, Mapping):

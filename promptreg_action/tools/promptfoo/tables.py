@@ -37,7 +37,7 @@ def table_tests(text: str, path: str) -> Iterator[Located]:
             cell and not name for name, cell in zip(names, cells, strict=True)
         ):
             problem = f"the row has {len(cells)} cells, and line {start.line} names {sum(map(bool, names))}"
-            remedy = "Name every column on the first line, and put quotes round a cell that holds a comma."
+            remedy = "Name every column on the first line, and put quotes around a cell that holds a comma."
             raise UserError(problem, remedy, place)
         test = Located(_test({name: cell for name, cell in zip(names, cells, strict=True) if name}, place))
         test.path, test.line = place
