@@ -32,7 +32,7 @@ class PageData:
     def __init__(self) -> None:
         self.texts: dict[str, int] = {}  # each is written once, and is named by its number
         self._room_for_traces = MOST_TRACED_CHARACTERS
-        self._checks: dict[int, int] = {}  # by the id of a check, which a suite's cases may share
+        self._checks: dict[str, int] = {}  # many cases have the same
 
     def run(self, suite: SuiteReport, name: str, report: Report) -> dict[str, Any]:
         notes = [*details.remarks(suite), *filter(None, [usage_line(suite)])]
@@ -111,15 +111,13 @@ class PageData:
 
     def _check(self, check: Check, suite: SuiteReport) -> int:
         """A judged check is shown with its grade, and has no text here."""
-        if id(check) not in self._checks:
-            _, value, *options = check.described()
+        if (key := repr(described := check.described())) not in self._checks:
+            _, value, options, *_ = described
             shown = ", ".join(map(show, value)) if isinstance(value, tuple) else show(value)
-            words = [f"{check.name}:", *["not"] * check.forbids, shown]
-            words += [show(options[0])] if options[0] else []
-            self._checks[id(check)] = self._text(
-                "" if isinstance(check, JudgedCheck) else suite.redact(clip(" ".join(words), 500))
-            )
-        return self._checks[id(check)]
+            words = [f"{check.name}:", *["not"] * check.forbids, shown, *([show(options)] if options else [])]
+            text = "" if isinstance(check, JudgedCheck) else clip(suite.redact(" ".join(words)), 500)
+            self._checks[key] = self._text(text)
+        return self._checks[key]
 
     def _outcome(self, outcome: Outcome, suite: SuiteReport, has_trace: bool) -> dict[str, Any]:
         found: dict[str, Any] = {"status": outcome.status}

@@ -11,7 +11,7 @@ from promptreg_action.phrase import Phrase, count
 from promptreg_action.report import details, tables
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.next_steps import next_steps
-from promptreg_action.report.sections import sections
+from promptreg_action.report.sections import Section, sections
 from promptreg_action.report.terminal_parts import (
     console_on,
     indented,
@@ -64,26 +64,54 @@ _WHEN_PASSED = (
 )
 
 
+class _Suite(NamedTuple):
+    """What there is to say of one suite. It is worked out once, and may be laid out several times."""
+
+    report: SuiteReport
+    usage: Phrase | None
+    sections: list[Section]
+    cases: tuple[str, list[CaseResult]]
+    remarks: list[Phrase]
+
+    @staticmethod
+    def of(suite: SuiteReport, *, is_verbose: bool) -> "_Suite":
+        return _Suite(
+            suite,
+            usage_line(suite, only_rises=not is_verbose),
+            [each for each in sections(suite) if suite.decision and (is_verbose or not each.is_detail)],
+            details.cases_to_see(suite.decision) if suite.decision else ("", []),
+            details.remarks(suite, with_detail=is_verbose),
+        )
+
+    def least_lines(self, detail: _Detail) -> int:
+        """Counting is much faster than laying out."""
+        rows = (len(each.groups) for each in self.report.decisions)
+        blocks = [2 + 2 * detail.has_rules + (n if n <= (detail.rows or 0) else 0) for n in rows]
+        blocks += [1 + len(each.lines[: detail.lines]) for each in self.sections]
+        blocks += filter(None, (2 * len(self.cases[1][: detail.cases]), len(self.remarks[: detail.lines])))
+        return 3 + sum(blocks) + detail.has_gaps * (1 + len(blocks))
+
+
 def show(report: Report, stream: TextIO) -> None:
-    is_hook = report.invocation.place in ("commit", "push")
+    is_hook, is_verbose = report.invocation.place in ("commit", "push"), report.invocation.verbose
     most = BLOCKED_LINES - LINES_THAT_PRE_COMMIT_ADDS * is_hook if report.verdict.exit_code else PASSED_LINES
+    suites = [_Suite.of(each, is_verbose=is_verbose) for each in report.judged]
 
     def fits(detail: _Detail) -> bool:
-        _show(console_on(trial := io.StringIO(), WIDTH), report, detail)
+        if any(first.least_lines(detail) > most for first in suites[:1]):
+            return False
+        _show(console_on(trial := io.StringIO(), WIDTH), report, suites, detail)
         return trial.getvalue().count("\n") <= most
 
     fitting = filter(fits, _WHEN_STOPPED if report.verdict.exit_code else _WHEN_PASSED)
-    detail = _EVERYTHING if report.invocation.verbose else next(fitting, _LEAST)
-    _show(console_on(stream), report, detail)
+    _show(console_on(stream), report, suites, _EVERYTHING if is_verbose else next(fitting, _LEAST))
 
 
-def _show(console: Console, report: Report, detail: _Detail) -> None:
-    for suite in report.judged:
-        is_aside = (
-            detail.rows is not None and detail.rows < 8 and suite.verdict.exit_code < report.verdict.exit_code
-        )
-        console.print(verdict_text(suite, suite.name))
-        if not is_aside:
+def _show(console: Console, report: Report, suites: Sequence[_Suite], detail: _Detail) -> None:
+    for suite in suites:
+        console.print(verdict_text(suite.report, suite.report.name))
+        # When room is short, a suite that is not the reason for stopping gets only its verdict.
+        if detail.has_rules or suite.report.verdict.exit_code or not report.verdict.exit_code:
             _show_suite(console, suite, detail)
         _gap(console, detail)
     if steps := next_steps(report, is_brief=detail is not _EVERYTHING):
@@ -107,26 +135,24 @@ def _gap(console: Console, detail: _Detail) -> None:
         console.print()
 
 
-def _show_suite(console: Console, suite: SuiteReport, detail: _Detail) -> None:
-    is_verbose = detail is _EVERYTHING
-    for decision in suite.decisions:
+def _show_suite(console: Console, suite: _Suite, detail: _Detail) -> None:
+    for decision in suite.report.decisions:
         _gap(console, detail)
-        show_table(
-            console, tables.category_table(decision, detail.rows, only_moved=True), has_rules=detail.has_rules
+        table = tables.category_table(decision, detail.rows, only_moved=True)
+        show_table(console, table, has_rules=detail.has_rules)
+    if suite.usage:
+        console.print(text_of(suite.usage, "dim"))
+    for section in suite.sections:
+        _gap(console, detail)
+        hidden = len(section.lines) - len(shown := section.lines[: detail.lines])
+        console.print(
+            Text.assemble((section.heading, "bold"), (f" ({hidden} more: -v)" * bool(hidden), "dim"))
         )
-    if suite.decision:
-        if usage := usage_line(suite, only_rises=not is_verbose):
-            console.print(text_of(usage, "dim"))
-        for section in (each for each in sections(suite) if is_verbose or not each.is_detail):
-            _gap(console, detail)
-            hidden = len(section.lines) - len(shown := section.lines[: detail.lines])
-            console.print(
-                Text.assemble((section.heading, "bold"), (f" ({hidden} more: -v)" * bool(hidden), "dim"))
-            )
-            for line in shown:
-                console.print(indented(text_of(line, longest=detail.longest)))
-        _show_cases(console, suite.decision, detail)
-    remarks = details.remarks(suite, with_detail=is_verbose)
+        for line in shown:
+            console.print(indented(text_of(line, longest=detail.longest)))
+    if suite.report.decision:
+        _show_cases(console, suite.report.decision, suite.cases, detail)
+    remarks = suite.remarks
     if remarks:
         _gap(console, detail)
     show_remarks(console, remarks[: detail.lines], detail.longest)
@@ -134,8 +160,10 @@ def _show_suite(console: Console, suite: SuiteReport, detail: _Detail) -> None:
         console.print(text_of(Phrase("--verbose shows {} more.", count(hidden, "note")), "dim"))
 
 
-def _show_cases(console: Console, decision: Decision, detail: _Detail) -> None:
-    heading, results = details.cases_to_see(decision)
+def _show_cases(
+    console: Console, decision: Decision, cases: tuple[str, list[CaseResult]], detail: _Detail
+) -> None:
+    heading, results = cases
     if not (shown := results[: detail.cases]):
         return
     _gap(console, detail)

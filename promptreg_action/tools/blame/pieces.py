@@ -68,7 +68,7 @@ class FileChange:
                     continue
                 is_first = all(isinstance(part, Piece) and not part.new for part in parts)
                 shown = (text.lstrip() or text if is_first or (was and now) else text for text in (was, now))
-                words = BlamedWords(self.path, max(1, min(number, len(new))), *shown)
+                words = BlamedWords(self.path, number, *shown)
                 parts.append(Piece((self.path, hunk, len(self._lines), len(parts)), words, was, now))
             self._lines.append(_Line(before, after, parts, head, tail))
             number += bool(after)
