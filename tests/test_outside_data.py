@@ -121,7 +121,7 @@ def test_lint_reports_nothing_false(blank, name, golden):
 @pytest.mark.xdist_group("models")
 def test_small_judge_agrees_with_peoples_labels_of_groundedness():
     needs.local_models()
-    held_out_sample = slice(1, None, 6)
-    found = groundedness.calibrate(needs.outside_data("begin-wow") / "begin_dev_wow.tsv", held_out_sample)
-    assert (found["total"], found["errors"]) == (72, 0)
-    assert found["true_positive_rate"] + found["true_negative_rate"] > 2 * 0.75
+    data = needs.outside_data("begin-wow") / "begin_dev_wow.tsv"
+    found = groundedness.calibrate(data, groundedness.HALVES["held-out"])
+    assert (found["total"], found["errors"]) == (215, 0)
+    assert (found["true_positive_rate"] + found["true_negative_rate"]) / 2 >= 0.8

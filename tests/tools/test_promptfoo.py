@@ -280,7 +280,7 @@ def test_a_doubtful_table_is_refused(blank, imported, table, said):
         ({"tests": [3]}, "a test must hold"),
         ({"tests": [{"vars": 3}]}, "`vars` must hold"),
         ({"tests": [{"assert": "yes"}]}, "`assert` must be a list"),
-        ({"tests": [{"$ref": "#/tests"}]}, "in a circle"),
+        ({"tests": [{"$ref": "#/tests"}]}, "form a loop"),
         ({"source": "promptfooconfig.js"}, "only a YAML or JSON config"),
     ],
 )

@@ -83,7 +83,7 @@ def test_single_case_that_reliably_breaks_blocks_and_running_again_cannot_reroll
         "One broken case is enough to block in fraud (4 cases), billing (4 cases) and cards (6 cases)"
         in result.text
     )
-    assert "add more cases (to 10), or set min_broken: 2" in result.text
+    assert "To allow one, have 10 cases or set min_broken: 2" in result.text
 
 
 def test_lucky_gain_does_not_hide_a_real_break(edited, server):

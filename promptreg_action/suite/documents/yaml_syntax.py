@@ -78,7 +78,8 @@ def _refuse_oversized(text: str, path: str) -> None:
         if (is_deep := len(opened) + depth > MOST_NESTING) or aliased > MOST_ALIASED_VALUES:
             place = Place(path, event.start_mark.line + 1 if event.start_mark else None)
             problem = f"its aliases expand to more than {MOST_ALIASED_VALUES:,} values"
-            raise too_deep(place) if is_deep else UserError(problem, "Repeat less.", place)
+            remedy = "Use fewer aliases, or split the file."
+            raise too_deep(place) if is_deep else UserError(problem, remedy, place)
 
 
 def parse_yaml(text: str, path: str) -> Any:

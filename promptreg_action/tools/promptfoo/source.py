@@ -115,7 +115,8 @@ class PromptfooConfig:
     def _resolved(self, value: Any, root: Any, path: str, depth: int) -> Any:
         self._values += 1
         if depth > MOST_NESTING or self._values > 5 * MOST_ALIASED_VALUES:
-            raise UserError("its `$ref`s form a loop, or expand too far", "Repeat less.", Place(path))
+            remedy = "Look for a `$ref` that leads back to itself, and write its value out."
+            raise UserError("its `$ref`s form a loop, or expand too far", remedy, Place(path))
         if isinstance(value, list):
             return [self._resolved(item, root, path, depth + 1) for item in value]
         if not isinstance(value, Mapping):
