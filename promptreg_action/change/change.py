@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from promptreg_action.change import snapshot
+from promptreg_action.change.entries import Entries
 from promptreg_action.change.repository import Repository
 from promptreg_action.change.snapshot import Snapshot
 
@@ -54,9 +55,8 @@ def uncommitted(repo: Repository, *, staged: bool) -> Change:
     head = repo.find_commit("HEAD")
     merging = tuple(snapshot.at_commit(repo, parent) for parent in repo.merging_commits())
     if staged:
-        return Change(*snapshot.head_and_staged(repo, head), merging)
-    baseline = snapshot.at_commit(repo, head, "HEAD") if head else snapshot.empty(repo)
-    return Change(baseline, snapshot.working_tree(repo), merging)
+        return Change(*snapshot.head_and_staged(repo, head, Entries.of_index(repo)), merging)
+    return Change(*snapshot.head_and_working_tree(repo, head), merging)
 
 
 def since_merge_base(repo: Repository, base: str, head: str | None) -> Change:

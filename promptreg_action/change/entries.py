@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from promptreg_action.change.repository import Repository
@@ -65,7 +65,11 @@ class Entries(Mapping[str, Entry]):
         return Entries(lines)
 
     def only(self, is_wanted: Callable[[str], object]) -> Entries:
-        return Entries({path: line for path, line in self._lines.items() if is_wanted(path)})
+        return self.at(filter(is_wanted, self._lines))
+
+    def at(self, paths: Iterable[str]) -> Entries:
+        """Those of the paths that it has."""
+        return Entries({path: line for path in paths if (line := self._lines.get(path))})
 
     def digest(self) -> str:
         """Of the paths and contents. A file on disk has no mode of its own here, so modes are left out."""
@@ -79,6 +83,4 @@ class Entries(Mapping[str, Entry]):
 
     def differing(self, other: Entries) -> set[str]:
         """The paths whose content may differ. What git does not hold always may."""
-        theirs = other._lines
-        changed = {path for path, line in self._lines.items() if theirs.get(path) != line or "  " in line}
-        return changed | (theirs.keys() - self._lines.keys())
+        return {path for path, _ in self._lines.items() ^ other._lines.items()}.union(self.outside_git())

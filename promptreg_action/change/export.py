@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,13 +27,14 @@ class Export:
         """Also undoes whatever code did to the folder, apart from creating the paths in `keep`."""
         self.folder.mkdir(parents=True, exist_ok=True)
         held, wanted = Entries({}), snapshot.entries
-        if self._index.exists():
-            held, stale = Entries.parsed(self._git("ls-files", "-z", "--stage")), self.edited()
-        else:
-            stale = set()
-        stale |= wanted.differing(held)
+        # Each of these looks at every file, which takes git a while in a large repository.
+        with ThreadPoolExecutor() as pool:
+            untracked, edited = pool.submit(self.untracked), pool.submit(self.edited)
+            if self._index.exists():
+                held = Entries.parsed(self._git("ls-files", "-z", "--stage"))
+            stale = wanted.differing(held) | edited.result()
         gone = [path for path in stale if path in held]
-        for path in [*gone, *(path for path in self.untracked() if path not in keep)]:
+        for path in [*gone, *(path for path in untracked.result() if path not in keep)]:
             self._remove(path)
         entries = {path: wanted[path] for path in sorted(stale) if path in wanted}
         files = {path: entry for path, entry in entries.items() if entry.mode not in (SUBMODULE, CONFLICT)}
@@ -62,7 +64,7 @@ class Export:
         return [path.rstrip("/") for path in listed]
 
     def edited(self) -> set[str]:
-        return set(self._git("diff-files", "-z", "--name-only"))
+        return set(self._git("diff-files", "-z", "--name-only") if self._index.exists() else ())
 
     def _remove(self, path: str, *, with_empty_folders: bool = True) -> None:
         target = self.folder / path

@@ -156,14 +156,10 @@ class Repository:
         merge_head = self.git_folder / "MERGE_HEAD"
         return merge_head.read_text(encoding="ascii").split() if merge_head.is_file() else []
 
+    @cached_property
     def tracks_a_virtualenv(self) -> bool:
-        return bool(
-            self.run(
-                "ls-files",
-                "--",
-                *(f":(glob,icase)**/{n}{end}" for n in ("venv", ".venv") for end in ("", "/bin/python*")),
-            )
-        )
+        paths = (f":(glob,icase)**/{n}{end}" for n in ("venv", ".venv") for end in ("", "/bin/python*"))
+        return bool(self.run("ls-files", "--", *paths))
 
     def unpushed(self, remote: str, pushed: str) -> list[str]:
         """The local branches and tags that hold commits which neither the remote nor that revision has."""

@@ -19,9 +19,8 @@ class Scope(NamedTuple):
         return snapshot.contents_of(snapshot.entries.only(_matcher(self).fullmatch)).digest()
 
     def changed(self, first: Snapshot, second: Snapshot) -> list[str]:
-        paths = filter(_matcher(self).fullmatch, first.entries.differing(second.entries))
-        old, new = first.entries.only(some := set(paths).__contains__), second.entries.only(some)
-        old, new = first.contents_of(old), second.contents_of(new)
+        paths = list(filter(_matcher(self).fullmatch, first.entries.differing(second.entries)))
+        old, new = (each.contents_of(each.entries.at(paths)) for each in (first, second))
         return sorted(
             p for p in old.differing(new) if p not in old or p not in new or old[p].blob != new[p].blob
         )

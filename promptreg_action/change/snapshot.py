@@ -174,9 +174,8 @@ def at_commit(repo: Repository, commit: str, label: str | None = None) -> Snapsh
     return Snapshot(repo, "commit", label or commit[:7], Entries.of_commit(repo, commit), commit)
 
 
-def head_and_staged(repo: Repository, head: str | None) -> tuple[Snapshot, Snapshot]:
+def head_and_staged(repo: Repository, head: str | None, index: Entries) -> tuple[Snapshot, Snapshot]:
     """HEAD is worked out from the index, which is much quicker to list than a tree."""
-    index = Entries.of_index(repo)
     tree = head or repo.text("hash-object", "-t", "tree", os.devnull)
 
     def differences(option: str) -> dict[str, list[str]]:
@@ -195,10 +194,27 @@ def head_and_staged(repo: Repository, head: str | None) -> tuple[Snapshot, Snaps
     return Snapshot(repo, "commit", "HEAD", index.updated(undone), head) if head else empty(repo), candidate
 
 
+def head_and_working_tree(repo: Repository, head: str | None) -> tuple[Snapshot, Snapshot]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor() as pool:
+        unstaged = pool.submit(_unstaged_paths, repo)
+        baseline, _ = head_and_staged(repo, head, index := Entries.of_index(repo))
+        return baseline, _working_tree(repo, index, unstaged.result())
+
+
 def working_tree(repo: Repository) -> Snapshot:
-    index, changes = Entries.of_index(repo), dict[str, Entry | None]()
+    return _working_tree(repo, Entries.of_index(repo), _unstaged_paths(repo))
+
+
+def _unstaged_paths(repo: Repository) -> list[str]:
     # Unlike `git diff` and `git status`, ls-files never rewrites the index.
-    for path in repo.records("ls-files", "-z", "--modified", "--others", "--exclude-standard"):
+    return repo.records("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+
+
+def _working_tree(repo: Repository, index: Entries, unstaged: list[str]) -> Snapshot:
+    changes: dict[str, Entry | None] = {}
+    for path in unstaged:
         on_disk = repo.root / path
         if on_disk.is_symlink():
             changes[path] = Entry(SYMLINK, None)

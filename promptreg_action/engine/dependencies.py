@@ -56,7 +56,8 @@ def untouched_suites(store: Store, config_path: str, change: Change) -> list[str
     try:
         scopes = frozenset(Scope(*map(tuple, each)) for each in record["scopes"])
         read = Dependencies(frozenset(record["paths"]), frozenset(record["patterns"]), scopes)
-        is_same = all(read.state(side) == record["state"] for side in (change.candidate, change.baseline))
+        is_same = read.are_same_in(change.baseline, change.candidate)
+        is_same = is_same and read.state(change.candidate) == record["state"]
         return list(record["suites"]) if is_same else None
     except (KeyError, TypeError):  # there is none, or it is damaged
         return None

@@ -86,7 +86,7 @@ class LocalProvider(Provider):
         return _loaded[name]
 
     def _export_folder(self, tree: Path) -> str:
-        weights = self.snapshot.entries.only(self.named_files().__contains__)
+        weights = self.snapshot.entries.at(self.named_files())
         export(replace(self.snapshot, entries=weights), tree)
         link_ignored(self.snapshot, tree)
         return str(tree / str(self._path))

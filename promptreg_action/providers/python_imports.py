@@ -17,7 +17,7 @@ from promptreg_action.errors import UserError
 def files_named_by(snapshot: Snapshot, entry: str) -> set[str]:
     by_basename = defaultdict(list)
     for path in snapshot.entries:
-        by_basename[posixpath.basename(path)].append(path)
+        by_basename[path.rpartition("/")[2]].append(path)
 
     def ending_in(tail: str) -> list[str]:
         return [

@@ -62,7 +62,7 @@ class Sandbox:
     def python(self) -> str:
         repo = self.snapshot.repo
         # A virtual environment that is committed could be a stranger's.
-        folders = [] if repo.tracks_a_virtualenv() else [repo.root / self._config_folder, repo.root]
+        folders = [] if repo.tracks_a_virtualenv else [repo.root / self._config_folder, repo.root]
         return user_python(self.environment, folders)
 
     def located(self, words: Sequence[str]) -> list[str]:

@@ -52,7 +52,7 @@ class Instance(ABC):
                 "Check that it runs from the config file's folder. Programs are looked for in "
                 f"node_modules/.bin, in the environment of {self.sandbox.python()}, and on PATH."
             )
-            if self.sandbox.snapshot.repo.tracks_a_virtualenv():
+            if self.sandbox.snapshot.repo.tracks_a_virtualenv:
                 remedy += " A virtual environment that git tracks is not used: `git rm -r --cached .venv`."
             raise self.provider.refusal(problem, remedy) from error
 
