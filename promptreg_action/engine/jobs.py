@@ -76,8 +76,11 @@ class Job:
         request = replace(self.render(), model_calls=self.model_calls) if self.model_calls else self.render()
         return replace(request, frozen=self.frozen, unrecorded=self.unrecorded) if self.is_frozen else request
 
-    def redacted_messages(self) -> list[dict[str, Any]]:
-        return list(self.redactor.value(self.render().messages))
+    @property
+    def redacted_messages(self) -> Callable[[], list[dict[str, Any]]]:
+        """Every answer keeps this, so it does not keep the job."""
+        render, redactor = self.render, self.redactor
+        return lambda: list(redactor.value(render().messages))
 
     @property
     def is_frozen(self) -> bool:

@@ -96,7 +96,17 @@ class Store:
     def answers(self, key: str) -> list[tuple[str, Any, float]]:
         """The name of its file set, its record and its time, the newest first."""
         select = "SELECT file_set, record, created FROM answers WHERE key = ? ORDER BY created DESC"
-        return [(files, self._unpacked(record), time) for files, record, time in self._execute(select, key)]
+        rows = self._execute(select, key)
+        return [(files, self._without_messages(record), time) for files, record, time in rows]
+
+    def _without_messages(self, text: str) -> Any:
+        """Whoever has the key can render them, and they are often all that would have to be fetched."""
+        try:
+            prompt = (record := json.loads(text))["trace"]["prompt"]
+            references, prompt["assembled"] = str(prompt["assembled"]).count(REFERENCE), []
+        except (ValueError, TypeError, KeyError):
+            return None
+        return record if text.count(REFERENCE) == references else self._unpacked(json.dumps(record))
 
     def _parsed(self, text: str) -> Any:
         try:

@@ -42,7 +42,7 @@ class _Rendered:
 
     def __init__(self) -> None:
         self.requests: dict[int, tuple[Case, Request]] = {}  # by the id of the case, which is kept alive here
-        self._room = 3_000_000
+        self._room = 16_000_000
 
     def keep(self, case: Case, request: Request) -> None:
         size = sum(len(str(message.get("content"))) for message in request.messages)
@@ -262,7 +262,8 @@ class Variant:
         return self._functions[name]
 
     def close(self) -> None:
-        """Stops its workers. They start again when they are needed."""
+        """Stops its workers and forgets its requests. Both are made again when they are needed."""
+        vars(self).pop("_rendered", None)
         self.builders.close()
         for responder in (self.responder, *self._functions.values()):
             responder.provider.close()

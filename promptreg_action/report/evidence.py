@@ -125,9 +125,9 @@ def size_remarks(decision: Decision, *, with_detail: bool) -> list[Phrase]:
         remarks.append(
             Phrase("With min_broken: {}, nothing can block in {}. Add cases.", min_broken, sizes(idle))
         )
-    for score in gating:
+    for score in (each for each in gating if each.status == "dropped"):
         lost = sum(result.broke - result.fixed for result in score.counted)
-        if score.status == "dropped" and score.threshold * len(score.counted) < lost < min_broken:
+        if score.threshold * len(score.counted) < lost < min_broken:
             template = "{} lost {}, which is over its {} threshold but fewer than min_broken ({})."
             remarks.append(
                 Phrase(template, score.name, count(lost, "case"), share(score.threshold), min_broken)
@@ -141,6 +141,8 @@ class NoiseGap(NamedTuple):
 
 
 def noise_gap(decision: Decision) -> NoiseGap | None:
+    if len(decision.results) == decision.overall.total:
+        return None
     originals = {name: t for t in decision.overall.results for name in (t.case.id, t.case.address)}
     pairs = [
         (clean, perturbed)

@@ -66,7 +66,7 @@ def row_name(score: Score, decision: Decision) -> tuple[Phrase, bool]:
 
 
 def _passed(passed: int | None, score: Score, side: str) -> str:
-    errors = sum(getattr(result, side) == "error" for result in score.results)
+    errors = score.unanswered and sum(getattr(result, side) == "error" for result in score.results)
     if passed is None or errors == score.total:
         return "-"
     return (

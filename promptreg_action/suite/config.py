@@ -122,10 +122,10 @@ def variant_settings(origin: Origin) -> VariantSettings:
 
 
 def load_suite(origin: Origin) -> Suite:
-    keys = ("suites", origin.name)
-    return Suite(
-        origin, _validate(SuiteSettings, written_suite(origin), origin.document, origin.config_path, keys)
-    )
+    # As a config of its own, since building another validator takes longer than using this one.
+    alone = {"suites": {origin.name: written_suite(origin)}}
+    config = _validate(ConfigFile, alone, origin.document, origin.config_path, ())
+    return Suite(origin, config.suites[origin.name])
 
 
 def choose_suites(suites: dict[str, Suite], names: list[str]) -> list[Suite]:

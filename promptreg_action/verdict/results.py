@@ -93,7 +93,8 @@ class CaseResult:
 
     @property
     def is_flaky(self) -> bool:
-        return any({"pass", "fail"} <= {o.status for o in side} for side in (self.baseline, self.candidate))
+        sides = (self.baseline, self.candidate) if len(self.candidate) > 1 else ()
+        return any({"pass", "fail"} <= {each.status for each in side} for side in sides)
 
 
 _Groups = dict[str, list[CaseResult]]

@@ -114,7 +114,7 @@ def test_pruning_never_removes_what_the_run_has_just_stored(project):
 
 
 def test_answer_stays_readable_when_another_run_pruned_the_prompt_that_it_shares(tmp_path):
-    record = {"prompt": BASELINE * 20}
+    record = {"trace": {"prompt": {"template": BASELINE * 20, "assembled": []}}}
     with closing(Store(tmp_path / "cache")) as one, closing(Store(tmp_path / "cache")) as other:
         for key in ("first", "second"):
             assert other.prune(0, 500) == (key == "second")
