@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import closing
@@ -52,12 +53,19 @@ def init(work: Workspace, choices: Choices) -> Iterator[Phrase]:
             work.tree.with_overlay({name: text.encode() for name, text in files.items()}), path
         )
 
-    if choices.queries:
+    first_cases = _FIRST_CASES
+    if choices.queries and made.suites and not _can_render(loaded()[0], made):
+        # The fix is an edit to the config, so that must be written first.
+        first_cases = Phrase(
+            "Then draft the cases: promptreg init --queries {}", shlex.quote(choices.queries)
+        )
+    elif choices.queries:
         files |= _drafted(work, loaded(), made, choices.queries)
     suites = loaded()
-    shown = list(_first_request(suites[0], made)) if made.suites else []
-    for pair in suites[1:] if made.suites else suites if path not in files else ():
-        list(_first_request(pair, made))
+    looked_at = suites if made.suites or path not in files else []
+    requests = [list(_first_request(pair, made)) for pair in looked_at]
+    shown = requests[0] if made.suites else []
+    made.steps += [first_cases for _, variant in looked_at if not has_cases(variant)]
     needs, release = _needs(suites, path), automation.installed_release()
     if not any("promptreg" in Files(work.tree).text(name) for name in work.tree.match(".github/workflows")):
         files[WORKFLOW] = automation.workflow(release, needs)
@@ -103,7 +111,7 @@ def _inside(repo: Repository, given: str) -> str:
 
 def _first_request(pair: tuple[Suite, Variant], made: FirstConfig) -> Iterator[Phrase]:
     """Shows it, and adds a step for whatever `check` would stop at."""
-    made.steps += [] if (is_ready := has_cases(pair[1])) else [_FIRST_CASES]
+    is_ready = has_cases(pair[1])
     try:
         sample = drafts.unreviewed([drafts.SAMPLE_QUERY], made.variables)
         with closing(without_baseline(*pair) if is_ready else comparison_on(*pair, sample)) as comparison:
@@ -122,6 +130,10 @@ def _first_request(pair: tuple[Suite, Variant], made: FirstConfig) -> Iterator[P
         )
     if variant.settings.app:
         yield Phrase("  {}", clip(json.dumps(body, ensure_ascii=False), 400))
+
+
+def _can_render(pair: tuple[Suite, Variant], made: FirstConfig) -> bool:
+    return bool(list(_first_request(pair, FirstConfig(made.path, variables=made.variables))))
 
 
 def _drafted(work: Workspace, suites: _Suites, made: FirstConfig, queries: str) -> dict[str, str]:

@@ -183,3 +183,53 @@ def test_a_server_is_preferred_to_the_prompt_inside_it_and_gets_the_cases(blank)
         {"provider": "openai", "name": "gpt-4.1"},
     ]
     assert "start" in suite(blank)["app"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "name"),
+    [
+        ("roles.py", "ADMIN_ROLE = 'admin'\nCODE_ROLE = 'Answer with code and nothing else.'", "CODE_ROLE"),
+        ("bot.ts", "export const persona = `Speak like a ship's captain.`;", "persona"),
+    ],
+)
+def test_a_constant_named_as_a_role_is_a_prompt(blank, path, text, name):
+    init(blank, {path: text})
+    assert suite(blank)["prompt"] == f"{path}:{name}"
+
+
+def test_functions_that_may_build_the_prompt_are_listed_and_not_chosen(blank):
+    files = {
+        "a.ts": "export const makePrompt = (tone: string) => `Be ${tone}`;\nconst promptCount = 3;",
+        "b.py": "def build_prompt(tone):\n    return tone\n\ndef other(): ...",
+        "tests/c.py": "def test_prompt(): ...",
+    }
+    result = init(blank, files)
+    assert result.code == 2 and not (blank.root / "promptreg.yaml").exists()
+    listed = [line.split()[1] for line in result.err.splitlines() if line.strip().startswith("--prompt")]
+    assert listed == ["a.ts:makePrompt", "b.py:build_prompt"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "warns"), [("Chat with our customers.", True), ("Answer Chat or Support.", False)]
+)
+def test_labels_that_the_prompt_does_not_list_get_a_warning(blank, prompt, warns):
+    cases = "question,intent\na,chat\nb,chat\nc,support\nd,support"
+    printed = init(blank, {"prompt.txt": prompt, "cases.csv": cases}).text
+    assert ("does not seem to list them" in printed) == warns
+
+
+@pytest.mark.parametrize(
+    ("code", "values"),
+    [
+        ("import os\nPROMPT = f'You help people on {os.name} today'", {"os.name": "posix"}),
+        ("def PROMPT(tone, length):\n    return f'Be {tone}, in {length}'", {"tone": "kind", "length": 9}),
+    ],
+)
+def test_queries_wait_for_a_prompt_that_needs_a_value_in_the_config(blank, server, code, values):
+    flags = ["--prompt", "bot.py:PROMPT", "--model", "toy", "--base-url", f"{server.url}/v1"]
+    printed = init(blank, {"bot.py": code, "q.txt": "a"}, "--queries", "q.txt", *flags).text
+    assert "1. Fix bot.py" in printed and "2. Then draft the cases: promptreg init --queries q.txt" in printed
+    assert server.calls == []
+    blank.write_suites({"bot": suite(blank) | {"vars": values}})
+    assert "Review 1 draft" in blank.promptreg("init", "--queries", "q.txt").text
+    assert blank.check().suite["overall"]["total"] == 1

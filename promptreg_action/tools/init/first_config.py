@@ -28,6 +28,11 @@ _FOOTER = """\
 _TOOLS_RUN = (
     "The application's tools run for real, many times over. Point them at test systems with `app.env`."
 )
+_MAY_BE_PROSE = (
+    "The cases expect a label as the answer ({}), but the prompt does not seem to list them. "
+    "If it answers in prose, delete `expected` from `columns` in {}, "
+    "and add a `judge` (with the keys of `model`) and `no_worse: {}`"
+)
 
 
 @dataclass
@@ -98,6 +103,8 @@ def _add_prompt(made: FirstConfig, files: Files, name: str, pair: Pair, choices:
     if needs_an_address(model):
         template = "{} is not OpenAI's or Anthropic's: set the model's `base_url` and `api_key_env` in {}."
         made.steps.append(Phrase(template, model["name"], made.path))
+    if labels := pair.unmentioned_labels:
+        made.steps.append(Phrase(_MAY_BE_PROSE, listed(labels), made.path, WHICH_IS_BETTER))
     if not (pair.dataset or pair.brings_cases):
         made.variables = [v for v in pair.prompt.variables if v not in ("query", pair.query_variable)]
     if made.variables:

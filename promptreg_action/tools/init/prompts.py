@@ -12,13 +12,15 @@ from promptreg_action.suite.files import Files
 from promptreg_action.suite.prompts.formats import module_at
 from promptreg_action.suite.prompts.literals import is_program
 from promptreg_action.suite.prompts.sources import split_key
-from promptreg_action.tools.init.candidates import ASIDE, files_mentioning, own_files
+from promptreg_action.tools.init.candidates import ASIDE, files_mentioning, own_files, source_files
 
 LEAST_WORDS = 4
 _OWN_FORMATS = (".prompt.yml", ".prompt.yaml", ".prompty", ".prompt")
 _TEXTS = (".md", ".txt", ".j2", ".jinja", ".jinja2")
 _DOCUMENTS = (".yaml", ".yml", ".json", ".toml")
 _PROMPT_NAME = re.compile("(?i)prompt(?!reg|foo)|system|instruction")
+_ROLE_NAME = re.compile("(?i)(role|persona)$")
+_PROGRAMS = ("*.py", "*.ts", "*.tsx", "*.js", "*.mjs")
 _OTHER_CODE = re.compile(r"\.(go|rs|java|kt|cs|rb|php|swift|c|cpp|ipynb)$")
 _USER_NAME = re.compile("(?i)user|human")
 
@@ -69,14 +71,23 @@ class _AnyValue(dict[str, Any]):
 def find_prompts(files: Files) -> list[FoundPrompt]:
     """The likeliest first."""
     snapshot, found = files.snapshot, list[FoundPrompt]()
-    constant = r"^(export +)?((const|let|var) +)?\w*(prompt|system|instruction)\w*\s*[:=]"
-    code = files_mentioning(snapshot, constant, "*.py", "*.ts", "*.tsx", "*.js", "*.mjs")
+    constant = r"^(export +)?((const|let|var) +)?\w*((prompt|system|instruction)\w*|role|persona)\s*[:=]"
+    code = files_mentioning(snapshot, constant, *_PROGRAMS)
     named = filter(_PROMPT_NAME.search, own_files(snapshot, (*_TEXTS, *_DOCUMENTS)))
     skills = own_files(snapshot, ("/skill.md",))
     for path in dict.fromkeys([*own_files(snapshot, _OWN_FORMATS), *code, *named, *skills]):
         with suppress(UserError):
             found += _prompts_in(files, path)
     return [prompt for prompt in found if not ASIDE.search(prompt.path)] or found
+
+
+def prompt_functions(files: Files) -> Iterator[str]:
+    """Those that may build a prompt. Only running one would tell, so none is chosen unasked."""
+    for path in source_files(files, r"^(export +)?(async +)?(def|function|const) +\w*prompt", *_PROGRAMS):
+        with suppress(UserError):
+            module = module_at(files, path, {})
+            names = filter(_PROMPT_NAME.search, module.names())
+            yield from (f"{path}:{name}" for name in names if module.function(name))
 
 
 def prompt_at(files: Files, address: str) -> FoundPrompt:
@@ -110,7 +121,7 @@ def _prompts_in(files: Files, path: str) -> list[FoundPrompt]:
         key
         for key, text in texts.items()
         if key not in users and len(text.split()) >= LEAST_WORDS
-        if _PROMPT_NAME.search(key) or not is_program(path)
+        if _PROMPT_NAME.search(key) or _ROLE_NAME.search(key) or not is_program(path)
     ]
     if len(systems) == len(users) == 1:
         text = f"{texts[systems[0]]}\n{texts[users[0]]}"

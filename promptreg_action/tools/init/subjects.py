@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from promptreg_action.errors import UserError, suggest
@@ -9,7 +10,7 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.suite.files import Files
 from promptreg_action.tools.init.candidates import own_files
 from promptreg_action.tools.init.datasets import Dataset
-from promptreg_action.tools.init.prompts import FoundPrompt, prompt_at
+from promptreg_action.tools.init.prompts import FoundPrompt, prompt_at, prompt_functions
 from promptreg_action.tools.init.servers import FoundApp
 from promptreg_action.tools.init.suites import Pair, clear_pairs
 
@@ -58,13 +59,7 @@ def subjects(
         [*prompts] if len(prompts) == 1 and not usable[1:] else [*usable, *prompts]
     )
     if not options:
-        remedy = (
-            "Name it: --prompt FILE, FILE:KEY or FILE:CONSTANT. If it is written inside a function, "
-            "test that function with --app FILE:FUNCTION, or move the text to a constant."
-        )
-        raise UserError(
-            "found no prompt in the files that git sees", " ".join([remedy, *map(str, not_chosen(apps))])
-        )
+        raise _nothing_found(files, apps)
     flags = [
         f"--{'app' if isinstance(each, FoundApp) else 'prompt'} {_quoted(each.address)}" for each in options
     ]
@@ -77,6 +72,19 @@ def subjects(
     return [
         max((Pair(chosen, each) for each in datasets), key=lambda p: p.affinity, default=Pair(chosen, None))
     ]
+
+
+def _nothing_found(files: Files, apps: Sequence[FoundApp]) -> UserError:
+    functions = [f"--prompt {_quoted(each)}" for each in islice(prompt_functions(files), MOST_LISTED)]
+    remedy = [
+        "Name it: --prompt FILE, FILE:KEY or FILE:CONSTANT. If it is written inside a function, "
+        "test that function with --app FILE:FUNCTION, or move the text to a constant.",
+        *map(str, not_chosen(apps)),
+        *["If one of these functions returns the prompt, run `promptreg init` with it:"] * bool(functions),
+    ]
+    error = UserError("found no prompt in the files that git sees", " ".join(remedy))
+    error.options = functions
+    return error
 
 
 def not_chosen(apps: Sequence[FoundApp], config: str | None = None) -> list[Phrase]:

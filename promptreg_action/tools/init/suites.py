@@ -37,6 +37,14 @@ class Pair(NamedTuple):
         return by_name + 2 * sum(answer in text for answer in answers) / (len(answers) or 1)
 
     @property
+    def unmentioned_labels(self) -> list[str]:
+        """The expected labels, if the prompt lacks at least half of them: it may be no classifier."""
+        answers = self.dataset.answers if self.dataset else []
+        labels = list(dict.fromkeys(answers)) if are_labels(answers) and self.prompt.text else []
+        missing = [label for label in labels if label.casefold() not in self.prompt.text.casefold()]
+        return labels if len(missing) >= len(labels) / 2 else []
+
+    @property
     def query_variable(self) -> str | None:
         """The template's name for the query, where that is not `query` or a column's."""
         known = set(map(plain_name, self.dataset.variables if self.dataset else ()))
