@@ -21,7 +21,13 @@ def _p(value: float) -> Phrase:
 
 def scores_to_explain(decision: Decision) -> list[Score]:
     fell = ("regressed", "below_floor", "unconfirmed", "noise")
-    scores = [s for s in decision.groups if s.baseline is not None and (s.status in fell or s.evidence)]
+    scores = [
+        s
+        for s in decision.groups
+        if s.baseline is not None
+        # With `no_worse`, every group has evidence, even one that lost nothing.
+        if s.status in fell or (s.evidence and (s.broken or not decision.is_by_preference))
+    ]
     overall = decision.overall
     if overall.baseline is not None and overall.status in fell and not any(s.blocks for s in scores):
         scores.append(overall)

@@ -30,6 +30,12 @@ def test_worse_answers_block_and_are_blamed(desk):
         assert "10 of 10 answers in" in shown
 
 
+def test_only_a_category_that_lost_something_is_said_to_be_sure_or_not(desk):
+    desk.project.write("prompt.md", INVENTIVE)
+    shown = desk.project.promptreg("check", "--no-blame").text
+    assert "refunds: more answers got worse than chance explains" in shown and "may be chance" not in shown
+
+
 def test_better_answers_are_an_improvement(desk):
     desk.project.write("prompt.md", INVENTIVE)
     desk.project.commit()
