@@ -53,6 +53,8 @@ def init(work: Workspace, choices: Choices) -> Iterator[Phrase]:
             work.tree.with_overlay({name: text.encode() for name, text in files.items()}), path
         )
 
+    if choices.queries and any(each.get("model", {}).get("name") == "" for each in made.suites.values()):
+        raise UserError("drafting needs a model, and the code names none", "Add --model NAME.")
     first_cases = _FIRST_CASES
     if choices.queries and made.suites and not _can_render(loaded()[0], made):
         # The fix is an edit to the config, so that must be written first.
@@ -143,8 +145,6 @@ def _drafted(work: Workspace, suites: _Suites, made: FirstConfig, queries: str) 
     path = posixpath.join(origin.folder, "golden", origin.name, "drafts.yaml")
     if snapshot.exists(path):
         raise UserError(f"{path} exists already", "Rename it: nothing is overwritten.")
-    if made.suites and not (settings.model.name or "name" not in made.suites[origin.name]["model"]):
-        raise UserError("drafting needs a model, and the code names none", "Add --model NAME.")
     unasked = drafts.unreviewed(_queries(queries), made.variables)
     alone = comparison_on(*suites[0], unasked, checks=None, no_worse=None)
     cases = drafts.from_answers(Sampler(alone, work.scheduler))

@@ -233,3 +233,8 @@ def test_queries_wait_for_a_prompt_that_needs_a_value_in_the_config(blank, serve
     blank.write_suites({"bot": suite(blank) | {"vars": values}})
     assert "Review 1 draft" in blank.promptreg("init", "--queries", "q.txt").text
     assert blank.check().suite["overall"]["total"] == 1
+
+
+def test_queries_ask_for_a_model_before_anything_is_written(blank):
+    result = init(blank, {"prompt.txt": "Help our customers.", "q.txt": "a"}, "--queries", "q.txt")
+    assert "Add --model NAME" in result.err and not (blank.root / "promptreg.yaml").exists()
