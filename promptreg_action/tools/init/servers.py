@@ -89,7 +89,7 @@ def _python_routes(files: Files, folder: str) -> Iterator[FoundApp]:
         for path in source_files(files, r"= *(fastapi\.)?(FastAPI|Flask|Quart)\(", "*.py")
     }
     for path in source_files(files, r"^ *@\w+\.(post|route)\(", "*.py") if starts else ():
-        main = max(starts, key=lambda other: len(posixpath.commonprefix([path, other])))
+        main = max(starts, key=lambda other: len(posixpath.commonpath([path, other])))
         text, stem = text_of(files, path), posixpath.basename(path)[:-3]
         mounted = rf"(?:include_router|register_blueprint)\([\w.]*{stem}[^()]*prefix=[\"']([^\"']*)"
         own = re.findall(r"(?:APIRouter|Blueprint)\([^()]*prefix=[\"']([^\"']*)", text)[:1]
