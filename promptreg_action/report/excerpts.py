@@ -1,10 +1,9 @@
 """Picks the part of two long answers that shows why a case broke."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import islice
+from itertools import islice, takewhile
 
 from promptreg_action.checks.base import Check
 from promptreg_action.checks.json_values import leaves
@@ -35,7 +34,7 @@ def excerpts(before: str, after: str, failed: Sequence[Check], limit: int) -> tu
 
 def _changes(before: str, after: str) -> Iterator[tuple[int, int, int, int]]:
     """Where each starts and ends, in the one and in the other."""
-    shared = len(posixpath.commonprefix([before, after]))
+    shared = len(list(takewhile(bool, map(str.__eq__, before, after))))
     shared = before.rfind(" ", max(0, shared - 20), shared) + 1 or shared
     old, new = (list(islice(_WORD.finditer(text, shared), MOST_WORDS_COMPARED)) for text in (before, after))
     starts = [
