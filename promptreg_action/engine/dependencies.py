@@ -25,15 +25,27 @@ class Dependencies(NamedTuple):
         )
 
     def state(self, snapshot: Snapshot) -> str:
-        paths = self.paths.union(*map(snapshot.match, self.patterns))
-        files = [[path, snapshot.fingerprint(path)] for path in sorted(paths)]
-        return digest([files, [scope.state(snapshot) for scope in sorted(self.scopes)]])
+        return digest([self._files(snapshot), self._scope_states(snapshot)])
 
     def are_same_in(self, first: Snapshot, second: Snapshot) -> bool:
-        known = self._replace(scopes=frozenset())
-        return known.state(first) == known.state(second) and not any(
-            s.changed(first, second) for s in self.scopes
-        )
+        return self._files(first) == self._files(second) and not self._scope_changed(first, second)
+
+    def have_state(self, state: str, change: Change) -> bool:
+        """On both sides. Comparing a scope's two sides is quicker than working out its state again."""
+        if self._scope_changed(change.baseline, change.candidate):
+            return False
+        scopes, sides = self._scope_states(change.candidate), (change.candidate, change.baseline)
+        return all(digest([self._files(side), scopes]) == state for side in sides)
+
+    def _files(self, snapshot: Snapshot) -> list[list[str | None]]:
+        paths = self.paths.union(*map(snapshot.match, self.patterns))
+        return [[path, snapshot.fingerprint(path)] for path in sorted(paths)]
+
+    def _scope_states(self, snapshot: Snapshot) -> list[str]:
+        return [scope.state(snapshot) for scope in sorted(self.scopes)]
+
+    def _scope_changed(self, first: Snapshot, second: Snapshot) -> bool:
+        return any(scope.changed(first, second) for scope in self.scopes)
 
 
 def remember(
@@ -56,8 +68,6 @@ def untouched_suites(store: Store, config_path: str, change: Change) -> list[str
     try:
         scopes = frozenset(Scope(*map(tuple, each)) for each in record["scopes"])
         read = Dependencies(frozenset(record["paths"]), frozenset(record["patterns"]), scopes)
-        is_same = read.are_same_in(change.baseline, change.candidate)
-        is_same = is_same and read.state(change.candidate) == record["state"]
-        return list(record["suites"]) if is_same else None
+        return list(record["suites"]) if read.have_state(record["state"], change) else None
     except (KeyError, TypeError):  # there is none, or it is damaged
         return None
