@@ -65,9 +65,8 @@ def init(work: Workspace, choices: Choices) -> Iterator[Phrase]:
         files |= _drafted(work, loaded(), made, choices.queries)
     suites = loaded()
     looked_at = suites if made.suites or path not in files else []
-    requests = [list(_first_request(pair, made)) for pair in looked_at]
+    requests = [list(_first_request(pair, made, first_cases)) for pair in looked_at]
     shown = requests[0] if made.suites else []
-    made.steps += [first_cases for _, variant in looked_at if not has_cases(variant)]
     needs, release = _needs(suites, path), automation.installed_release()
     if not any("promptreg" in Files(work.tree).text(name) for name in work.tree.match(".github/workflows")):
         files[WORKFLOW] = automation.workflow(release, needs)
@@ -111,9 +110,9 @@ def _inside(repo: Repository, given: str) -> str:
     return path
 
 
-def _first_request(pair: tuple[Suite, Variant], made: FirstConfig) -> Iterator[Phrase]:
+def _first_request(pair: tuple[Suite, Variant], made: FirstConfig, first_cases: Phrase) -> Iterator[Phrase]:
     """Shows it, and adds a step for whatever `check` would stop at."""
-    is_ready = has_cases(pair[1])
+    made.steps += [] if (is_ready := has_cases(pair[1])) else [first_cases]
     try:
         sample = drafts.unreviewed([drafts.SAMPLE_QUERY], made.variables)
         with closing(without_baseline(*pair) if is_ready else comparison_on(*pair, sample)) as comparison:
@@ -135,7 +134,7 @@ def _first_request(pair: tuple[Suite, Variant], made: FirstConfig) -> Iterator[P
 
 
 def _can_render(pair: tuple[Suite, Variant], made: FirstConfig) -> bool:
-    return bool(list(_first_request(pair, FirstConfig(made.path, variables=made.variables))))
+    return bool(list(_first_request(pair, FirstConfig(made.path, variables=made.variables), _FIRST_CASES)))
 
 
 def _drafted(work: Workspace, suites: _Suites, made: FirstConfig, queries: str) -> dict[str, str]:
