@@ -36,8 +36,8 @@ def test_trace_opens_from_the_cache_and_from_a_file(stored):
 
 
 def opened(project, name):
-    """A change that the first release recorded, and the JSON report that it then gave offline."""
-    folder = CHECKOUT / "tests/stored/first-release" / name
+    """Opens a change that a release recorded, and returns the JSON report that it then gave offline."""
+    folder = CHECKOUT / "tests/stored" / name
     shutil.copytree(folder / "baseline", project.root, dirs_exist_ok=True)
     project.commit()
     shutil.copytree(folder / "candidate", project.root, dirs_exist_ok=True)
@@ -53,13 +53,20 @@ def shape(value):
     return {(type(value).__name__,)} if value is not None else set()
 
 
-@pytest.mark.parametrize("name", ["warning", "collapse", "redacted", "agent"])
-def test_first_releases_recording_gives_the_same_verdict_and_every_field_of_its_report(blank, name):
+def config_of(project):
+    return "--config", next(project.root.rglob("promptreg.yaml"))
+
+
+@pytest.mark.parametrize(
+    "name", [f"{each.parent.name}/{each.name}" for each in sorted(CHECKOUT.glob("tests/stored/*-release/*"))]
+)
+def test_released_recording_gives_the_same_verdict_and_every_field_of_its_report(blank, name):
     (then,) = opened(blank, name)["suites"]
-    now = blank.check_with_blame("--offline").suite
+    now = blank.check_with_blame("--offline", *config_of(blank)).suite
     assert (now["verdict"], table_of(now), now["blame"]) == (then["verdict"], table_of(then), then["blame"])
     assert shape(now) >= shape(then)
-    for field in ("outcome", "output", "failed_checks", "run_id"):
+    # An application runs again, and each run has a new id.
+    for field in ("outcome", "output", "failed_checks", *["run_id"] * ("application" not in name)):
         for side in ("baseline", "candidate"):
             assert [case[side][field] for case in now["cases"]] == [
                 case[side][field] for case in then["cases"]
@@ -67,9 +74,19 @@ def test_first_releases_recording_gives_the_same_verdict_and_every_field_of_its_
 
 
 def test_request_that_the_first_release_stored_as_refused_for_its_length_is_no_expected_refusal(blank):
-    opened(blank, "redacted")
+    opened(blank, "first-release/redacted")
     rows = blank.read("golden.jsonl").replace('"expected": "x"', '"expected_refusal": true')
     blank.write("golden.jsonl", rows)
     assert blank.check("--offline").case("6")["candidate"]["reasons"] == [
         "the request is too long for the model"
     ]
+
+
+@pytest.mark.parametrize("name", ["application", "judged"])
+def test_second_releases_cache_serves_every_call(blank, name):
+    (then,) = opened(blank, f"second-release/{name}")["suites"]
+    cache = CHECKOUT / "tests/stored/second-release" / name / "cache.sqlite"
+    blank.write(".git/promptreg/cache.sqlite", cache.read_bytes())
+    assert blank.promptreg("trace", "show", then["cases"][0]["id"]).code == 0
+    now = blank.check().suite
+    assert (now["verdict"], table_of(now), now["calls"]["live"]) == (then["verdict"], table_of(then), 0)

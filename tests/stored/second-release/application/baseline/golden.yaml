@@ -1,0 +1,5 @@
+- {id: order-1, category: orders, query: "Where is order 1041?", expected_patterns: [shipped], expected_calls: [{name: get_order, arguments: {number: "1041"}}]}
+- {id: order-2, category: orders, query: "Has order 1042 left yet?", expected_patterns: [packed], checks: [called: get_order]}
+- {id: order-3, category: orders, query: "What happened to order 1043?", expected_patterns: [cancelled], checks: [called: get_order]}
+- {id: returns-1, category: returns, query: "How long do I have to return something?", expected_patterns: [30 days], expected_calls: []}
+- {id: returns-2, category: returns, query: "Do returns cost anything?", expected_patterns: [free], expected_calls: []}
