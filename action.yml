@@ -122,7 +122,8 @@ runs:
         ALLOW_MISSING_KEY: ${{ inputs.allow-missing-key }}
         PROMPTREG_UPLOADS_PAGE: ${{ inputs.upload-report == 'true' && github.server_url == 'https://github.com' }}
 
-    # Gitea and GitHub Enterprise Server do not take this version's uploads.
+    # Gitea and GitHub Enterprise Server do not take this version's uploads. An unzipped upload is named after
+    # its file, but `overwrite` deletes the artifact in `name`, which is the user's "artifact" by default.
     - name: Upload the HTML report
       if: >-
         always() && inputs.upload-report == 'true' && github.server_url == 'https://github.com'
@@ -130,6 +131,7 @@ runs:
       continue-on-error: true
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
+        name: ${{ steps.gate.outputs.html-report-name }}
         path: ${{ steps.gate.outputs.html-report }}
         archive: false
         overwrite: true

@@ -52,6 +52,7 @@ def _report_outputs(job: ActionsJob, result: Judged) -> dict[str, object]:
     page.write_text(html.render(result.report), encoding="utf-8")
     return {
         "html-report": page,
+        "html-report-name": page.name,
         "baseline-score": result.score("before"),
         "candidate-score": result.score("after"),
         "markdown-report": folder / "report.md",

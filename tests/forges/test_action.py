@@ -6,8 +6,9 @@ import sys
 from importlib.metadata import requires
 
 import pytest
+import yaml
 from packaging.requirements import Requirement
-from rigs import needs
+from rigs import needs, toy_model
 from rigs.project import CHECKOUT, Project
 from rigs.sealed import run_sealed
 
@@ -61,3 +62,12 @@ def test_lock_meets_every_dependency(lock, extra):
             versions = [version for name, version in pins if name == need.name.lower()]
             assert versions, f"{need}: run scripts/lock.py"
             assert all(version in need.specifier for version in versions), f"{need}: run scripts/lock.py"
+
+
+def test_upload_overwrites_only_the_artifact_that_holds_our_page(runner):
+    steps = yaml.safe_load(checkout.read("action.yml"))["runs"]["steps"]
+    (inputs,) = (step["with"] for step in steps if "upload-artifact" in step.get("uses", ""))
+    runner.push(toy_model.HARMLESS)
+    outputs = runner.pull_request().outputs
+    deleted, uploaded = (outputs[re.search(r"outputs\.([\w-]+)", inputs[key])[1]] for key in ("name", "path"))
+    assert deleted == os.path.basename(uploaded) != "artifact"

@@ -40,7 +40,7 @@ def local_actions(folder, release):
     _fake_action(fakes, "cache/restore", ["path", "key", "restore-keys"], script)
     script = f'[ ! -d "$IN_path" ] || {{ mkdir "{shelf}/$IN_key" && mv "$IN_path"/* "{shelf}/$IN_key"; }}'
     _fake_action(fakes, "cache/save", ["path", "key"], script)
-    _fake_action(fakes, "upload-artifact", ["path", "archive", "overwrite"], 'test -f "$IN_path"')
+    _fake_action(fakes, "upload-artifact", ["name", "path", "archive", "overwrite"], 'test -f "$IN_path"')
     pins = set(re.findall(r"uses: actions/([\w-]+)[\w/]*@(\w+)", release.read("action.yml")))
     mappings = [f"actions/{name}@{pin}={folder / name}" for name, pin in pins]
     mappings.append(f"OWNER/promptreg-action@COMMIT={release.root}")
