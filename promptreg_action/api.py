@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from promptreg_action.app import check as checking
-from promptreg_action.app.compare import versions
-from promptreg_action.app.workspace import Workspace
+from promptreg_action.commands import check as checking
+from promptreg_action.commands.compare import versions
+from promptreg_action.commands.workspace import Workspace
 from promptreg_action.errors import UserError
 from promptreg_action.report import json_report, markdown, model, terminal
 

@@ -4,9 +4,9 @@ import sys
 from argparse import Namespace
 from functools import partial
 
-from promptreg_action.app import coverage as covering
-from promptreg_action.app.workspace import Workspace
 from promptreg_action.cli import output
+from promptreg_action.commands import coverage as covering
+from promptreg_action.commands.workspace import Workspace
 from promptreg_action.phrase import Phrase
 from promptreg_action.text import visible
 
@@ -22,7 +22,7 @@ def coverage(work: Workspace, arguments: Namespace) -> int:
 
 
 def suggest(work: Workspace, arguments: Namespace) -> int:
-    from promptreg_action.app.suggest import suggest
+    from promptreg_action.commands.suggest import suggest
 
     return output.say(suggest(work, arguments.calls, partial(_consent, arguments)))
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
-from promptreg_action.app import cases
-from promptreg_action.app.workspace import Workspace
 from promptreg_action.change.trees import remove_kept_trees
 from promptreg_action.cli import output
+from promptreg_action.commands import cases
+from promptreg_action.commands.workspace import Workspace
 from promptreg_action.engine.store import cache_path
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase, count
@@ -23,8 +23,8 @@ _CASE_FLAGS = "id category query expected expected_intent expected_patterns must
 
 
 def init(work: Workspace, arguments: Namespace) -> int:
-    from promptreg_action.app.init import init
-    from promptreg_action.tools.init.subjects import Choices
+    from promptreg_action.commands.init import init
+    from promptreg_action.onboarding.init.subjects import Choices
 
     told = {"provider": arguments.provider, "name": arguments.model, "base_url": arguments.base_url}
     model = {key: value for key, value in told.items() if value}
@@ -44,8 +44,8 @@ def _ask(question: str, options: Sequence[str]) -> int | None:
 
 
 def convert(work: Workspace, arguments: Namespace) -> int:
-    from promptreg_action.app.convert import import_promptfoo
-    from promptreg_action.app.logs import import_logs
+    from promptreg_action.commands.convert import import_promptfoo
+    from promptreg_action.commands.logs import import_logs
 
     if arguments.tool == "logs":
         return output.say(import_logs(work, arguments.source, arguments.size))
@@ -53,7 +53,7 @@ def convert(work: Workspace, arguments: Namespace) -> int:
 
 
 def add(work: Workspace, arguments: Namespace) -> int:
-    from promptreg_action.app.add import add
+    from promptreg_action.commands.add import add
 
     given = {key: value for key in _CASE_FLAGS.split() if (value := getattr(arguments, key)) is not None}
     return output.say(add(work, given, arguments.json, arguments.file))

@@ -6,10 +6,10 @@ import traceback
 from argparse import Namespace
 from dataclasses import replace
 
-from promptreg_action.app.github import gather_shard, judge
-from promptreg_action.app.workspace import Workspace
 from promptreg_action.cli import output
 from promptreg_action.cli.main import complain
+from promptreg_action.commands.github import gather_shard, judge
+from promptreg_action.commands.workspace import Workspace
 from promptreg_action.errors import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED, UserError
 from promptreg_action.forges.job import ActionsJob
 from promptreg_action.forges.publish import Channels, publish

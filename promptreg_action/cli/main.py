@@ -10,9 +10,9 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from importlib import import_module
 from pathlib import Path
 
-from promptreg_action.app.workspace import Workspace
 from promptreg_action.cli.arguments import parse
 from promptreg_action.cli.progress import progress
+from promptreg_action.commands.workspace import Workspace
 from promptreg_action.errors import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED, UserError
 from promptreg_action.text import visible
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from promptreg_action.app.workspace import Workspace
+from promptreg_action.commands.workspace import Workspace
 from promptreg_action.phrase import Phrase
 from promptreg_action.report import view
 from promptreg_action.report.headlines import skipped_line
@@ -32,7 +32,7 @@ def write(result: Any, format_name: str, kind: str = "") -> int:
 def present(work: Workspace, result: Any, format_name: str, kind: str = "") -> None:
     """Writes it, and keeps its page for `promptreg view`. --no-cache stores no answer, so it keeps none."""
     if work.use_cache and format_name in ("terminal", "html") and (kind or result.judged):
-        from promptreg_action.app.last_run import keep_page
+        from promptreg_action.commands.last_run import keep_page
 
         page = getattr(view("html"), f"render_{kind}" if kind else "render")(result)
         if keep_page(work, page) and not kind:

@@ -4,17 +4,17 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
 
-from promptreg_action.app import traces
-from promptreg_action.app.workspace import Workspace
+from promptreg_action.analysis.replay import Explanation, Replay, Run
 from promptreg_action.checks.json_values import show
 from promptreg_action.cli import output
+from promptreg_action.commands import traces
+from promptreg_action.commands.workspace import Workspace
 from promptreg_action.engine.traces.divergence import Divergence, divergences
 from promptreg_action.engine.traces.format import Trace
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.traces import describe_divergence
 from promptreg_action.text import clip
-from promptreg_action.tools.replay import Explanation, Replay, Run
 
 LINE_LENGTH = 300
 _CAUSES = {

@@ -4,10 +4,10 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 
-from promptreg_action.app import check as checking
-from promptreg_action.app.check import Revisions
-from promptreg_action.app.workspace import Workspace
 from promptreg_action.cli import output
+from promptreg_action.commands import check as checking
+from promptreg_action.commands.check import Revisions
+from promptreg_action.commands.workspace import Workspace
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.model import BlameEffort, Report
@@ -17,7 +17,7 @@ from promptreg_action.verdict.verdicts import Verdict, worst
 def check(work: Workspace, arguments: Namespace) -> int:
     revisions, everything = Revisions(arguments.staged, arguments.base, arguments.head), arguments.all
     if arguments.dry_run or arguments.shard:
-        from promptreg_action.app import shards, suites
+        from promptreg_action.commands import shards, suites
 
         changed = suites.changed_suites(work, *revisions.find(work))
         if arguments.shard:
@@ -55,7 +55,7 @@ def blame(work: Workspace, arguments: Namespace) -> int:
 
 
 def compare(work: Workspace, arguments: Namespace) -> int:
-    from promptreg_action.app.compare import of_models, versions
+    from promptreg_action.commands.compare import of_models, versions
 
     if arguments.models:
         chosen = of_models(work, arguments.models, arguments.prices)
@@ -68,7 +68,7 @@ def compare(work: Workspace, arguments: Namespace) -> int:
 
 
 def history(work: Workspace, arguments: Namespace) -> int:
-    from promptreg_action.app.compare import history, history_forecasts
+    from promptreg_action.commands.compare import history, history_forecasts
 
     if arguments.dry_run:
         return output.write(
@@ -81,7 +81,7 @@ def history(work: Workspace, arguments: Namespace) -> int:
 def view(work: Workspace, arguments: Namespace) -> int:
     import webbrowser
 
-    from promptreg_action.app.last_run import last_page
+    from promptreg_action.commands.last_run import last_page
 
     address = last_page(work).as_uri()
     output.say([Phrase("The page of the last run: {}", address)])
@@ -90,20 +90,20 @@ def view(work: Workspace, arguments: Namespace) -> int:
 
 
 def calibrate(work: Workspace, arguments: Namespace) -> int:
-    from promptreg_action.app.calibrate import calibrate
+    from promptreg_action.commands.calibrate import calibrate
 
     output.write(calibration := calibrate(work, arguments.file), arguments.format, "calibration")
     return Verdict.INCONCLUSIVE.exit_code if any(each.errors for each in calibration.checks) else 0
 
 
 def accept(work: Workspace, arguments: Namespace) -> int:
-    from promptreg_action.app.accept import accept
+    from promptreg_action.commands.accept import accept
 
     return output.say(accept(work, Revisions(arguments.staged, arguments.base), arguments.reason.strip()))
 
 
 def record(work: Workspace, arguments: Namespace) -> int:
-    from promptreg_action.app.record import record
+    from promptreg_action.commands.record import record
 
     verdicts = []
     for line, verdict in record(work, arguments.base, keep=arguments.keep):

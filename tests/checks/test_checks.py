@@ -3,11 +3,11 @@
 import pytest
 from rigs.results import expecting
 
+from promptreg_action.analysis.lint.contradictions import contradictions
 from promptreg_action.checks import regular_expression
 from promptreg_action.checks.grading import grade
 from promptreg_action.errors import UserError
 from promptreg_action.records import Answer, NoAnswer
-from promptreg_action.tools.lint.contradictions import contradictions
 
 BILLING = '{"intent": "billing"}'
 

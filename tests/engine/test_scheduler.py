@@ -12,8 +12,8 @@ from rigs.fake_model import FakeModel, completion, query_of
 from rigs.http import Reply
 from rigs.toy_model import BASELINE, FALSE_IMPROVEMENT, HARMLESS, cases
 
-from promptreg_action.app.workspace import Workspace
 from promptreg_action.change.snapshot import at_commit
+from promptreg_action.commands.workspace import Workspace
 from promptreg_action.engine.store import Store
 
 

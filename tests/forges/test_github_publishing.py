@@ -10,7 +10,7 @@ from rigs.fake_github import BOT, TOKEN, described_errors, description
 from rigs.http import HANG_UP, Reply
 from rigs.toy_model import AWKWARD, BASELINE, FALSE_IMPROVEMENT, HARMLESS, REPAIR, cases
 
-from promptreg_action.app import suites
+from promptreg_action.commands import suites
 from promptreg_action.forges import api
 
 
@@ -161,7 +161,7 @@ def test_text_cannot_issue_a_command_set_an_output_or_forge_the_marker(runner, g
     assert annotation.startswith("::error file=%3A%3Aerror%3A%3Aa%2Cb%250A\\n%3A%3Awarning%3A%3Ac.md,line=")
     assert "##[" not in str(result.commands)
     assert github.comments[0]["body"].count("<!--") == 1
-    assert (result.code, len(result.outputs), len(github.statuses)) == (1, 9, 1)
+    assert (result.code, len(result.outputs), len(github.statuses)) == (1, 10, 1)
 
 
 def test_plain_check_in_a_job_stops_commands_too(project):

@@ -14,7 +14,7 @@ from rigs.fake_model import query_of
 from rigs.html import Page
 from rigs.toy_model import AWKWARD, FALSE_IMPROVEMENT, HARMLESS, REPAIR, cases
 
-from promptreg_action.app import suites
+from promptreg_action.commands import suites
 
 
 @pytest.fixture

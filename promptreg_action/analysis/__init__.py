@@ -1,0 +1,1 @@
+"""Explains a suite or a change: blame, coverage, history, replay and lint."""

@@ -1,0 +1,124 @@
+"""Runs cases on the candidate with some instructions removed, within a budget."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+from promptreg_action.analysis.coverage.prompt_files import PromptFiles
+from promptreg_action.analysis.coverage.search import Trial
+from promptreg_action.checks.grading import Outcome
+from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.sides import Side
+from promptreg_action.comparison.slots import Result
+from promptreg_action.engine.dispatch import Stopped
+from promptreg_action.engine.variants import Variant
+from promptreg_action.errors import UserError
+from promptreg_action.records import NoAnswer
+from promptreg_action.suite.prompts.instructions import Instruction, edited
+from promptreg_action.suite.prompts.literals import differ_only_in_strings, is_program
+
+# Edits that leave the meaning alone. Spaces would not do: some tokenizers drop them.
+HARMLESS_SENTENCES = (
+    *("Hello.", "Please read on.", "Thank you.", "Here we go."),
+    *("Okay.", "Thanks in advance.", "Good day.", "One moment."),
+)
+FIRST_CONTROL_SAMPLE = 5000  # far from the numbers that resampling and blame use
+_Edit = tuple[frozenset[int], Instruction | None, int]  # what is removed; where which harmless sentence goes
+
+
+class Trials:
+    def __init__(self, sampler: Sampler, first: Sequence[Outcome], calls: int | None = None) -> None:
+        """`first` holds each case's outcome with the whole prompt."""
+        self.sampler, self.first, self.calls_left = sampler, first, calls
+        answers = [outcome.answer for outcome in first]
+        self.files = PromptFiles(sampler.comparison.candidate, answers, sampler.scheduler.cache)
+        self._places = cache(self._places_for_a_sentence)
+
+    def cost(self, case: int) -> int:
+        """The most calls that one trial should take."""
+        comparison = self.sampler.comparison
+        grades = len(comparison.cases[case].judged_checks) + 2 * bool(comparison.policy.no_worse)
+        answer = self.first[case].answer
+        steps = answer.steps if answer and self.files.variant.provider.calls_models else []
+        return max(1, sum(step["kind"] == "model" for step in steps)) + grades
+
+    def passes(self, trials: Sequence[Trial]) -> list[bool | None]:
+        return [None if each.status == "error" else each.status == "pass" for each in self.outcomes(trials)]
+
+    def outcomes(self, trials: Sequence[Trial]) -> list[Outcome]:
+        """Cached answers count towards the budget too, so that running again goes the same way for free."""
+        if self.calls_left is not None:
+            self.calls_left -= sum(self.cost(trial.case) for trial in trials)
+            if self.calls_left < 0:
+                raise Stopped("its budget of calls")
+        sampler = self.sampler
+        slots = [(trial.case, trial.control and FIRST_CONTROL_SAMPLE + trial.control) for trial in trials]
+        answers = dict(zip(slots, self._answers(trials, slots), strict=True))
+        graded = sampler.grading.grade(answers, "candidate")
+        if sampler.comparison.policy.no_worse:  # an answer fails if it is worse than the whole prompt's
+            pairs = sampler.preferences.outcomes({s: (self.first[s[0]], graded[s]) for s in slots})
+            graded = {slot: after for slot, (_, after) in pairs.items()}
+        if sampler.budget.capped:
+            raise Stopped("max_calls")
+        return [graded[slot] for slot in slots]
+
+    def _answers(self, trials: Sequence[Trial], slots: Sequence[tuple[int, int]]) -> list[Result]:
+        sampler, cases = self.sampler, self.sampler.comparison.cases
+        edits = list(map(self._edit, trials))
+        own_cases = {
+            edit: [cases[t.case] for t, e in zip(trials, edits, strict=True) if e == edit] for edit in edits
+        }
+        variants = {edit: self._variant(edit) for edit in own_cases}
+        loads = {
+            edit: not any(task.error for task in Side.of(variant, own_cases[edit]).tasks)
+            for edit, variant in variants.items()
+            if variant
+        }
+        jobs = {
+            slot: sampler.job(variant, cases[slot[0]], slot)
+            for slot, edit in zip(slots, edits, strict=True)
+            if (variant := variants[edit]) and loads[edit]
+        }
+        try:
+            title = f"{sampler.comparison.suite.name}: removing instructions"
+            results = dict(
+                zip(jobs, sampler.scheduler.run(list(jobs.values()), sampler.budget, title), strict=True)
+            )
+        finally:
+            for variant in filter(None, variants.values()):
+                (variant.builders if variant.host else variant).close()
+        for failure in (each for each in results.values() if isinstance(each, NoAnswer)):
+            if sampler.scheduler.offline or failure.outage or failure.refusal:
+                raise Stopped("the end of the recording" if sampler.scheduler.offline else "a failed call")
+        return [results.get(slot, NoAnswer("the prompt does not load without it")) for slot in slots]
+
+    def _edit(self, trial: Trial) -> _Edit:
+        places = self._places(trial.case) if trial.control else []
+        place = places[trial.control * 3 % 8 * len(places) // 8] if places else None
+        return trial.removed, place, trial.control
+
+    def _places_for_a_sentence(self, case: int) -> list[Instruction]:
+        """In front of another sentence if possible: in a list or an example it would not be harmless."""
+        sent = [each for each in self.files.instructions if each.is_in(self.files.sent_text(case))]
+        plain = [each for each in sent if not each.text.startswith("`")]
+        return [each for each in plain if each.text.endswith(tuple(".?!。"))] or plain[:1]
+
+    def _variant(self, edit: _Edit) -> Variant | None:
+        (numbers, place, control), candidate = edit, self.files.variant
+        removed = [self.files.instructions[number] for number in numbers]
+        prefixes = {place: HARMLESS_SENTENCES[control - 1]} if place else {}
+        files = {}
+        for path in {each.path for each in (*removed, *prefixes)}:
+            text, own = self.files.text(path), [each for each in removed if each.path == path]
+            files[path] = edited(text, own, prefixes if place and place.path == path else {}).encode()
+            if is_program(path) and not differ_only_in_strings(path, text.encode(), files[path]):
+                return None
+        host = (candidate.host or candidate) if self.files.code.isdisjoint(files) else None
+        snapshot, watched = candidate.snapshot.with_overlay(files), tuple(candidate.responder.watch)
+        variant = replace(candidate, snapshot=snapshot, watched=watched, host=host)
+        try:
+            _ = variant.prompt
+        except UserError:
+            variant.builders.close()
+            return None
+        return variant

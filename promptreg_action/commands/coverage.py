@@ -1,0 +1,123 @@
+"""`coverage`: finds which instructions of each suite's prompt some case tests."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+from promptreg_action.analysis.coverage.measure import counted_cases, covered, measure_all
+from promptreg_action.analysis.coverage.search import REPEATS
+from promptreg_action.analysis.coverage.trials import Trials
+from promptreg_action.checks.grading import Outcome
+from promptreg_action.commands.evaluate import over_the_cap
+from promptreg_action.commands.workspace import Workspace
+from promptreg_action.comparison.comparisons import Comparison
+from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.errors import UserError
+from promptreg_action.phrase import Phrase, count
+from promptreg_action.records import Answer
+from promptreg_action.report.coverage import with_status
+from promptreg_action.report.model import Covered, SuiteCoverage
+from promptreg_action.suite.prompts.instructions import Instruction
+
+Consent = Callable[[Phrase], bool]
+_TO_CONFIRM = 2 * REPEATS + 1
+
+
+def coverage(work: Workspace, calls: int | None, consent: Consent) -> list[SuiteCoverage]:
+    comparisons = work.candidates()
+    for comparison in comparisons:
+        require_consent(comparison, consent)
+    return [measured(Sampler(comparison, work.scheduler), calls)[0] for comparison in comparisons]
+
+
+def require_consent(comparison: Comparison, consent: Consent) -> None:
+    template = (
+        "{} is an application. It will be run many times with instructions removed, "
+        "safety rules included, and its tools run for real."
+    )
+    warning = Phrase(template, comparison.suite.name)
+    if comparison.suite.settings.app and not consent(warning):
+        raise UserError(
+            str(warning).removesuffix("."), "Point them at test systems with `app.env`, and add --yes."
+        )
+
+
+def first_outcomes(sampler: Sampler) -> list[Outcome]:
+    first = sampler.first_outcomes()
+    return [first[number, 0][1] for number in range(len(sampler.comparison.cases))]
+
+
+def measured(sampler: Sampler, calls: int | None) -> tuple[SuiteCoverage, dict[Instruction, Covered]]:
+    with closing(sampler.comparison) as comparison:
+        if over_the_cap(sampler):
+            trials, stopped_by = _without_running(sampler), "max_calls"
+            found = {each: covered(trials, each, "unknown") for each in trials.files.instructions}
+        else:
+            first = first_outcomes(sampler)
+            if all(each.status == "error" for each in first) and not sampler.budget.capped:
+                raise UserError(f"no case was answered: {first[0].error}", "Fix that, and run it again.")
+            trials = Trials(sampler, first)
+            trials.calls_left = _default_budget(trials) if calls is None else calls
+            found, limit = measure_all(trials)
+            stopped_by = limit or ""
+    notes = list(_notes(trials, list(found.values()), stopped_by))
+    return SuiteCoverage(comparison.suite.name, list(found.values()), sampler.budget.calls, notes), found
+
+
+def _default_budget(trials: Trials) -> int:
+    """Enough to remove each instruction in turn for every case, and to confirm each."""
+    costs = list(map(trials.cost, counted_cases(trials)))
+    return len(trials.files.instructions) * (sum(costs) + 2 * _TO_CONFIRM * max(costs))
+
+
+def _notes(trials: Trials, found: list[Covered], stopped_by: str) -> Iterator[Phrase]:
+    if not found:
+        yield Phrase(
+            "No instruction was found: no text in the suite's files was seen in a request to a model."
+        )
+    if stopped_by and with_status(found, "unknown"):
+        template = (
+            "The search was stopped by {}. To go on, raise --calls or max_calls: answers so far are cached."
+        )
+        yield Phrase(template, Phrase(stopped_by))
+    elif with_status(found, "unknown") and any(each.status == "pass" for each in trials.first):
+        yield Phrase("Unknown means that noise hid the result, or that a case got no answer.")
+    if failing := sum(each.status == "fail" for each in trials.first):
+        yield Phrase("Failing with the whole prompt, and so testing nothing: {}.", count(failing, "case"))
+
+
+def _without_running(sampler: Sampler) -> Trials:
+    answers = [sampler.cached_answers([(n, 0)])[n, 0][1] for n in range(len(sampler.comparison.cases))]
+    return Trials(sampler, [Outcome("pass", each if isinstance(each, Answer) else None) for each in answers])
+
+
+def dry_run(work: Workspace, calls: int | None) -> Iterator[tuple[Phrase, dict[str, object]]]:
+    for comparison in work.candidates():
+        with closing(comparison):
+            trials = _without_running(sampler := Sampler(comparison, work.scheduler))
+            name, instructions = comparison.suite.name, len(trials.files.instructions)
+            live, cached = map(len, work.scheduler.count(sampler.sendable_jobs(sampler.first_slots())))
+            budget = _default_budget(trials) if calls is None else calls
+            one_pass = sum(map(trials.cost, counted_cases(trials)))
+            most = (
+                one_pass + budget
+                if sampler.budget.most is None
+                else min(one_pass + budget, sampler.budget.most)
+            )
+            likely = min(most, live + 2 * one_pass + _TO_CONFIRM * instructions * trials.cost(0))
+        if comparison.suite.settings.app:
+            line = Phrase(
+                "{}: an application's instructions, and so the calls, are known only once it runs.", name
+            )
+            yield line, {"name": name, "instructions": None, "calls": None}
+            continue
+        template = "{}: {} and {}. It would make about {}, and at most {}."
+        sizes = (
+            count(instructions, "instruction"),
+            count(len(comparison.cases), "case"),
+            count(likely, "call"),
+        )
+        counts = {"live": likely, "cached": cached, "most": most}
+        yield (
+            Phrase(template, name, *sizes, most),
+            {"name": name, "instructions": instructions, "calls": counts},
+        )

@@ -1,0 +1,123 @@
+"""`import logs`: drafts cases from production traffic."""
+
+import json
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from promptreg_action.api_keys import keys_in
+from promptreg_action.commands.drafts import Draft, write_drafts
+from promptreg_action.commands.workspace import Workspace
+from promptreg_action.commands.writing import create_all
+from promptreg_action.digest import digest
+from promptreg_action.engine.traces.redaction import Redactor
+from promptreg_action.engine.variants import Variant
+from promptreg_action.errors import Place, UserError
+from promptreg_action.onboarding.init.drafts import as_yaml
+from promptreg_action.onboarding.logs.conversations import Conversation, conversation_in
+from promptreg_action.onboarding.logs.records import Unreadable, records_in
+from promptreg_action.onboarding.logs.sampling import Sample
+from promptreg_action.phrase import Phrase, count, listed
+from promptreg_action.providers.dotenv_files import dotenv_files
+from promptreg_action.text import clip
+
+USUAL_SIZE, LARGEST_SIZE = 50, 1000
+LONGEST_CONVERSATION = 12_000  # characters
+LONGEST_ANSWER = 1000
+_PERSONAL_DATA = {
+    "an email address": r"[\w.+-]@[\w-]+\.\w",
+    "a phone, card or account number": r"\d(?:[ ().-]{0,2}\d){8}",
+}
+
+
+def import_logs(work: Workspace, source: str, size: int | None) -> Iterator[Phrase]:
+    if (size := size or USUAL_SIZE) > LARGEST_SIZE:
+        raise UserError(f"--size is over the limit of {LARGEST_SIZE}", "Someone has to review each case.")
+    config = work.config_path(given=work.config or str(work.repo.root))
+    variant = work.one_variant("import logs")[1] if (work.repo.root / config).exists() else None
+    sample, skipped, read = Sample(), Counter[str](), 0
+    for record in records_in(Path(source)):
+        found, read = _conversation(record), read + 1
+        if isinstance(found, Unreadable):
+            skipped[found.reason] += 1
+        else:
+            sample.offer(found)
+    reasons = [Phrase(f"{number} {reason}") for reason, number in skipped.most_common()]
+    redactor, queries = _redactor(work, variant, config), variant.written_queries if variant else set()
+    drafts = [_draft(each, redactor) for each in sample.varied(min(size + len(queries), 2 * LARGEST_SIZE))]
+    drafts = [draft for draft in drafts if draft["query"].strip() not in queries][:size]
+    if read == skipped.total():
+        remedy = (
+            "docs/coverage.md lists the formats. Spans hold messages only if their capture is switched on."
+        )
+        raise UserError(
+            f"no conversation in {count(read, 'record')}: {listed(reasons or ['empty'])}",
+            remedy,
+            Place(source),
+        )
+    yield Phrase("Read {}, of which {} held a conversation.", count(read, "record"), read - skipped.total())
+    if skipped:
+        yield Phrase("Skipped {}: {}.", count(skipped.total(), "record"), listed(reasons))
+    if not drafts:
+        yield Phrase("The golden set has all of these queries already, so nothing was written.")
+        return
+    if variant:
+        yield from write_drafts(work, variant, drafts, "from-logs")
+    else:
+        create_all(work.repo.root, {(path := "golden/from-logs.yaml"): as_yaml(drafts)})
+        yield Phrase("Wrote {} to {}.", count(len(drafts), "draft"), path)
+    yield Phrase("They differ from each other as much as possible, and near-duplicates were left out.")
+    if not (variant and (variant.settings.no_worse or variant.settings.checks)):
+        yield Phrase("They run once they have a check. Give each one, or set `no_worse` on the suite.")
+    yield from _warnings(drafts)
+
+
+def _conversation(record: object) -> Conversation | Unreadable:
+    try:
+        found = record if isinstance(record, Unreadable) else conversation_in(record)
+    except RecursionError:
+        return Unreadable("nested too deeply")
+    if not isinstance(found, Conversation):
+        return found or Unreadable("with no message from a user")
+    texts = [found.query, *(turn["content"] for turn in found.history)]
+    if sum(map(len, texts)) > LONGEST_CONVERSATION:
+        return Unreadable(f"of over {LONGEST_CONVERSATION:,} characters")
+    # As a case, it would send one of the repository's files.
+    if any(text.startswith("file://") or re.search("[\0\ud800-\udfff]", text) for text in texts):
+        return Unreadable("with a file's address or broken text for a message")
+    return found._replace(answer=found.answer[: 2 * LONGEST_ANSWER].encode(errors="replace").decode())
+
+
+def _draft(conversation: Conversation, redactor: Redactor) -> Draft:
+    query, history, answer = redactor.value(conversation)
+    answer = clip(answer, LONGEST_ANSWER)
+    case = {
+        "id": f"log-{digest([query, history])[:8]}",
+        "category": "from_logs",
+        "history": history,
+        "query": query,
+    }
+    return {key: value for key, value in {**case, "logged_answer": answer, "draft": True}.items() if value}
+
+
+def _redactor(work: Workspace, variant: Variant | None, config: str) -> Redactor:
+    environments = (os.environ, *dotenv_files(work.repo, posixpath.dirname(config)))
+    keys = [key for each in environments for key in keys_in(each)]
+    if variant is None:
+        return Redactor(keys)
+    return Redactor(
+        [*keys, *variant.provider.secrets()], variant.settings.redact.patterns, variant.settings.redact.fields
+    )
+
+
+def _warnings(drafts: list[Draft]) -> Iterator[Phrase]:
+    texts = {each["id"]: json.dumps({**each, "id": ""}, ensure_ascii=False) for each in drafts}
+    for kind, pattern in _PERSONAL_DATA.items():
+        if names := [name for name, text in texts.items() if re.search(pattern, text)]:
+            yield Phrase(f"Personal data: what looks like {kind} is in {{}}.", listed(names))
+    yield Phrase(
+        "Secrets were redacted, but not personal data such as names. Read the drafts before you commit them."
+    )

@@ -1,0 +1,1 @@
+"""Gets a project started: `init`, and the importers of other tools' files."""
