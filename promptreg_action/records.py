@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -19,6 +19,28 @@ class Attachment:
     data_url: Callable[[], str] = field(compare=False)
 
 
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One thing that the tested code did on the way to its answer. docs/traces.md describes the fields."""
+
+    kind: str  # retrieval, tool, clock or model
+    tool: str
+    args: Any
+    response: Any = None
+    error: str | None = None
+    frozen: bool = False
+    proxy: bool = False  # the proxy saw it; otherwise the code reported it
+    # The engine adds the rest.
+    index: int = 0
+    response_hash: str = ""
+    redacted: bool = False
+    created: float = 0
+
+    @property
+    def call(self) -> tuple[str, str, Any]:
+        return self.kind, self.tool, self.args
+
+
 @dataclass(frozen=True)
 class Request:
     """All that a provider sees of a case: never its id, category or expectations."""
@@ -27,7 +49,7 @@ class Request:
     vars: Mapping[str, Any]
     tools: list[dict[str, Any]] = field(default_factory=list)  # each with name, description, parameters
     attachments: tuple[Attachment, ...] = ()
-    frozen: tuple[dict[str, Any], ...] = ()  # recorded steps, to be replayed wherever the same call is made
+    frozen: tuple[Step, ...] = ()  # recorded steps, to be replayed wherever the same call is made
     unrecorded: str = "live"  # or "error"
     fragments: Callable[[], list[dict[str, Any]]] = field(default=list, compare=False)  # for the trace
     model_calls: Any = field(default=None, compare=False)  # for an application: see providers.base.ModelCalls
@@ -44,7 +66,7 @@ class Answer:
     cache_write_tokens: int | None = None  # of the input: written to it
     model_version: str | None = None
     seconds: float | None = None
-    steps: list[Any] = field(default_factory=list)  # what the application did on the way, if it recorded that
+    steps: Sequence[Step] = ()
     # The engine adds the rest.
     created: float = 0
     run_id: str | None = None
@@ -52,6 +74,10 @@ class Answer:
     # Only if redaction altered the answer: the raw one, for this run, and its outcome by each set of checks.
     raw: Answer | None = field(default=None, repr=False)
     outcomes: dict[str, Any] = field(default_factory=dict)
+
+    def proxied(self, kind: str) -> list[Step]:
+        """List the steps of one kind that the proxy saw."""
+        return [step for step in self.steps if step.proxy and step.kind == kind]
 
     def __post_init__(self) -> None:
         # Servers put all sorts of things in these fields, and no verdict depends on them.

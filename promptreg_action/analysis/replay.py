@@ -79,8 +79,8 @@ class Replay:
         frozen = replayable(steps, kinds)
         if not thawed and len(frozen) < len(steps):
             step = next(step for step in steps if step not in frozen)
-            why = "raised an error" if step["error"] else "was redacted"
-            problem = f"step {step['index']} ({step['tool']}) {why}, so it cannot be replayed whole"
+            why = "raised an error" if step.error else "was redacted"
+            problem = f"step {step.index} ({step.tool}) {why}, so it cannot be replayed whole"
             raise UserError(problem, "Set it free with --thaw.")
         side = self._now if "prompt" in thawed else self._then
         task = side.tasks[self._slot[0]]
@@ -167,16 +167,16 @@ class Replay:
             return not self._sampler.scheduler.cache.are_alike(
                 self._variant(["code"]).responder, then.responder
             )
-        return any(step["kind"] == _KIND_THAWED_BY[factor] for step in self.recorded.answer.steps)
+        return any(step.kind == _KIND_THAWED_BY[factor] for step in self.recorded.answer.steps)
 
     def _did_differ(self, factor: str, run: Run) -> bool:
         if factor not in _KIND_THAWED_BY:
             return True
         then, now = (
             [
-                (step["tool"], step["args"], step["response"])
+                (step.tool, step.args, step.response)
                 for step in each.answer.steps
-                if step["kind"] == _KIND_THAWED_BY[factor]
+                if step.kind == _KIND_THAWED_BY[factor]
             ]
             for each in (self.recorded, run)
         )

@@ -77,8 +77,7 @@ def grade(
     inputs = {"query": case.query, "vars": case.vars, "history": case.history}
     variables = case.with_files_read(case.variables) if case.functions else {}
 
-    tool_steps = (step for step in answer.steps if step.get("proxy") and step["kind"] == "tool")
-    seen_by_the_proxy = [{"name": step["tool"], "arguments": step["args"]} for step in tool_steps]
+    seen_by_the_proxy = [{"name": step.tool, "arguments": step.args} for step in answer.proxied("tool")]
 
     def reply_with(text: str) -> Reply:
         value = parse(text)

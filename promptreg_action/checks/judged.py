@@ -128,8 +128,8 @@ class GroundedIn(JudgedCheck):
 def _everything_sent(answer: Answer) -> list[Any]:
     """The request, and what the application recorded. A model's own reply is no source."""
     messages = answer.trace().get("prompt", {}).get("assembled", ())
-    if requests := [step["args"] for step in answer.steps if step.get("proxy") and step["kind"] == "model"]:
+    if requests := [step.args for step in answer.proxied("model")]:
         sent = (message for request in requests for message in request["messages"])
         return list(dict.fromkeys(_transcript([each]) for each in sent if each["role"] != "assistant"))
-    steps = (step["args" if step["kind"] == "model" else "response"] for step in answer.steps)
+    steps = (step.args if step.kind == "model" else step.response for step in answer.steps)
     return [_transcript(messages), *filter(None, steps)]

@@ -55,4 +55,4 @@ class Reply(NamedTuple):
 
     def steps(self, *kinds: str) -> list[Call]:
         """What the application did on the way to its answer, if it recorded that."""
-        return [Call(step["tool"], step["args"]) for step in self.answer.steps if step["kind"] in kinds]
+        return [Call(step.tool, step.args) for step in self.answer.steps if step.kind in kinds]

@@ -10,7 +10,7 @@ from promptreg_action.cli import output
 from promptreg_action.commands import traces
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.engine.traces.divergence import Divergence, divergences
-from promptreg_action.engine.traces.format import Trace
+from promptreg_action.engine.traces.format import Trace, steps_in
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.traces import describe_divergence
@@ -82,7 +82,7 @@ def _described(title: str, run: Run) -> Phrase:
 
 def _replayed(again: Run, thawed: list[str], parts: list[Divergence]) -> Iterator[Phrase]:
     yield _described("Replayed", again)
-    live = [step["tool"] for step in again.answer.steps if not step["frozen"]]
+    live = [step.tool for step in again.answer.steps if not step.frozen]
     frozen = count(len(again.answer.steps) - len(live), "step")
     yield Phrase("{} frozen; live: {}.", frozen, listed(live or thawed or [Phrase("none")]))
     yield from _diverging(parts)
@@ -121,12 +121,10 @@ def _shown(trace: Trace) -> Iterator[Phrase]:
     yield from (
         Phrase("message  {}: {}", each["role"], short(each.get("content"))) for each in prompt["assembled"]
     )
-    for step in trace["steps"]:
-        marks = "".join(f" ({mark})" for mark in ("frozen", "redacted") if step[mark])
-        yield Phrase(
-            f"step {step['index']:<3} {{}} {{}}{marks} {{}}", step["kind"], step["tool"], short(step["args"])
-        )
-        documents = [each for each in trace["retrieval"] if each["step"] == step["index"]]
+    for step in steps_in(trace):
+        marks = "".join(f" ({mark})" for mark in ("frozen", "redacted") if getattr(step, mark))
+        yield Phrase(f"step {step.index:<3} {{}} {{}}{marks} {{}}", step.kind, step.tool, short(step.args))
+        documents = [each for each in trace["retrieval"] if each["step"] == step.index]
         for each in documents:
             yield Phrase(
                 "         {}. {}, score {}, {}",
@@ -136,5 +134,5 @@ def _shown(trace: Trace) -> Iterator[Phrase]:
                 each["content_hash"],
             )
         if not documents:
-            yield Phrase("         -> {}", short(step["error"] or step["response"]))
+            yield Phrase("         -> {}", short(step.error or step.response))
     yield Phrase("output   {}", short(trace["output"]["tool_calls"] or trace["output"]["text"]))

@@ -176,9 +176,7 @@ def _ran_the_same(result: CaseResult) -> bool:
     old, new = result.baseline[0].answer if result.baseline else None, result.candidate[0].answer
     if not (old and new and old.text == new.text):
         return False
-    return sorted(digest(step["args"]) for step in old.steps) == sorted(
-        digest(step["args"]) for step in new.steps
-    )
+    return sorted(digest(step.args) for step in old.steps) == sorted(digest(step.args) for step in new.steps)
 
 
 def _known_files(sampler: Sampler) -> set[str]:

@@ -15,11 +15,11 @@ from promptreg_action.comparison.preferences import Preferences
 from promptreg_action.comparison.slots import Basis, Outcomes, Result, Slot
 from promptreg_action.engine.jobs import Job
 from promptreg_action.engine.scheduler import Budget, Scheduler
-from promptreg_action.engine.traces.format import INPUTS, Step, replayable
+from promptreg_action.engine.traces.format import INPUTS, replayable
 from promptreg_action.engine.traces.volatility import unsteady_text, volatile_text
 from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
-from promptreg_action.records import Answer, NoAnswer, OutOfCredit
+from promptreg_action.records import Answer, NoAnswer, OutOfCredit, Step
 
 DAY = 86400
 CASES_COMPARED_WITH_LAST_RUN = 10
@@ -63,7 +63,7 @@ class Sampler:
         self._first = self.outcomes(self.first_slots(indexes))
         changes = (unsteady_text(old, self._answers[slot][side]) for (slot, side), old in last_time.items())
         runs = (new for _, new in self._answers.values() if isinstance(new, Answer) and new.steps)
-        suspects = (volatile_text(each.trace()) for each in runs if each.steps[0].get("proxy"))
+        suspects = (volatile_text(each) for each in runs if each.steps[0].proxy)
         self.unsteady_request = next(filter(None, chain(suspects, changes)), None)
         # A request that is rejected is an error for its case. If all are, the settings are wrong.
         before, after = (_rejection([pair[side] for pair in self._answers.values()]) for side in (0, 1))
@@ -90,7 +90,7 @@ class Sampler:
             return 1
         answers = [each for pair in self._answers.values() for each in pair if isinstance(each, Answer)]
         answers = answers or list(self._earlier_runs(self.first_slots()).values())
-        return max([1, *(sum(step["kind"] == "model" for step in each.steps) for each in answers)])
+        return max([1, *(sum(step.kind == "model" for step in each.steps) for each in answers)])
 
     def answers(self, slots: Sequence[Slot]) -> dict[Slot, tuple[Result, Result]]:
         if new := [slot for slot in slots if slot not in self._answers]:

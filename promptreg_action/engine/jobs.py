@@ -8,10 +8,9 @@ from typing import Any
 from promptreg_action.change.scope import INCOMPLETE, Scope
 from promptreg_action.digest import digest
 from promptreg_action.engine.store import FileSet
-from promptreg_action.engine.traces.format import Step
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.providers.base import ModelCalls, Provider
-from promptreg_action.records import Answer, Request
+from promptreg_action.records import Answer, Request, Step
 
 
 class Responder:
@@ -92,7 +91,7 @@ class Job:
         request = self.render()
         variables = request.vars if self.provider.runs_repository_code else None
         sample = 0 if self.provider.is_deterministic and self.is_stored else self.sample
-        frozen = [[step[part] for part in ("kind", "tool", "args", "response_hash")] for step in self.frozen]
+        frozen = [[*step.call, step.response_hash] for step in self.frozen]
         sent = [request.messages, variables, request.tools, frozen, self.unrecorded]
         files = [[each.name, each.content] for each in request.attachments if each.content]
         return digest([self.responder.name, *sent, sample, self.redactor.rules, *files])

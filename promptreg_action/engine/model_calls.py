@@ -86,4 +86,4 @@ class CaseCalls:
 
 def _is_whole(reply: Answer) -> bool:
     """A reply that was redacted cannot be given to the application again."""
-    return not reply.steps[0].get("redacted")
+    return not reply.steps[0].redacted

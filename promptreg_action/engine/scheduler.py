@@ -163,7 +163,7 @@ class Scheduler:
         live = replace(job, frozen=(), unrecorded="live")
         if job.is_frozen and not self.cache.find(live, job.oldest):
             # It can be tomorrow's baseline too, but only as young as the oldest response that it was given.
-            oldest = min([answer.created, *(step["created"] for step in answer.steps)])
+            oldest = min([answer.created, *(step.created for step in answer.steps)])
             self.cache.add(live, replace(answer, created=oldest), was_frozen=bool(job.frozen))
         return self.cache.add(job, answer, was_frozen=bool(job.frozen))
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, get_args
 
 from promptreg_action.change.scope import COMPLETE, INCOMPLETE
+from promptreg_action.engine.traces.format import reported_step
 from promptreg_action.providers.hosts import start_host
 from promptreg_action.providers.own_code import CodeProvider
 from promptreg_action.providers.process import WorkerLost, WorkerProcess
@@ -40,7 +41,9 @@ class WorkerProvider(CodeProvider[WorkerProcess]):
 
 
 def _replay(request: Request) -> dict[str, Any]:
-    steps = [{key: step[key] for key in ("kind", "tool", "args", "response")} for step in request.frozen]
+    steps = [
+        {key: getattr(step, key) for key in ("kind", "tool", "args", "response")} for step in request.frozen
+    ]
     return {"steps": steps, "unrecorded": request.unrecorded}
 
 
@@ -52,12 +55,13 @@ def _read(reply: dict[str, Any]) -> Answer | NoAnswer:
     if output is None:
         return NoAnswer("the provider returned nothing")
     finish, usage = reply.get("finish_reason"), reply.get("usage")
+    steps = reply["steps"] if isinstance(reply.get("steps"), list) else []
     tokens = usage if isinstance(usage, dict) else {}
     return Answer(
         text=output if isinstance(output, str) else json.dumps(output, ensure_ascii=False),
         finish=next((known for known in get_args(Finish) if known == finish), "stop"),
         tool_calls=calls,
-        steps=reply["steps"] if isinstance(reply.get("steps"), list) else [],
+        steps=[reported_step(step) for step in steps if isinstance(step, dict)],
         input_tokens=tokens.get("input_tokens"),
         output_tokens=tokens.get("output_tokens"),
         model_version=str(reply["model"]) if reply.get("model") else None,

@@ -10,6 +10,7 @@ from promptreg_action.checks.calls import as_json, calls_in
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.checks.json_values import show
 from promptreg_action.checks.judged import JudgedCheck
+from promptreg_action.engine.traces.format import steps_in
 from promptreg_action.report import details, tables
 from promptreg_action.report.headlines import headline, title, tone_of
 from promptreg_action.report.model import Report, SuiteReport
@@ -162,10 +163,10 @@ class PageData:
 def _trace(trace: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for message in trace.get("prompt", {}).get("assembled", ()):
         yield f"Sent as {message.get('role')}", message.get("content") or message.get("tool_calls", "")
-    for step in trace.get("steps", ()):
-        name = f"{step['index']}. {step['kind']}: {step['tool']}"
-        yield name, step["args"]
-        yield f"{name}, {'error' if step.get('error') else 'result'}", step.get("error") or step["response"]
+    for step in steps_in(trace) if trace else ():
+        name = f"{step.index}. {step.kind}: {step.tool}"
+        yield name, step.args
+        yield f"{name}, {'error' if step.error else 'result'}", step.error or step.response
 
 
 def _chart(decision: Decision) -> dict[str, Any]:

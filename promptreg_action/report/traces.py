@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from promptreg_action.engine.traces.divergence import Divergence, divergences
-from promptreg_action.engine.traces.format import INPUTS, Step
+from promptreg_action.engine.traces.format import INPUTS
 from promptreg_action.engine.traces.requests import RequestChange, request_changes
 from promptreg_action.engine.traces.volatility import volatile_text
 from promptreg_action.phrase import Phrase, Quoted, count, listed
+from promptreg_action.records import Step
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.results import CaseResult
 
@@ -19,7 +20,7 @@ def divergences_of(result: CaseResult) -> list[Divergence]:
     return divergences(old.trace(), new.trace()) if old and new and old.run_id != new.run_id else []
 
 
-def _steps(result: CaseResult) -> list[Step]:
+def _steps(result: CaseResult) -> Sequence[Step]:
     answer = result.candidate[0].answer
     return answer.steps if answer else []
 
@@ -64,8 +65,8 @@ def trace_remarks(decision: Decision, *, with_detail: bool) -> list[Phrase]:
         answer for result in decision.results if (answer := result.candidate[0].answer) and answer.steps
     ]
     remarks = list(filter(None, [rates_line(decision)])) if with_detail else []
-    volatile = (volatile_text(answer.trace()) for answer in answers)
-    if (text := next(filter(None, volatile), None)) and not answers[0].steps[0].get("proxy"):
+    volatile = (volatile_text(answer) for answer in answers)
+    if (text := next(filter(None, volatile), None)) and not answers[0].steps[0].proxy:
         template = (
             "The prompt that your code builds holds {}, which differs on every run, so runs cannot be "
             "compared or replayed. Read it through the recorder."
@@ -104,8 +105,8 @@ def sent_lines(decision: Decision) -> list[Phrase]:
 
 def frozen_remarks(results: Sequence[CaseResult]) -> list[Phrase]:
     """For results whose candidate was given the baseline's inputs."""
-    steps = [(t, step) for t in results for step in _steps(t) if step["kind"] in INPUTS]
-    live = [(result, step) for result, step in steps if not step["frozen"]]
+    steps = [(t, step) for t in results for step in _steps(t) if step.kind in INPUTS]
+    live = [(result, step) for result, step in steps if not step.frozen]
     remarks = []
     if frozen := len(steps) - len(live):
         remarks.append(
@@ -114,7 +115,7 @@ def frozen_remarks(results: Sequence[CaseResult]) -> list[Phrase]:
     if live:
         tools, cases = (
             list(dict.fromkeys(names))
-            for names in zip(*((s["tool"], t.case.name) for t, s in live), strict=True)
+            for names in zip(*((s.tool, t.case.name) for t, s in live), strict=True)
         )
         template = "{} had no recorded result and ran for real: {}, in {}."
         remarks.append(Phrase(template, count(len(live), "call"), listed(tools), listed(cases)))

@@ -9,7 +9,7 @@ from rigs.results import expecting
 
 from promptreg_action.checks.grading import grade
 from promptreg_action.errors import UserError
-from promptreg_action.records import Answer
+from promptreg_action.records import Answer, Step
 
 
 def failed(answer, entries=(), tools=(), **short_keys):
@@ -24,7 +24,7 @@ def calling(name, **arguments):
 
 
 def after_running(kind, text, **arguments):
-    return Answer(text, steps=[{"kind": kind, "tool": "send", "args": arguments}])
+    return Answer(text, steps=[Step(kind, "send", arguments)])
 
 
 @pytest.mark.parametrize("text", ["", " \n", "<think>Let me see", "<think>a</think>\n", "```\n```", "\u200b"])

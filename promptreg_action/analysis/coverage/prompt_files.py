@@ -66,9 +66,7 @@ class PromptFiles:
 
     def _sent_text(self, case: int) -> str:
         task, answer = self._tasks[case], self._answers[case]
-        sent: list[Any] = [
-            step["args"] for step in (answer.steps if answer else ()) if step["kind"] == "model"
-        ]
+        sent: list[Any] = [step.args for step in (answer.steps if answer else ()) if step.kind == "model"]
         if not (task.error or self.variant.settings.app):
             request = self.variant.request(task.case)
             sent += [message.get("content") for message in request.messages], request.tools

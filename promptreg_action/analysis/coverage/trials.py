@@ -40,7 +40,7 @@ class Trials:
         grades = len(comparison.cases[case].judged_checks) + 2 * bool(comparison.policy.no_worse)
         answer = self.first[case].answer
         steps = answer.steps if answer and self.files.variant.provider.calls_models else []
-        return max(1, sum(step["kind"] == "model" for step in steps)) + grades
+        return max(1, sum(step.kind == "model" for step in steps)) + grades
 
     def passes(self, trials: Sequence[Trial]) -> list[bool | None]:
         return [None if each.status == "error" else each.status == "pass" for each in self.outcomes(trials)]

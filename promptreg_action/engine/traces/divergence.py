@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator
 from itertools import zip_longest
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from promptreg_action.engine.traces.format import Step, Trace
+from promptreg_action.engine.traces.format import Trace, steps_in
+from promptreg_action.records import Step
 
 CONTEXT = 12
 LONGEST_SHOWN = 80
@@ -28,9 +29,8 @@ def divergences(first: Trace, second: Trace) -> list[Divergence]:
         found.append(
             Divergence("model", "model settings", None, "", *short_diff(first["model"], second["model"]))
         )
-    pairs = zip_longest(
-        _unmatched(first["steps"], second["steps"]), _unmatched(second["steps"], first["steps"])
-    )
+    old, new = steps_in(first), steps_in(second)
+    pairs = zip_longest(_unmatched(old, new), _unmatched(new, old))
     steps = (_of_a_step(a, b, first, second, bool(found)) for a, b in pairs)
     if step := next(filter(None, steps), None):
         found.append(step)
@@ -46,8 +46,8 @@ def divergences(first: Trace, second: Trace) -> list[Divergence]:
 
 def _unmatched(steps: list[Step], others: list[Step]) -> Iterator[Step]:
     """Calls that an application makes at the same time reach the proxy in any order."""
-    content = itemgetter("tool", "args", "response")
-    left = [content(step) for step in others if step.get("proxy")]
+    content = attrgetter("tool", "args", "response")
+    left = [content(step) for step in others if step.proxy]
     for step in steps:
         if content(step) in left:
             left.remove(content(step))
@@ -69,17 +69,15 @@ def _of_a_step(
 ) -> Divergence | None:
     step = new or old
     assert step
-    index, tool = step["index"], step["tool"]
-    if old is None or new is None or (old["kind"], old["tool"]) != (new["kind"], new["tool"]):
+    index, tool = step.index, step.tool
+    if old is None or new is None or (old.kind, old.tool) != (new.kind, new.tool):
         return Divergence(
-            "step", f"step {index}'s tool", index, "", *(s["tool"] if s else "" for s in (old, new))
+            "step", f"step {index}'s tool", index, "", *(s.tool if s else "" for s in (old, new))
         )
     # A model call is given the prompt and settings, whose difference has been named already.
-    if old["args"] != new["args"] and not (request_differs and step["kind"] == "model"):
-        return Divergence(
-            "step", f"step {index}'s arguments", index, tool, *short_diff(old["args"], new["args"])
-        )
-    if step["kind"] == "retrieval":
+    if old.args != new.args and not (request_differs and step.kind == "model"):
+        return Divergence("step", f"step {index}'s arguments", index, tool, *short_diff(old.args, new.args))
+    if step.kind == "retrieval":
         before, after = ([d for d in trace["retrieval"] if d["step"] == index] for trace in (first, second))
         ids = [[str(document["doc_id"]) for document in each] for each in (before, after)]
         if ids[0] != ids[1]:
@@ -93,12 +91,12 @@ def _of_a_step(
             if a["content_hash"] != b["content_hash"]
         ]
         if edited:
-            texts = (each["response"][edited[0]] for each in (old, new))
+            texts = (each.response[edited[0]] for each in (old, new))
             return Divergence("retrieval", "retrieved content", index, tool, *short_diff(*texts))
         if before:  # only the scores can differ
             return None
-    if (old["response"], old["error"]) != (new["response"], new["error"]):
-        responses = (each["error"] or each["response"] for each in (old, new))
+    if (old.response, old.error) != (new.response, new.error):
+        responses = (each.error or each.response for each in (old, new))
         return Divergence("step", f"step {index}'s response", index, tool, *short_diff(*responses))
     return None
 

@@ -6,13 +6,24 @@ from typing import Any
 
 from promptreg_action.digest import digest
 from promptreg_action.engine.traces.redaction import Redactor
-from promptreg_action.records import Answer, Request
+from promptreg_action.records import Answer, Request, Step
 
 FORMAT_VERSION = 1
 KINDS = ("retrieval", "tool", "clock", "model")
 INPUTS = KINDS[:3]  # what a check freezes; the model is what is being tested
 Trace = dict[str, Any]
-Step = dict[str, Any]
+_STEP_FIELDS = (
+    "index",
+    "kind",
+    "tool",
+    "args",
+    "response",
+    "response_hash",
+    "error",
+    "frozen",
+    "redacted",
+    "created",
+)
 
 
 def short_hash(value: object) -> str:
@@ -22,9 +33,7 @@ def short_hash(value: object) -> str:
 def build_trace(
     request: Request, answer: Answer, model: str, params: Mapping[str, Any], redactor: Redactor
 ) -> Trace:
-    """`answer.steps` are as a worker reported them."""
-    reported = [step for step in answer.steps if isinstance(step, dict)]
-    steps = [_step(index, step, request, answer.created, redactor) for index, step in enumerate(reported, 1)]
+    steps = [_step(n, step, request, answer.created, redactor) for n, step in enumerate(answer.steps, 1)]
     fragments = request.fragments()
     return {
         "format": FORMAT_VERSION,
@@ -37,43 +46,65 @@ def build_trace(
             "fragments": fragments,
         },
         "retrieval": [
-            document for step in steps if step["kind"] == "retrieval" for document in _documents(step)
+            document for step in steps if step.kind == "retrieval" for document in _documents(step)
         ],
-        "steps": steps,
+        "steps": list(map(_record, steps)),
         "output": redactor.value({"text": answer.text, "tool_calls": answer.tool_calls}),
     }
 
 
-def _step(index: int, reported: Step, request: Request, now: float, redactor: Redactor) -> Step:
+def reported_step(reported: dict[str, Any]) -> Step:
+    """Read a step as a worker reported it. Any field may be missing."""
     kind = reported["kind"] if reported.get("kind") in KINDS else "tool"
-    call = {"kind": kind, "tool": str(reported.get("tool", kind)), "args": reported.get("args", {})}
-    raw = {**call, "response": reported.get("response")}
-    clean = redactor.value(raw)
-    replayed = (
-        step for step in request.frozen if reported.get("frozen") and all(step[k] == raw[k] for k in raw)
+    return Step(
+        kind,
+        str(reported.get("tool", kind)),
+        reported.get("args", {}),
+        reported.get("response"),
+        error=str(reported["error"]) if reported.get("error") else None,
+        frozen=bool(reported.get("frozen")),
     )
-    source = next(replayed, None)
-    return {
-        "index": index,
-        **clean,
-        "response_hash": short_hash(clean["response"]),
-        "error": redactor.text(str(reported["error"])) if reported.get("error") else None,
-        "frozen": source is not None,
-        "redacted": clean != raw,
-        "created": source["created"] if source else round(now, 3),  # a replayed response keeps its age
-        **({"proxy": True} if reported.get("proxy") else {}),
-    }
+
+
+def steps_in(trace: Trace) -> list[Step]:
+    return [
+        Step(**{name: record[name] for name in _STEP_FIELDS}, proxy=bool(record.get("proxy")))
+        for record in trace["steps"]
+    ]
+
+
+def _record(step: Step) -> dict[str, Any]:
+    return {name: getattr(step, name) for name in (*_STEP_FIELDS, *["proxy"] * step.proxy)}
+
+
+def _step(index: int, raw: Step, request: Request, now: float, redactor: Redactor) -> Step:
+    tool, args, response = redactor.value([raw.tool, raw.args, raw.response])
+    replayed = (each for each in request.frozen if (each.call, each.response) == (raw.call, raw.response))
+    source = next(replayed, None) if raw.frozen else None
+    return Step(
+        raw.kind,
+        tool,
+        args,
+        response,
+        error=raw.error and redactor.text(raw.error),
+        frozen=source is not None,
+        proxy=raw.proxy,
+        index=index,
+        response_hash=short_hash(response),
+        redacted=(tool, args, response) != (raw.tool, raw.args, raw.response),
+        created=source.created if source else round(now, 3),  # a replayed response keeps its age
+    )
 
 
 def _documents(step: Step) -> Iterable[dict[str, Any]]:
-    for rank, found in enumerate(step["response"] if isinstance(step["response"], list) else (), 1):
+    for rank, found in enumerate(step.response if isinstance(step.response, list) else (), 1):
         fields = found if isinstance(found, dict) else {"text": found}
         content = next((fields[key] for key in ("text", "content", "page_content") if key in fields), None)
         content_hash = short_hash(
             {k: v for k, v in fields.items() if k != "score"} if content is None else content
         )
         yield {
-            "step": step["index"],
+            "step": step.index,
             "doc_id": fields.get("doc_id", fields.get("id", content_hash)),
             "content_hash": content_hash,
             "score": fields.get("score"),
@@ -83,7 +114,7 @@ def _documents(step: Step) -> Iterable[dict[str, Any]]:
 
 def replayable(steps: Sequence[Step], kinds: Sequence[str]) -> tuple[Step, ...]:
     """A redacted response is not the whole one, and an exception cannot be raised again as it was."""
-    return tuple(step for step in steps if step["kind"] in kinds and not (step["redacted"] or step["error"]))
+    return tuple(step for step in steps if step.kind in kinds and not (step.redacted or step.error))
 
 
 def shape_problem(trace: Any) -> str | None:

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from promptreg_action.engine.traces.divergence import short_diff
-from promptreg_action.engine.traces.format import Step
+from promptreg_action.records import Step
 
 LONGEST_SHOWN = 200
 _STANDING = ("system", "developer")
@@ -21,25 +21,25 @@ class RequestChange(NamedTuple):
 
 def request_changes(first: Sequence[Step], second: Sequence[Step]) -> list[RequestChange]:
     """Without what merely follows from an earlier reply that differed."""
-    old, new = ([s for s in steps if s.get("proxy") and s["kind"] == "model"] for steps in (first, second))
+    old, new = ([s for s in steps if s.proxy and s.kind == "model"] for steps in (first, second))
     # Calls that are made at the same time arrive in any order.
-    sent_before, sent_after = ([step["args"] for step in steps] for steps in (old, new))
+    sent_before, sent_after = ([step.args for step in steps] for steps in (old, new))
     pairs = zip(
-        (s for s in old if s["args"] not in sent_after),
-        (s for s in new if s["args"] not in sent_before),
+        (s for s in old if s.args not in sent_after),
+        (s for s in new if s.args not in sent_before),
         strict=False,
     )
     found: dict[RequestChange, None] = {}
     has_diverged = False
     for one, other in pairs:
-        before, after = _parts(one["args"]), _parts(other["args"])
+        before, after = _parts(one.args), _parts(other.args)
         # After other replies, it may be another agent's turn altogether.
         if has_diverged and _likeness(before, after) < 0.5:
             break
         for part in dict.fromkeys([*before, *after]):
             if not (has_diverged and part in ("user message", "assistant message", "tool message")):
                 found |= dict.fromkeys(_changes(part, before.get(part, []), after.get(part, [])))
-        has_diverged |= one["response"] != other["response"]
+        has_diverged |= one.response != other.response
     return list(found)
 
 

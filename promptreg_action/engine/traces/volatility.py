@@ -4,7 +4,6 @@ import json
 import re
 from datetime import date
 
-from promptreg_action.engine.traces.format import Trace
 from promptreg_action.engine.traces.requests import request_changes
 from promptreg_action.records import Answer
 
@@ -13,26 +12,25 @@ _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{1
 SAME_MOMENT_SECONDS = 3600
 
 
-def volatile_text(trace: Trace) -> str | None:
+def volatile_text(answer: Answer) -> str | None:
     """The time of the run or a random id, unless it came from the request or a step that can be replayed."""
-    known = json.dumps(trace["prompt"]["assembled"]) if trace["steps"] else ""
+    known = json.dumps(answer.trace()["prompt"]["assembled"]) if answer.steps else ""
     clock_was_read = False
-    for step in trace["steps"]:
-        if step["kind"] == "model":
-            asked, today = json.dumps(step["args"]), date.fromtimestamp(step["created"])
+    for step in answer.steps:
+        if step.kind == "model":
+            asked, today = json.dumps(step.args), date.fromtimestamp(step.created)
             days = {date.fromordinal(today.toordinal() + shift).isoformat() for shift in (-1, 0, 1)}
             times = (
                 match[0]
                 for match in _TIME.finditer(asked)
-                if match[1] in days
-                or (match[2] and abs(int(match[2]) - step["created"]) < SAME_MOMENT_SECONDS)
+                if match[1] in days or (match[2] and abs(int(match[2]) - step.created) < SAME_MOMENT_SECONDS)
             )
             suspects = [*(() if clock_was_read else times), *_UUID.findall(asked)]
             if fresh := next((text for text in suspects if text not in known), None):
                 return str(fresh)
-        clock_was_read |= step["kind"] == "clock"
+        clock_was_read |= step.kind == "clock"
         # An application's tools run for real, so their responses are not replayed.
-        known += "" if step.get("proxy") and step["kind"] == "tool" else json.dumps(step["response"])
+        known += "" if step.proxy and step.kind == "tool" else json.dumps(step.response)
     return None
 
 
@@ -40,7 +38,7 @@ def unsteady_text(earlier: Answer, now: object) -> str | None:
     """What an application sent differently in two runs of the same files."""
     for old, new in zip(earlier.steps, now.steps if isinstance(now, Answer) else (), strict=False):
         if changes := request_changes([old], [new]):
-            return None if any(new["args"] == step["args"] for step in earlier.steps) else changes[0].after
-        if old["kind"] == "model" and old["response"] != new["response"]:
+            return None if any(new.args == step.args for step in earlier.steps) else changes[0].after
+        if old.kind == "model" and old.response != new.response:
             break  # what follows may differ for that reason
     return None

@@ -19,7 +19,7 @@ from promptreg_action.providers.apps.wire import (
 )
 from promptreg_action.providers.base import ModelCalls
 from promptreg_action.providers.client import HttpReply
-from promptreg_action.records import Answer, NoAnswer
+from promptreg_action.records import Answer, NoAnswer, Step
 
 _TOKENS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
 _OUTPUT_TOOL = re.compile("final_result.*|json")  # how pydantic-ai and the AI SDK get a structured answer
@@ -58,7 +58,7 @@ class Session:
             }
             replies = [_reply(502 if result.outage else 400, "application/json", json.dumps(error))]
         elif isinstance(result, Answer) and not replies:
-            stored = (result.raw or result).steps[0]["response"]
+            stored = (result.raw or result).steps[0].response
             replies = [_reply(stored["status"], stored["type"], stored["text"])]
         return _Exchange(call, upstream.asks_a_model(call), result, was_cached), replies[-1]
 
@@ -112,7 +112,7 @@ class Session:
         results = [each.result for each in self._done if each.asks_a_model][-1:]
         return any(isinstance(each, Answer) and each.finish in ("refused", "too_long") for each in results)
 
-    def _steps(self) -> Iterator[dict[str, Any]]:
+    def _steps(self) -> Iterator[Step]:
         done = self._done
         for n, (call, asks_a_model, result, _) in enumerate(done):
             if not (isinstance(result, Answer) and result.steps):
@@ -120,26 +120,14 @@ class Session:
             reply = result.raw or result
             response = {"text": reply.text, "tool_calls": reply.tool_calls} if asks_a_model else None
             name = str(call.body.get("model") or call.path)
-            yield {
-                "kind": "model",
-                "tool": name,
-                "args": described(call.body),
-                "response": response,
-                "proxy": True,
-            }
-            for each in map(ToolCall._make, reply.steps[0]["args"]):
+            yield Step("model", name, described(call.body), response, proxy=True)
+            for each in map(ToolCall._make, reply.steps[0].args):
                 # Some servers give every call the same id. Its result is then the last in the next request.
                 later = (dict(results_in_request(other.call.body)) for other in done[n + 1 :])
                 text = next((results[each.id] for results in later if each.id in results), None)
                 if text is not None or not _OUTPUT_TOOL.fullmatch(each.name):
                     value = text if text is None or parse(text) is NOT_JSON else parse(text)
-                    yield {
-                        "kind": "tool",
-                        "tool": each.name,
-                        "args": each.arguments,
-                        "response": value,
-                        "proxy": True,
-                    }
+                    yield Step("tool", each.name, each.arguments, value, proxy=True)
 
 
 def _whole(call: Incoming) -> Any:

@@ -19,7 +19,7 @@ from promptreg_action.providers.http import HttpClient
 from promptreg_action.providers.http_errors import HttpError
 from promptreg_action.providers.openai_chat import OpenAIProvider
 from promptreg_action.providers.openai_responses import ResponsesProvider
-from promptreg_action.records import Answer, MissingKey, NoAnswer, OutOfCredit, Refusal, Request
+from promptreg_action.records import Answer, MissingKey, NoAnswer, OutOfCredit, Refusal, Request, Step
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.model_settings import ModelSettings
 
@@ -122,9 +122,7 @@ class Upstream(Provider):
             return result
         last = replies[-1]
         reply = {"status": last.status, "type": last.headers.get("content-type", ""), "text": last.text}
-        return replace(
-            result, steps=[{"kind": "model", "tool": call.path, "args": tool_calls, "response": reply}]
-        )
+        return replace(result, steps=[Step("model", call.path, tool_calls, reply)])
 
     async def _once(self, exchange: Any) -> Answer | NoAnswer:
         """For a request that may change something on the server. A 4xx is the application's to handle."""
