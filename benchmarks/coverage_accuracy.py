@@ -87,7 +87,7 @@ def measured(folder: Path, truth: World, rng: random.Random) -> Any:
     (folder / "promptreg.yaml").write_text(json.dumps({"suites": {"simulated": suite}}))
     (folder / "prompt.txt").write_text("\n".join(truth.instructions))
     (folder / "golden.json").write_text(json.dumps([{"query": q, "expected": "yes"} for q in truth.queries]))
-    with patch("promptreg_action.engine.variants.provider_class", lambda settings: Simulator):
+    with patch("promptreg_action.subjects.prompt.provider_class", lambda settings: Simulator):
         return promptreg_json(folder, "coverage", "--no-cache")["suites"][0]
 
 

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from scratch import commit_all, promptreg_json
 
-from promptreg_action.engine import variants
 from promptreg_action.providers.base import Provider
 from promptreg_action.records import Answer, Request
+from promptreg_action.subjects import prompt as prompt_subject
 
 KINDS = ("single", "removed", "paired", "independent")
 MODELS = {"Steady": 0.0, "A fifth flaky": 0.2}
@@ -121,7 +121,7 @@ def trial(kind: str, flaky: float, number: int, seed: int) -> Result:
     hunks = 2 + number % 29
     change = Change(rng, kind, hunks)
     simulated = simulated_model(change, flaky)
-    vars(variants)["provider_class"] = lambda settings: simulated
+    vars(prompt_subject)["provider_class"] = lambda settings: simulated
     cases = (
         {"id": n, "query": str(n), "category": n // CATEGORY_SIZE, "expected": "right"} for n in range(CASES)
     )

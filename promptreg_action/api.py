@@ -4,7 +4,6 @@ import io
 import json
 import os
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -110,7 +109,7 @@ def check(
     if (staged and base is not None) or (head is not None and base is None):
         raise UserError("`head` needs `base`, and `staged` goes with neither", "Correct the call.")
     effort = model.BlameEffort(has_time_limit=staged) if blame else None
-    with closing(_workspace(folder, config, suites, cache, offline)) as work:
+    with _workspace(folder, config, suites, cache, offline) as work:
         return Report(
             checking.check(work, checking.Revisions(staged, base, head), everything=all, blame=effort)
         )
@@ -130,7 +129,7 @@ def compare(
         raise UserError(
             "there is nothing to compare", "Give two or more revisions, or two or more `prompts`."
         )
-    with closing(_workspace(folder, config, suites, cache)) as work:
+    with _workspace(folder, config, suites, cache) as work:
         return list(map(Report, versions(work, revisions, files).reports(work)))
 
 

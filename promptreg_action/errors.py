@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 EXIT_BAD_INPUT = 2
 EXIT_CRASH = 4
@@ -29,6 +32,12 @@ class UserError(Exception):
         self.problem = problem
         self.remedy = remedy
         self.place = place
+
+    def mapped(self, change: Callable[[str], str]) -> Self:
+        """Return the same error with `change` applied to its text."""
+        error = type(self)(change(self.problem), change(self.remedy), self.place)
+        error.options = list(map(change, self.options))
+        return error
 
 
 # Makes the error for a problem and its remedy, naming the case or suite and the line.

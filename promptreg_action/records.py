@@ -52,7 +52,6 @@ class Request:
     frozen: tuple[Step, ...] = ()  # recorded steps, to be replayed wherever the same call is made
     unrecorded: str = "live"  # or "error"
     fragments: Callable[[], list[dict[str, Any]]] = field(default=list, compare=False)  # for the trace
-    model_calls: Any = field(default=None, compare=False)  # for an application: see providers.base.ModelCalls
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,7 @@ class Answer:
     model_version: str | None = None
     seconds: float | None = None
     steps: Sequence[Step] = ()
+    doubt: str | None = None  # an outage that may have spoilt it; if it fails its checks, that is an error
     # The engine adds the rest.
     created: float = 0
     run_id: str | None = None

@@ -86,7 +86,7 @@ ModelSettings:
   timeout: Seconds for one whole call
   retries: Further tries after a temporary error of a hosted model
   prices: '[Prices](#prices), so that reports show the cost'
-  setup: 'With `python` or `command`: a shell command that [installs one side''s dependencies](applications.md#setup)'
+  setup: 'With `python` or `command`: a shell command that [installs one side''s dependencies](isolation.md#setup)'
 JudgeSettings:
   prompt_version: The version of promptreg's grading prompts. An upgrade never changes the default
   prompts: '[Your own prompts](judge.md#your-own-prompts): a file for any of `judge`, `grounded_in`, `same_meaning_as`,
@@ -107,7 +107,8 @@ AppSettings:
   - '`OPENAI_BASE_URL` and `ANTHROPIC_BASE_URL`, else the vendors'
   env: Environment variables for the application. Its tools run for real, so point them at test systems. A value
     may hold `${VARIABLE}`
-  setup: A shell command that [installs one side's dependencies](applications.md#setup)
+  setup: A shell command that [installs one side's dependencies](isolation.md#setup)
+  reset: A shell command that [restores state outside the application's files](isolation.md#state-that-promptreg-cannot-see) before each run of a case
   concurrency:
   - How many instances run at once
   - '4'

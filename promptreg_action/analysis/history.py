@@ -10,7 +10,7 @@ from promptreg_action.change.snapshot import at_commit
 from promptreg_action.comparison.baselines import Baseline, find_baseline
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.sides import Side, earlier_side
-from promptreg_action.engine.cache import Cache
+from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.model import History, Report, Revision, SuiteReport
@@ -22,13 +22,13 @@ class Version(NamedTuple):
     error: UserError | None = None
 
 
-def versions_of(today: Comparison, start: str, most: int, cache: Cache) -> list[Version]:
+def versions_of(today: Comparison, start: str, most: int, record: FileRecord) -> list[Version]:
     """The oldest first. Of commits that send the same requests, the first stands for all."""
     kept: list[Version] = []
-    for version in _going_back(today, start, cache):
+    for version in _going_back(today, start, record):
         later = kept[-1].side if kept else None
         if kept and (
-            _against(today, later, version.side, cache).sends_the_same(cache) if later else not version.side
+            _against(today, later, version.side, record).sends_the_same(record) if later else not version.side
         ):
             kept[-1] = version
         elif len(kept) == most:
@@ -38,28 +38,28 @@ def versions_of(today: Comparison, start: str, most: int, cache: Cache) -> list[
     return kept[::-1]
 
 
-def _going_back(today: Comparison, start: str, cache: Cache) -> Iterator[Version]:
+def _going_back(today: Comparison, start: str, record: FileRecord) -> Iterator[Version]:
     repo, later = today.reference.snapshot.repo, today.reference
     commit: str | None = start
     while commit and (found := find_baseline(Change(at_commit(repo, commit), later.snapshot), later, ())):
         side, error, later = None, found.error, found.variant or later
         try:
-            side = None if error else earlier_side(later, today.candidate, today.reference, cache)
+            side = None if error else earlier_side(later, today.candidate, today.reference, record)
         except UserError as unloadable:
             error = unloadable
         paths = {later.origin.config_path, later.prompt_path, *later.prompt_files()}
-        pathspecs = [f":(literal){path}" for path in paths | cache.code_files(later.responder)]
+        pathspecs = [f":(literal){path}" for path in paths | record.code_files(later.responder)]
         pathspecs += [f":(glob){pattern}" for pattern in later.watch]
-        if INCOMPLETE in cache.code_files(later.responder):
+        if INCOMPLETE in record.code_files(later.responder):
             pathspecs += [f":(literal){path}" for path in later.scope.included]
         commit = repo.text("rev-list", "--first-parent", "--max-count=1", commit, "--", *pathspecs) or commit
         yield Version(commit, side, error)
         commit = repo.find_commit(f"{commit}^")
 
 
-def _against(today: Comparison, side: Side, previous: Side | None, cache: Cache) -> Comparison:
+def _against(today: Comparison, side: Side, previous: Side | None, record: FileRecord) -> Comparison:
     candidate = Side.of(side.variant, [task.case for task in side.tasks])
-    comparison = replace(today, candidate=candidate).against(previous and Baseline(previous.variant), cache)
+    comparison = replace(today, candidate=candidate).against(previous and Baseline(previous.variant), record)
     if baseline := comparison.baseline:  # only today's checks count, and not those of its own time
         tasks = [task._replace(earlier=None) for task in baseline.tasks]
         return replace(comparison, baseline=baseline._replace(tasks=tasks))
@@ -69,7 +69,7 @@ def _against(today: Comparison, side: Side, previous: Side | None, cache: Cache)
 def history(
     today: Comparison,
     versions: Sequence[Version],
-    cache: Cache,
+    record: FileRecord,
     evaluate: Callable[[Comparison], SuiteReport],
 ) -> History:
     reports, subjects, remarks = [], [], []
@@ -78,7 +78,7 @@ def history(
         suite, error = None, version.error
         try:
             suite = version.side and evaluate(
-                _against(today, version.side, previous and previous.side, cache)
+                _against(today, version.side, previous and previous.side, record)
             )
         except UserError as refused:
             error = refusal = refused

@@ -1,17 +1,17 @@
 """Runs a recorded case again with chosen inputs set free, and works out which changes its answer."""
 
-import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.engine.jobs import Job
-from promptreg_action.engine.scheduler import Budget, finished
+from promptreg_action.engine.models import Models
+from promptreg_action.engine.scheduler import Budget
 from promptreg_action.engine.traces.format import KINDS, replayable
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.records import Answer, NoAnswer
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.verdict.statistics import permutation_p
 
 SAMPLES = 8
@@ -41,10 +41,10 @@ class Explanation(NamedTuple):
 
 
 class Replay:
-    def __init__(self, sampler: Sampler, index: int, recorded: Answer) -> None:
-        comparison = sampler.comparison
+    def __init__(self, samples: Samples, index: int, recorded: Answer) -> None:
+        comparison = samples.comparison
         assert comparison.baseline
-        self._sampler, self._slot = sampler, (index, 0)
+        self._samples, self._slot = samples, (index, 0)
         self._then, self._now = comparison.baseline, comparison.candidate
         self._variants = {(False, False): self._then.variant, (True, True): self._now.variant}
         self.recorded = self._graded(recorded, "baseline")
@@ -58,7 +58,7 @@ class Replay:
         return self._variants[choice]
 
     def _graded(self, answer: Answer, kind: str) -> Run:
-        return Run(answer, self._sampler.grading.grade({self._slot: answer}, kind)[self._slot].status)
+        return Run(answer, self._samples.plan.grading.grade({self._slot: answer}, kind)[self._slot].status)
 
     def close(self) -> None:
         for variant in self._variants.values():
@@ -66,8 +66,8 @@ class Replay:
 
     def run(self, thawed: Collection[str]) -> Run:
         """With nothing thawed, no tool and no model is called."""
-        if self._then.variant.provider.calls_models:
-            return self._run_application(thawed)
+        if self._then.variant.subject.builds_its_own_requests:
+            return self._run_on_recorded_replies(thawed)
         variant, steps = self._variant(thawed), self.recorded.answer.steps
         if not thawed and not steps:
             return self.recorded  # the answer itself is all that there is to replay
@@ -86,36 +86,33 @@ class Replay:
         task = side.tasks[self._slot[0]]
         if task.error:
             raise task.error
-        job = self._sampler.job(side.variant, task.case, self._slot)
+        _, job = self._samples.plan.run_of(side.variant, task.case, self._slot)
         job = replace(
             job, responder=variant.responder, frozen=frozen, unrecorded="live" if thawed else "error"
         )
-        return self._answered(job, thawed)
+        return self._answered(variant, job, thawed)
 
-    def _run_application(self, thawed: Collection[str]) -> Run:
+    def _run_on_recorded_replies(self, thawed: Collection[str]) -> Run:
         """Only its model calls can be replayed. Its prompts are in its code, and its tools always run."""
         variant = (
             self._now.variant if {"prompt", "model", "code"}.intersection(thawed) else self._then.variant
         )
-        job = self._sampler.job(variant, self._then.tasks[self._slot[0]].case, self._slot)
+        _, job = self._samples.plan.run_of(variant, self._then.tasks[self._slot[0]].case, self._slot)
+        return self._answered(variant, replace(job, oldest=0, is_stored=not thawed), thawed)
+
+    def _answered(self, variant: Variant, job: Job, thawed: Collection[str]) -> Run:
         only_cached = (
             None if thawed else "that request was not recorded; set the model free with --thaw model"
         )
-        jobs = [replace(job, oldest=0, is_stored=not thawed)]
-        with self._sampler.scheduler.serving(jobs, Budget(), only_cached) as (served,):
-            return self._answered(served, thawed)
-
-    def _answered(self, job: Job, thawed: Collection[str]) -> Run:
-        # Past the scheduler: a replay must not add to the cache.
-        job.provider.prepare()
-        (raw,) = job.provider.answer([job.request()])
+        raw = variant.subject.run_unstored(
+            job, Models(self._samples.plan.scheduler, Budget(), only_cached=only_cached)
+        )
         self.calls += bool(thawed)
         if isinstance(raw, NoAnswer):
             raise UserError(
                 f"the replay gave no answer: {job.redactor.text(raw.reason)}", "Fix that, and try again."
             )
-        answer = finished(replace(raw, created=time.time()), job)
-        return self._graded(answer, "candidate" if "prompt" in thawed else "baseline")
+        return self._graded(raw, "candidate" if "prompt" in thawed else "baseline")
 
     def explain(self) -> Explanation:
         """Sets each input free in turn. The model runs live in all, so its own variance is the control."""
@@ -149,22 +146,22 @@ class Replay:
 
     def _sample(self, thawed: Sequence[str], count: int) -> list[Run]:
         runs = [self.run(thawed)]
-        is_steady = self._variant(thawed).provider.is_deterministic
+        is_steady = self._variant(thawed).answerer.is_deterministic
         return runs * count if is_steady else runs + [self.run(thawed) for _ in range(count - 1)]
 
     def _may_differ(self, factor: str) -> bool:
         then, now = self._then.variant, self._now.variant
-        if now.provider.calls_models:
-            return factor == "code" and not self._sampler.comparison.sides_are_alike(
-                self._sampler.scheduler.cache
+        if now.subject.builds_its_own_requests:
+            return factor == "code" and not self._samples.comparison.sides_are_alike(
+                self._samples.plan.scheduler.files
             )
         if factor == "prompt":
             old, new = (side.tasks[self._slot[0]] for side in (self._then, self._now))
             return not old.is_tied and bool(old.error or then.request(old.case) != now.request(new.case))
         if factor == "model":
-            return then.provider.identity() != now.provider.identity()
+            return then.answerer.identity() != now.answerer.identity()
         if factor == "code":
-            return not self._sampler.scheduler.cache.are_alike(
+            return not self._samples.plan.scheduler.files.are_alike(
                 self._variant(["code"]).responder, then.responder
             )
         return any(step.kind == _KIND_THAWED_BY[factor] for step in self.recorded.answer.steps)

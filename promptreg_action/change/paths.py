@@ -28,3 +28,13 @@ def glob_regex(pattern: str) -> re.Pattern[str]:
     pieces = re.split(r"(\*\*/|\*\*|\*|\?)", "**" if pattern == "." else pattern)
     body = "".join(_WILDCARDS.get(piece) or re.escape(piece) for piece in pieces)
     return re.compile(body if is_glob(posixpath.basename(pattern)) else f"{body}(?:/.*)?", re.DOTALL)
+
+
+def folders_above(folder: str) -> list[str]:
+    """List a folder and those that hold it, the nearest first. The root is the empty string."""
+    parts = folder.split("/") if folder else []
+    return ["/".join(parts[:length]) for length in range(len(parts), -1, -1)]
+
+
+def is_within(path: str, folder: str) -> bool:
+    return folder in ("", ".") or f"{path}/".startswith(f"{folder}/")

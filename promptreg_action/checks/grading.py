@@ -32,6 +32,12 @@ class Outcome:
     judged: tuple[Judgement, ...] = ()
     failed_at: tuple[int, ...] = field(default=(), compare=False)  # among the case's checks
 
+    def unless_in_doubt(self) -> "Outcome":
+        """Turn a failure into an error if an outage may have caused it."""
+        if self.status == "fail" and self.answer and self.answer.doubt:
+            return Outcome("error", error=self.answer.doubt)
+        return self
+
     @property
     def is_overruled(self) -> bool:
         """Whether it passes only by the judge's second opinion."""

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
-from promptreg_action.change.trees import remove_kept_trees
 from promptreg_action.cli import output
 from promptreg_action.commands import cases
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.engine.store import cache_path
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase, count
+from promptreg_action.sandbox.trees import remove_kept_trees
 from promptreg_action.suite.config import load_config
 from promptreg_action.text import readable_json, visible
 

@@ -47,11 +47,13 @@ def _result(work: Workspace, job: ActionsJob, arguments: Namespace) -> Result:
         report = judge(
             work, job, arguments.base, arguments.answers, None if arguments.no_blame else BlameEffort()
         )
-        return report if isinstance(report, Failed) else Judged(report, arguments.allow_missing_key)
+        if isinstance(report, Failed):
+            return replace(report, error=report.error.mapped(work.redacted))
+        return Judged(report, arguments.allow_missing_key)
     except UserError as error:
-        return Failed(error, EXIT_BAD_INPUT)
+        return Failed(error.mapped(work.redacted), EXIT_BAD_INPUT)
     except KeyboardInterrupt:
         return Failed(UserError("the job was cancelled or timed out", "Run it again."), EXIT_INTERRUPTED)
     except Exception:
-        traceback.print_exc(file=sys.stdout)
+        sys.stdout.write(work.redacted(traceback.format_exc()))
         return Failed(UserError("promptreg crashed", "Please report the lines in the job's log."), EXIT_CRASH)

@@ -6,7 +6,7 @@ import io
 import os
 import signal
 import sys
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from pathlib import Path
 
@@ -46,12 +46,12 @@ def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    work = Workspace(
+        Path(), arguments.config, arguments.suite, not arguments.no_cache, arguments.offline, progress
+    )
     try:
         command = getattr(import_module(f"{__package__}.{_MODULES[arguments.command]}"), arguments.command)
-        work = Workspace(
-            Path(), arguments.config, arguments.suite, not arguments.no_cache, arguments.offline, progress
-        )
-        with _log_guard(arguments), closing(work):
+        with _log_guard(arguments), work:
             code: int = command(work, arguments)
         sys.stdout.flush()
         return code
@@ -67,7 +67,7 @@ def main(argv: list[str] | None = None) -> int:
     except Exception:
         import traceback
 
-        traceback.print_exc()
+        sys.stderr.write(work.redacted(traceback.format_exc()))
         print(
             "promptreg crashed, and gave no verdict. Please report the lines above.\n"
             "  To commit meanwhile: SKIP=promptreg git commit",

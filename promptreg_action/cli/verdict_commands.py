@@ -105,8 +105,8 @@ def accept(work: Workspace, arguments: Namespace) -> int:
 def record(work: Workspace, arguments: Namespace) -> int:
     from promptreg_action.commands.record import record
 
-    verdicts = []
-    for line, verdict in record(work, arguments.base, keep=arguments.keep):
-        output.say([line])
-        verdicts.append(verdict)
-    return Verdict.INCONCLUSIVE.exit_code if Verdict.INCONCLUSIVE in verdicts else 0
+    code = 0
+    for recorded in record(work, arguments.base, keep=arguments.keep):
+        output.say(recorded.lines)
+        code = code if recorded.gives_a_verdict else Verdict.INCONCLUSIVE.exit_code
+    return code

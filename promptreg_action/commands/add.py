@@ -13,9 +13,9 @@ from promptreg_action.change.repository import Repository
 from promptreg_action.checks.cases import Case
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.commands.writing import replacing
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError, suggest
 from promptreg_action.phrase import Phrase
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.documents import parse_json, plain
 from promptreg_action.suite.golden.appending import with_cases, with_row
 from promptreg_action.suite.golden.columns import Columns

@@ -7,12 +7,12 @@ from pathlib import Path
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.comparison.comparisons import Comparison
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.plan import Plan
 from promptreg_action.comparison.sides import Side, Task
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.records import Answer
 from promptreg_action.report.calibration import Agreement, Calibration, Graded
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.files import Files, read_bytes
 from promptreg_action.suite.golden.labelled import Labelled, load_labelled
 from promptreg_action.suite.golden.rows import split_sheet
@@ -32,11 +32,11 @@ def calibrate(work: Workspace, file: str) -> Calibration:
     check_judged_cases(suite, [row.case for row in rows])
     side = Side(variant, [Task(row.case) for row in rows])
     with closing(Comparison(suite, Policy(), variant, side, judge=variant.judge)) as comparison:
-        sampler = Sampler(comparison, work.scheduler)
+        plan = Plan.of(comparison, work.scheduler)
         items = [((n, 0), row.case, Outcome("pass", _answer(row, variant))) for n, row in enumerate(rows)]
-        outcomes = sampler.grading.judging.graded(items)
-    if sampler.check_jobs.judge_refusal:
-        raise sampler.check_jobs.judge_refusal
+        outcomes = plan.grading.judging.graded(items)
+    if plan.check_jobs.judge_refusal:
+        raise plan.check_jobs.judge_refusal
     by_check, clean = defaultdict(list), comparison.redactor.text
     for (case, answer, label), outcome in zip(rows, outcomes, strict=True):
         judged = None if outcome.error else outcome.status == "pass"
@@ -47,7 +47,7 @@ def calibrate(work: Workspace, file: str) -> Calibration:
         Agreement(name, [g for g in each if g.judged is not None], [g for g in each if g.judged is None])
         for name, each in by_check.items()
     ]
-    return Calibration(variant.judge.settings.name, checks, sampler.budget.calls)
+    return Calibration(variant.judge.settings.name, checks, plan.budget.calls)
 
 
 def _answer(row: Labelled, variant: Variant) -> Answer:

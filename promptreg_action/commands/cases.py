@@ -7,9 +7,9 @@ from promptreg_action.analysis.lint.suites import Finding, findings_in
 from promptreg_action.change.change import Change, uncommitted
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.comparison.comparisons import Comparison
-from promptreg_action.engine.dependencies import Dependencies
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError, suggest
+from promptreg_action.sandbox.dependencies import Dependencies
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.golden.loading import perturbed_cases_of
 from promptreg_action.suite.settings import PerturbationSettings
 
@@ -34,7 +34,7 @@ def request_body(work: Workspace, case: str) -> dict[str, Any]:
     variants = [variant for _, variant in work.variants()]
     number, index = locate_case(case, variants)
     variant = variants[number]
-    return variant.provider.body(variant.request(variant.golden.cases[index]))
+    return variant.answerer.body(variant.request(variant.golden.cases[index]))
 
 
 def perturbed_cases(work: Workspace) -> list[dict[str, Any]]:

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from promptreg_action.change.change import Change, for_hook, since_merge_base, uncommitted
 from promptreg_action.commands.workspace import Workspace
-from promptreg_action.engine.dependencies import untouched_suites
 from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report.model import BlameEffort, Invocation, Report, Revision, SuiteReport
+from promptreg_action.sandbox.dependencies import untouched_suites
 from promptreg_action.verdict.verdicts import Verdict
 
 

@@ -11,15 +11,16 @@ from typing import NamedTuple
 from promptreg_action.analysis import history as history_tool
 from promptreg_action.change.change import Change
 from promptreg_action.change.snapshot import Snapshot, at_commit
-from promptreg_action.commands.evaluate import evaluate_all, forecasts
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.comparison.baselines import Baseline, find_baseline
+from promptreg_action.comparison.call_counts import forecasts
 from promptreg_action.comparison.comparisons import Comparison, without_baseline
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.evaluation import evaluate_all
+from promptreg_action.comparison.plan import Plan
 from promptreg_action.comparison.sides import earlier_side
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.report.model import Forecast, History, Report, Revision
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import suite_origins
 from promptreg_action.suite.files import Files, read_text
 from promptreg_action.suite.model_settings import HOSTED, ModelSettings, Prices
@@ -31,7 +32,7 @@ class Versions(NamedTuple):
     columns: list[list[Comparison]]  # for each candidate, one for each suite
 
     def forecasts(self, work: Workspace) -> list[Forecast]:
-        return forecasts([Sampler(each, work.scheduler) for column in self.columns for each in column])
+        return forecasts([Plan.of(each, work.scheduler) for column in self.columns for each in column])
 
     def reports(self, work: Workspace) -> list[Report]:
         done = iter(evaluate_all([each for column in self.columns for each in column], work.scheduler))
@@ -44,8 +45,8 @@ class Versions(NamedTuple):
 def of_models(work: Workspace, names: Sequence[str], prices: Sequence[tuple[float, float]]) -> Versions:
     """`prices` has one entry for each model, or none."""
     suites = work.variants()
-    for suite, _ in suites:
-        if suite.settings.app or suite.settings.model.provider in ("python", "command"):
+    for suite, variant in suites:
+        if variant.answerer.runs_repository_code:
             problem = f"in suite '{suite.name}', your own code chooses the model"
             raise UserError(problem, "Compare two commits instead, or choose another suite with --suite.")
     given = [Prices.model_validate({"input": read, "output": written}) for read, written in prices]
@@ -53,9 +54,9 @@ def of_models(work: Workspace, names: Sequence[str], prices: Sequence[tuple[floa
         [without_baseline(suite, _with_model(variant, name, price)) for suite, variant in suites]
         for name, price in zip_longest(names, given)
     )
-    cache = work.scheduler.cache
+    record = work.scheduler.files
     columns = [
-        [new.against(Baseline(old.reference), cache) for old, new in zip(first, each, strict=True)]
+        [new.against(Baseline(old.reference), record) for old, new in zip(first, each, strict=True)]
         for each in others
     ]
     return Versions(Revision(names[0]), list(map(Revision, names[1:])), columns)
@@ -79,7 +80,7 @@ def versions(work: Workspace, revisions: Sequence[str], prompts: Sequence[str]) 
 
 
 def _of_revisions(work: Workspace, revisions: Sequence[str]) -> Versions:
-    config_path, cache = work.config_path(), work.scheduler.cache
+    config_path, record = work.config_path(), work.scheduler.files
     first, *others = (at_commit(work.repo, work.repo.commit(revision), revision) for revision in revisions)
     # History from before the gate was set up is judged by today's policy.
     latest = others[-1] if others[-1].exists(config_path) else work.tree
@@ -98,8 +99,8 @@ def _of_revisions(work: Workspace, revisions: Sequence[str]) -> Versions:
                 raise error or UserError(
                     problem, "Leave that revision out, or choose another suite with --suite."
                 )
-            alone = replace(alone, candidate=earlier_side(variant, alone.candidate, reference, cache))
-        return alone.against(find_baseline(Change(first, latest), reference, names), cache)
+            alone = replace(alone, candidate=earlier_side(variant, alone.candidate, reference, record))
+        return alone.against(find_baseline(Change(first, latest), reference, names), record)
 
     columns = [[comparison_at(snapshot, alone) for alone in references] for snapshot in others]
     return Versions(Revision.of(first), list(map(Revision.of, others)), columns)
@@ -107,7 +108,7 @@ def _of_revisions(work: Workspace, revisions: Sequence[str]) -> Versions:
 
 def _of_prompts(work: Workspace, files: Sequence[str]) -> Versions:
     suite, configured = work.one_variant("--prompts")
-    if suite.settings.app:
+    if not configured.sources:
         raise UserError("an application has no prompt file to replace", "Compare two commits instead.")
     part = _part_replaced(configured, files)
     first, *others = (without_baseline(suite, _with_draft(configured, part, Path(file))) for file in files)
@@ -115,7 +116,7 @@ def _of_prompts(work: Workspace, files: Sequence[str]) -> Versions:
     labels = list(
         map(Revision, next((names for names in short_forms if len(set(names)) == len(files)), files))
     )
-    columns = [[each.against(Baseline(first.reference), work.scheduler.cache)] for each in others]
+    columns = [[each.against(Baseline(first.reference), work.scheduler.files)] for each in others]
     return Versions(labels[0], labels[1:], columns)
 
 
@@ -144,14 +145,14 @@ def _with_draft(variant: Variant, part: int, file: Path) -> Variant:
 
 
 def _pasts(work: Workspace, revision: str, most: int) -> list[tuple[Comparison, list[history_tool.Version]]]:
-    start, cache = work.repo.commit(revision), work.scheduler.cache
-    return [(today, history_tool.versions_of(today, start, most, cache)) for today in work.candidates()]
+    start, record = work.repo.commit(revision), work.scheduler.files
+    return [(today, history_tool.versions_of(today, start, most, record)) for today in work.candidates()]
 
 
 def history(work: Workspace, revision: str, most: int) -> list[History]:
     return [
         history_tool.history(
-            *past, work.scheduler.cache, lambda each: evaluate_all([each], work.scheduler)[0].report
+            *past, work.scheduler.files, lambda each: evaluate_all([each], work.scheduler)[0].report
         )
         for past in _pasts(work, revision, most)
     ]
@@ -164,4 +165,4 @@ def history_forecasts(work: Workspace, revision: str, most: int) -> list[Forecas
         for v in past
         if v.side
     )
-    return forecasts([Sampler(comparison, work.scheduler) for comparison in each])
+    return forecasts([Plan.of(comparison, work.scheduler) for comparison in each])

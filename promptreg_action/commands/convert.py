@@ -10,12 +10,12 @@ from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.commands.workspace import CONFIG_NAME, Workspace
 from promptreg_action.commands.writing import create_all
 from promptreg_action.comparison.comparisons import unsent_inputs, without_baseline
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import Place, UserError
 from promptreg_action.onboarding.init.servers import find_servers
 from promptreg_action.onboarding.promptfoo.conversion import UNKNOWN, Conversion, convert
 from promptreg_action.onboarding.promptfoo.source import PromptfooConfig
 from promptreg_action.phrase import Phrase, count
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import load_suites
 from promptreg_action.suite.files import Files
 

@@ -7,10 +7,11 @@ from promptreg_action.analysis.coverage.measure import counted_cases, covered, m
 from promptreg_action.analysis.coverage.search import REPEATS
 from promptreg_action.analysis.coverage.trials import Trials
 from promptreg_action.checks.grading import Outcome
-from promptreg_action.commands.evaluate import over_the_cap
 from promptreg_action.commands.workspace import Workspace
+from promptreg_action.comparison.call_counts import over_the_cap
 from promptreg_action.comparison.comparisons import Comparison
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.plan import Plan
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase, count
 from promptreg_action.records import Answer
@@ -26,7 +27,7 @@ def coverage(work: Workspace, calls: int | None, consent: Consent) -> list[Suite
     comparisons = work.candidates()
     for comparison in comparisons:
         require_consent(comparison, consent)
-    return [measured(Sampler(comparison, work.scheduler), calls)[0] for comparison in comparisons]
+    return [measured(Samples(Plan.of(comparison, work.scheduler)), calls)[0] for comparison in comparisons]
 
 
 def require_consent(comparison: Comparison, consent: Consent) -> None:
@@ -35,32 +36,32 @@ def require_consent(comparison: Comparison, consent: Consent) -> None:
         "safety rules included, and its tools run for real."
     )
     warning = Phrase(template, comparison.suite.name)
-    if comparison.suite.settings.app and not consent(warning):
+    if comparison.reference.subject.has_side_effects and not consent(warning):
         raise UserError(
             str(warning).removesuffix("."), "Point them at test systems with `app.env`, and add --yes."
         )
 
 
-def first_outcomes(sampler: Sampler) -> list[Outcome]:
-    first = sampler.first_outcomes()
-    return [first[number, 0][1] for number in range(len(sampler.comparison.cases))]
+def first_trials(samples: Samples) -> Trials:
+    """Take the first samples, with the whole prompt."""
+    samples = samples.with_first()
+    return Trials(samples, [samples.first[number, 0][1] for number in range(len(samples.comparison.cases))])
 
 
-def measured(sampler: Sampler, calls: int | None) -> tuple[SuiteCoverage, dict[Instruction, Covered]]:
-    with closing(sampler.comparison) as comparison:
-        if over_the_cap(sampler):
-            trials, stopped_by = _without_running(sampler), "max_calls"
+def measured(samples: Samples, calls: int | None) -> tuple[SuiteCoverage, dict[Instruction, Covered]]:
+    with closing(samples.comparison) as comparison:
+        if over_the_cap(samples):
+            trials, stopped_by = _without_running(samples), "max_calls"
             found = {each: covered(trials, each, "unknown") for each in trials.files.instructions}
         else:
-            first = first_outcomes(sampler)
-            if all(each.status == "error" for each in first) and not sampler.budget.capped:
+            first = (trials := first_trials(samples)).first
+            if all(each.status == "error" for each in first) and not samples.plan.budget.capped:
                 raise UserError(f"no case was answered: {first[0].error}", "Fix that, and run it again.")
-            trials = Trials(sampler, first)
             trials.calls_left = _default_budget(trials) if calls is None else calls
             found, limit = measure_all(trials)
             stopped_by = limit or ""
     notes = list(_notes(trials, list(found.values()), stopped_by))
-    return SuiteCoverage(comparison.suite.name, list(found.values()), sampler.budget.calls, notes), found
+    return SuiteCoverage(comparison.suite.name, list(found.values()), samples.plan.budget.calls, notes), found
 
 
 def _default_budget(trials: Trials) -> int:
@@ -85,26 +86,26 @@ def _notes(trials: Trials, found: list[Covered], stopped_by: str) -> Iterator[Ph
         yield Phrase("Failing with the whole prompt, and so testing nothing: {}.", count(failing, "case"))
 
 
-def _without_running(sampler: Sampler) -> Trials:
-    answers = [sampler.cached_answers([(n, 0)])[n, 0][1] for n in range(len(sampler.comparison.cases))]
-    return Trials(sampler, [Outcome("pass", each if isinstance(each, Answer) else None) for each in answers])
+def _without_running(samples: Samples) -> Trials:
+    answers = [samples.cached_answers([(n, 0)])[n, 0][1] for n in range(len(samples.comparison.cases))]
+    return Trials(samples, [Outcome("pass", each if isinstance(each, Answer) else None) for each in answers])
 
 
 def dry_run(work: Workspace, calls: int | None) -> Iterator[tuple[Phrase, dict[str, object]]]:
     for comparison in work.candidates():
         with closing(comparison):
-            trials = _without_running(sampler := Sampler(comparison, work.scheduler))
+            trials = _without_running(samples := Samples(Plan.of(comparison, work.scheduler)))
             name, instructions = comparison.suite.name, len(trials.files.instructions)
-            live, cached = map(len, work.scheduler.count(sampler.sendable_jobs(sampler.first_slots())))
+            live, cached = map(len, samples.needs(samples.plan.first_slots())[:2])
             budget = _default_budget(trials) if calls is None else calls
             one_pass = sum(map(trials.cost, counted_cases(trials)))
             most = (
                 one_pass + budget
-                if sampler.budget.most is None
-                else min(one_pass + budget, sampler.budget.most)
+                if samples.plan.budget.most is None
+                else min(one_pass + budget, samples.plan.budget.most)
             )
             likely = min(most, live + 2 * one_pass + _TO_CONFIRM * instructions * trials.cost(0))
-        if comparison.suite.settings.app:
+        if comparison.reference.subject.builds_its_own_requests:
             line = Phrase(
                 "{}: an application's instructions, and so the calls, are known only once it runs.", name
             )

@@ -12,10 +12,10 @@ from promptreg_action.change.paths import glob_regex, relative_to
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.commands.writing import create_all, replacing
 from promptreg_action.comparison.comparisons import Comparison, without_baseline
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.onboarding.init.drafts import as_yaml
 from promptreg_action.phrase import Phrase, count
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.golden.appending import with_cases

@@ -17,8 +17,8 @@ from promptreg_action.commands.drafts import comparison_on, has_cases
 from promptreg_action.commands.workspace import CONFIG_NAME, Workspace
 from promptreg_action.commands.writing import create_all, replacing
 from promptreg_action.comparison.comparisons import unsent_inputs, without_baseline
-from promptreg_action.comparison.sampling import Sampler
-from promptreg_action.engine.variants import Variant
+from promptreg_action.comparison.plan import Plan
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.errors import Place, UserError
 from promptreg_action.onboarding.init import automation, drafts
 from promptreg_action.onboarding.init.first_config import WHICH_IS_BETTER, FirstConfig, first_config
@@ -26,6 +26,7 @@ from promptreg_action.onboarding.init.subjects import Choices, promptfoo_config
 from promptreg_action.onboarding.promptfoo.source import PromptfooConfig
 from promptreg_action.phrase import Phrase, count
 from promptreg_action.report.model import Invocation
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.files import Files, read_text
 from promptreg_action.suite.model_settings import HOSTED
@@ -117,7 +118,7 @@ def _first_request(pair: tuple[Suite, Variant], made: FirstConfig, first_cases: 
         sample = drafts.unreviewed([drafts.SAMPLE_QUERY], made.variables)
         with closing(without_baseline(*pair) if is_ready else comparison_on(*pair, sample)) as comparison:
             variant = comparison.reference
-            body = variant.provider.body(variant.request(comparison.cases[0]))
+            body = variant.answerer.body(variant.request(comparison.cases[0]))
             made.steps[:0] = unsent_inputs(variant)
     except UserError as error:
         made.steps.insert(0, Phrase("Fix {}. {}", str(error), error.remedy))
@@ -146,7 +147,7 @@ def _drafted(work: Workspace, suites: _Suites, made: FirstConfig, queries: str) 
         raise UserError(f"{path} exists already", "Rename it: nothing is overwritten.")
     unasked = drafts.unreviewed(_queries(queries), made.variables)
     alone = comparison_on(*suites[0], unasked, checks=None, no_worse=None)
-    cases = drafts.from_answers(Sampler(alone, work.scheduler))
+    cases = drafts.from_answers(Samples(Plan.of(alone, work.scheduler)))
     made.steps.append(
         Phrase("Review {} in {}: today's answer may be wrong.", count(len(cases), "draft"), path)
     )

@@ -14,7 +14,6 @@ from promptreg_action.commands.workspace import Workspace
 from promptreg_action.commands.writing import create_all
 from promptreg_action.digest import digest
 from promptreg_action.engine.traces.redaction import Redactor
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import Place, UserError
 from promptreg_action.onboarding.init.drafts import as_yaml
 from promptreg_action.onboarding.logs.conversations import Conversation, conversation_in
@@ -22,6 +21,7 @@ from promptreg_action.onboarding.logs.records import Unreadable, records_in
 from promptreg_action.onboarding.logs.sampling import Sample
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.providers.dotenv_files import dotenv_files
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.text import clip
 
 USUAL_SIZE, LARGEST_SIZE = 50, 1000
@@ -109,7 +109,7 @@ def _redactor(work: Workspace, variant: Variant | None, config: str) -> Redactor
     if variant is None:
         return Redactor(keys)
     return Redactor(
-        [*keys, *variant.provider.secrets()], variant.settings.redact.patterns, variant.settings.redact.fields
+        [*keys, *variant.answerer.secrets()], variant.settings.redact.patterns, variant.settings.redact.fields
     )
 
 

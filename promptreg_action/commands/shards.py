@@ -5,13 +5,15 @@ from contextlib import closing
 from itertools import cycle
 from pathlib import Path
 
-from promptreg_action.commands.evaluate import forecasts, over_the_cap
 from promptreg_action.commands.suites import comparisons_to_run
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.commands.writing import replacing
+from promptreg_action.comparison.call_counts import forecasts, over_the_cap
 from promptreg_action.comparison.comparisons import Comparison
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.plan import Plan
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.comparison.selection import ChangedSuites
+from promptreg_action.comparison.spot_checks import distrusting_the_cache, spot_check_refutes_cache
 from promptreg_action.digest import digest
 from promptreg_action.engine.recordings import from_text, to_text
 from promptreg_action.errors import UserError
@@ -22,7 +24,7 @@ from promptreg_action.suite.files import read_text
 
 def dry_run(work: Workspace, suites: ChangedSuites, *, everything: bool) -> list[Forecast]:
     return forecasts(
-        [Sampler(c, work.scheduler) for c in comparisons_to_run(work, suites, everything=everything)]
+        [Plan.of(c, work.scheduler) for c in comparisons_to_run(work, suites, everything=everything)]
     )
 
 
@@ -30,16 +32,16 @@ def gather(
     work: Workspace, suites: ChangedSuites, shard: tuple[int, int], folder: str | None, *, everything: bool
 ) -> list[Phrase]:
     comparisons, unanswered = comparisons_to_run(work, suites, everything=everything), 0
-    samplers = [Sampler(comparison, work.scheduler) for comparison in comparisons]
+    plans = [Plan.of(comparison, work.scheduler) for comparison in comparisons]
     try:
-        for sampler, indexes in zip(samplers, _shares(comparisons, *shard), strict=True):
-            unanswered += _unanswered(sampler, indexes) if indexes and not over_the_cap(sampler) else 0
+        for samples, indexes in zip(map(Samples, plans), _shares(comparisons, *shard), strict=True):
+            unanswered += _unanswered(samples, indexes) if indexes and not over_the_cap(samples) else 0
     finally:  # what arrived before an error need not be paid for again
         if folder:
             name = f"shard-{shard[0]}-of-{shard[1]}-{digest([suites.config_path, work.only])[:8]}.jsonl"
             with replacing(Path(folder, name)) as target:
-                target.write(to_text(suites.cache.take_used()).encode())
-    live, cached = sum(each.budget.live for each in samplers), sum(each.budget.cached for each in samplers)
+                target.write(to_text(work.scheduler.cache.take_used()[0]).encode())
+    live, cached = sum(each.budget.live for each in plans), sum(each.budget.cached for each in plans)
     left = f" {count(unanswered, 'request')} got no answer, and will be made again." if unanswered else ""
     summary = Phrase(
         f"promptreg: shard {{}}/{{}}: {{}}, {{}} cached.{left}", *shard, count(live, "call"), cached
@@ -51,12 +53,12 @@ def gather(
     ]
 
 
-def _unanswered(sampler: Sampler, indexes: list[int]) -> int:
-    with closing(sampler.comparison) as comparison:
-        outcomes = sampler.first_outcomes(indexes)
-        if sampler.spot_check_refutes_cache():  # the run that judges cannot tell these answers from old ones
-            outcomes = sampler.first_outcomes(indexes)
-    return sum(not each.answer for pair in outcomes.values() for each in pair[not comparison.baseline :])
+def _unanswered(samples: Samples, indexes: list[int]) -> int:
+    with closing(samples.comparison) as comparison:
+        samples = samples.with_first(indexes)
+        if spot_check_refutes_cache(samples):  # the run that judges cannot tell these answers from old ones
+            samples = distrusting_the_cache(samples).with_first(indexes)
+    return sum(not each.answer for pair in samples.first.values() for each in pair[not comparison.baseline :])
 
 
 def _shares(comparisons: Sequence[Comparison], number: int, shards: int) -> list[list[int]]:

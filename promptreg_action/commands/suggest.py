@@ -9,20 +9,21 @@ from functools import partial
 from promptreg_action.analysis.coverage import suggestions
 from promptreg_action.analysis.coverage.search import Search, Trial
 from promptreg_action.analysis.coverage.trials import Trials
-from promptreg_action.commands.coverage import Consent, first_outcomes, measured, require_consent
+from promptreg_action.commands.coverage import Consent, first_trials, measured, require_consent
 from promptreg_action.commands.drafts import Draft, comparison_on, has_cases, write_drafts
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.comparison.comparisons import Comparison, without_baseline
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.plan import Plan
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.digest import digest
 from promptreg_action.engine.dispatch import Stopped
 from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.scheduler import Budget
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.onboarding.init.drafts import SAMPLE_QUERY, unreviewed
 from promptreg_action.phrase import Phrase, Quoted, count
 from promptreg_action.records import NoAnswer, Request
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.passages import words_of
 from promptreg_action.suite.prompts.instructions import Instruction
@@ -35,13 +36,13 @@ _ANY_ANSWER = {"checks": [{"length": {"min": 1}}]}
 def suggest(work: Workspace, calls: int | None, consent: Consent) -> Iterator[Phrase]:
     suite, variant = work.one_variant("suggest")
     comparison, had_cases = _comparison(suite, variant)
-    if suite.settings.app and not comparison.judge:
+    if variant.subject.builds_its_own_requests and not comparison.judge:
         raise UserError(
             "an application cannot write cases", "Give the suite a `judge`, which will.", suite.origin.place()
         )
     require_consent(comparison, consent)
-    sampler = Sampler(comparison, work.scheduler)
-    found = measured(sampler, calls if had_cases else 0)[1]
+    samples = Samples(Plan.of(comparison, work.scheduler))
+    found = measured(samples, calls if had_cases else 0)[1]
     wanted = [i for i, each in found.items() if each.is_sent and (each.status == "untested" or not had_cases)]
     if unknown := sum(each.status == "unknown" for each in found.values()) * had_cases:
         yield Phrase(
@@ -52,8 +53,8 @@ def suggest(work: Workspace, calls: int | None, consent: Consent) -> Iterator[Ph
             "No instruction that is sent to the model is known to be untested, so nothing was written."
         )
         return
-    candidates = _candidates(sampler, wanted, list(found))
-    verified = _Verification(work, suite, variant, sampler.budget).verified(candidates)
+    candidates = _candidates(samples, wanted, list(found))
+    verified = _Verification(work, suite, variant, samples.plan.budget).verified(candidates)
     for each in wanted:
         text = Quoted(clip(found[each].text, 80))
         result = (
@@ -64,9 +65,9 @@ def suggest(work: Workspace, calls: int | None, consent: Consent) -> Iterator[Ph
         "\nOf {}, {} passed with the instruction and failed without it. Calls: {} live, {} cached.",
         count(len(candidates), "candidate case"),
         len(verified),
-        *sampler.budget.calls[:2],
+        *samples.plan.budget.calls[:2],
     )
-    if sampler.budget.capped:
+    if samples.plan.budget.capped:
         yield Phrase("max_calls was reached. Run it again to go on: answers so far are cached.")
     if not verified:
         yield Phrase(
@@ -96,9 +97,9 @@ def _writer(comparison: Comparison) -> Responder:
 
 
 def _candidates(
-    sampler: Sampler, wanted: Sequence[Instruction], prompt: Sequence[Instruction]
+    samples: Samples, wanted: Sequence[Instruction], prompt: Sequence[Instruction]
 ) -> list[_Candidate]:
-    comparison, has_judge = sampler.comparison, bool(sampler.comparison.judge)
+    comparison, has_judge = samples.comparison, bool(samples.comparison.judge)
     variables = dict(comparison.cases[0].vars)
     categories = list(
         dict.fromkeys(case.category for case in comparison.cases if not case.written.get("draft"))
@@ -112,7 +113,9 @@ def _candidates(
 
     jobs = [Job(_writer(comparison), partial(request, each), comparison.redactor) for each in wanted]
     with closing(comparison):
-        replies = sampler.scheduler.run(jobs, sampler.budget, f"{comparison.suite.name}: writing cases")
+        replies = samples.plan.scheduler.run(
+            jobs, samples.plan.budget, f"{comparison.suite.name}: writing cases"
+        )
     failures = [each for each in replies if isinstance(each, NoAnswer)]
     if len(failures) == len(replies):
         raise failures[0].refusal or UserError(
@@ -149,9 +152,9 @@ class _Verification:
         if not valid:
             return None
         cases = [{**case, "id": n, "category": "drafts"} for n, (_, case) in enumerate(valid)]
-        sampler = Sampler(self._comparison_on(cases), self._work.scheduler, self._budget)
-        with closing(sampler.comparison):
-            trials = Trials(sampler, first_outcomes(sampler))
+        samples = Samples(Plan.of(self._comparison_on(cases), self._work.scheduler, self._budget))
+        with closing(samples.comparison):
+            trials = first_trials(samples)
         numbers = {each: number for number, each in enumerate(trials.files.instructions)}
         return trials, [(numbers.get(candidate[0], -1), candidate) for candidate in valid]
 
@@ -159,7 +162,7 @@ class _Verification:
         found: dict[Instruction, Draft] = {}
         if made := self._trials(candidates):
             trials, numbered = made
-            with closing(trials.sampler.comparison):
+            with closing(trials.samples.comparison):
                 for case, (number, (instruction, draft)) in enumerate(numbered):
                     if number >= 0 and instruction not in found and trials.first[case].status == "pass":
                         result = Search(trials.passes, {number: [case]}).complete().results[number]
@@ -170,7 +173,7 @@ class _Verification:
         checked = []
         if made := self._trials([(each, _inputs(draft) | _ANY_ANSWER) for each, draft in candidates]):
             trials, numbered = made
-            with closing(trials.sampler.comparison), suppress(Stopped):
+            with closing(trials.samples.comparison), suppress(Stopped):
                 for case, (number, (instruction, draft)) in enumerate(numbered):
                     if number < 0 or not (kept := trials.first[case].answer):
                         continue
@@ -193,7 +196,7 @@ def _inputs(draft: Draft) -> Draft:
 def _as_drafts(verified: dict[Instruction, Draft], comparison: Comparison) -> Iterator[Draft]:
     sizes, settings = (
         Counter(case.category for case in comparison.cases),
-        _writer(comparison).provider.settings,
+        _writer(comparison).answerer.settings,
     )
     spellings = {"_".join(words_of(name)): name for name in sizes}
     for instruction, draft in verified.items():

@@ -6,16 +6,17 @@ from functools import partial, reduce
 
 from promptreg_action.change.change import Change
 from promptreg_action.change.snapshot import Snapshot
-from promptreg_action.commands.evaluate import Evaluation, evaluate, evaluate_all
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.confinement import objection
+from promptreg_action.comparison.evaluation import Evaluation, evaluate, evaluate_all
+from promptreg_action.comparison.plan import Plan
 from promptreg_action.comparison.relevance import dependencies_of, files_in_doubt
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.comparison.selection import ChangedSuites
-from promptreg_action.engine.dependencies import Dependencies, remember
 from promptreg_action.engine.recordings import read_recording, recording_path
 from promptreg_action.report.model import BlameEffort, SuiteReport
+from promptreg_action.sandbox.dependencies import Dependencies, remember
 from promptreg_action.suite.config import load_config
 from promptreg_action.verdict.verdicts import Verdict
 
@@ -23,9 +24,9 @@ from promptreg_action.verdict.verdicts import Verdict
 def changed_suites(
     work: Workspace, change: Change, config_path: str, trusted: Snapshot | None = None
 ) -> ChangedSuites:
-    suites = ChangedSuites(change, config_path, work.scheduler.cache, trusted)
+    suites = ChangedSuites(change, config_path, work.scheduler.files, trusted)
     for name in {*suites.suites, *suites.earlier} if work.offline else ():
-        suites.cache.take_in(read_recording(change.candidate, recording_path(config_path, name)))
+        work.scheduler.cache.take_in(read_recording(change.candidate, recording_path(config_path, name)))
     return suites
 
 
@@ -40,26 +41,28 @@ def judge_suites(
     is_hook: bool = False,
     is_recording: bool = False,
 ) -> list[SuiteReport]:
-    cache, candidates = suites.cache, suites.candidates(only)
+    record, candidates = suites.record, suites.candidates(only)
     selected = _selected(work, suites, candidates, everything=everything, with_removed=not only)
     comparisons = {each.suite.name: each for each in selected if isinstance(each, Comparison)}
 
     def run(chosen: Sequence[Comparison]) -> dict[str, Evaluation]:
-        allowed = [comparison for comparison in chosen if not objection(comparison, cache)]
+        allowed = [comparison for comparison in chosen if not objection(comparison, record)]
         return {e.report.name: e for e in evaluate_all(allowed, work.scheduler, keys_optional=keys_optional)}
 
-    seemed_the_same = {name for name, each in comparisons.items() if each.sends_the_same(cache)}
+    seemed_the_same = {name for name, each in comparisons.items() if each.sends_the_same(record)}
     done = run(list(comparisons.values()))
     # Running may show that the code reads a file that did change. Then it was no change of policy alone.
     for candidate in candidates:
-        if (name := candidate.suite.name) in seemed_the_same and not comparisons[name].sends_the_same(cache):
+        if (name := candidate.suite.name) in seemed_the_same and not comparisons[name].sends_the_same(record):
             again = suites.compared(replace(candidate, precaution=comparisons[name].precaution))
             comparisons[name], earlier = again, done.pop(name, None)
-            if earlier and not objection(comparisons[name], cache):
-                done[name] = evaluate(comparisons[name], work.scheduler, earlier.sampler.budget)
+            if earlier and not objection(comparisons[name], record):
+                done[name] = evaluate(comparisons[name], work.scheduler, earlier.samples.plan.budget)
 
     def report(comparison: Comparison) -> SuiteReport:
-        if reason := objection(comparison, cache):  # again, since running shows further files that code reads
+        if reason := objection(
+            comparison, record
+        ):  # again, since running shows further files that code reads
             return comparison.not_evaluated(reason)
         evaluation = done[comparison.suite.name]
         return _with_blame(_with_coverage(evaluation, is_hook=is_hook, is_recording=is_recording), blame)
@@ -70,12 +73,12 @@ def judge_suites(
     if candidates and not suites.trusted:
         if any(each.calls.live for each in reports):
             limits = load_config(suites.change.candidate, suites.config_path).cache
-            cache.store.prune(limits.max_age_days, limits.max_mb, keep_from=work.scheduler.began)
+            work.store.prune(limits.max_age_days, limits.max_mb, keep_from=work.scheduler.began)
         if not only:
             read = reduce(
-                Dependencies.joined, (dependencies_of(each.reference, cache) for each in candidates)
+                Dependencies.joined, (dependencies_of(each.reference, record) for each in candidates)
             )
-            remember(cache.store, suites.config_path, read, suites.change.candidate, list(suites.suites))
+            remember(work.store, suites.config_path, read, suites.change.candidate, list(suites.suites))
     return reports
 
 
@@ -83,7 +86,7 @@ def comparisons_to_run(work: Workspace, suites: ChangedSuites, *, everything: bo
     selected = _selected(
         work, suites, suites.candidates(work.only), everything=everything, with_removed=not work.only
     )
-    return [each for each in selected if isinstance(each, Comparison) and not objection(each, suites.cache)]
+    return [each for each in selected if isinstance(each, Comparison) and not objection(each, suites.record)]
 
 
 def _selected(
@@ -112,31 +115,31 @@ def _as_a_precaution(work: Workspace, suites: ChangedSuites, alone: Comparison) 
     if not (paths := files_in_doubt(alone.reference, suites.change)):
         return None
     comparison = suites.compared(replace(alone, precaution=paths[0]))
-    if not comparison.sends_the_same(suites.cache):
+    if not comparison.sends_the_same(suites.record):
         return comparison
-    if not alone.reference.provider.runs_repository_code:
+    if not alone.reference.answerer.runs_repository_code:
         return None
-    sampler = Sampler(comparison, work.scheduler)
-    return comparison if work.scheduler.count(sampler.sendable_jobs(sampler.first_slots()))[0] else None
+    plan = Plan.of(comparison, work.scheduler)
+    return comparison if Samples(plan).needs(plan.first_slots()).missing else None
 
 
 def _with_coverage(evaluation: Evaluation, *, is_hook: bool, is_recording: bool) -> Evaluation:
-    report, sampler = evaluation
+    report, samples = evaluation
     is_compared = report.decision and report.decision.overall.baseline is not None
-    if report.verdict.exit_code or not (is_compared and sampler.comparison.baseline):
+    if report.verdict.exit_code or not (is_compared and samples.comparison.baseline):
         return evaluation
     from promptreg_action.analysis.coverage.changes import with_changed_instructions
 
     # A recording must hold the trials that a run without this cache will make.
-    report = with_changed_instructions(report, sampler, has_time_limit=is_hook, uses_memory=not is_recording)
-    return Evaluation(report, sampler)
+    report = with_changed_instructions(report, samples, has_time_limit=is_hook, uses_memory=not is_recording)
+    return Evaluation(report, samples)
 
 
 def _with_blame(evaluation: Evaluation, effort: BlameEffort | None) -> SuiteReport:
-    report, sampler = evaluation
+    report, samples = evaluation
     if effort is None or not (report.verdict.exit_code == 1 or effort.is_deep):
         return report
     from promptreg_action.analysis.blame.investigation import investigate
 
-    judge = partial(evaluate, scheduler=sampler.scheduler, budget=sampler.budget)
-    return investigate(report, sampler, effort, lambda comparison: judge(comparison).report)
+    judge = partial(evaluate, scheduler=samples.plan.scheduler, budget=samples.plan.budget)
+    return investigate(report, samples, effort, lambda comparison: judge(comparison).report)

@@ -9,12 +9,13 @@ from promptreg_action.change.snapshot import at_commit, empty
 from promptreg_action.commands.cases import locate_case
 from promptreg_action.commands.suites import changed_suites
 from promptreg_action.commands.workspace import Workspace
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.plan import Plan
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.comparison.selection import ChangedSuites
-from promptreg_action.engine.jobs import Job
 from promptreg_action.engine.traces.format import Trace, shape_problem
 from promptreg_action.errors import Place, UserError
 from promptreg_action.records import Answer
+from promptreg_action.subjects.base import Run
 from promptreg_action.suite.documents import parse_json, plain
 from promptreg_action.suite.files import read_text
 
@@ -32,7 +33,7 @@ def trace(work: Workspace, name: str) -> Trace:
         return dict(written)
     case, _, revision = name.partition("@")
     suites = _suites(work, revision or None)
-    by_id = suites.cache.trace(name) if re.fullmatch("[0-9a-f]{16}", name) else None
+    by_id = work.scheduler.cache.trace(name) if re.fullmatch("[0-9a-f]{16}", name) else None
     return by_id or _recorded(work, suites, case, of_baseline=bool(revision))[2].trace()
 
 
@@ -45,20 +46,17 @@ def _suites(work: Workspace, revision: str | None) -> ChangedSuites:
 
 def _recorded(
     work: Workspace, suites: ChangedSuites, case: str, *, of_baseline: bool
-) -> tuple[Sampler, int, Answer]:
+) -> tuple[Samples, int, Answer]:
     candidates = suites.candidates(work.only)
     number, index = locate_case(case, [each.reference for each in candidates])
-    sampler = Sampler(comparison := suites.compared(candidates[number]), work.scheduler)
+    samples = Samples(Plan.of(comparison := suites.compared(candidates[number]), work.scheduler))
     side = comparison.baseline if of_baseline else comparison.candidate
     if side is None:
         raise UserError(f"suite '{comparison.suite.name}' does not load at that revision", "Name another.")
-    live = sampler.jobs([(index, 0)])[not of_baseline][index, 0]
-    sampler.freeze([index], from_cache=True)
-    frozen = sampler.jobs([(index, 0)])[not of_baseline][index, 0]
-    sampler.frozen.clear()
-    for job in (frozen, live):
-        if isinstance(job, Job) and (entry := suites.cache.find(job)):
-            return sampler, index, entry.answer
+    for plan in (samples.with_frozen_inputs([index], from_cache=True).plan, samples.plan):
+        run = plan.runs([(index, 0)])[not of_baseline][index, 0]
+        if isinstance(run, Run) and (entry := work.scheduler.cache.find(run.job)):
+            return samples, index, entry.answer
     raise UserError(
         f"no run of case '{comparison.cases[index].name}' is recorded for {side.variant.snapshot.label}",
         "Run `promptreg check --all` first, or `promptreg compare` for an earlier revision.",

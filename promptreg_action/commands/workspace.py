@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from promptreg_action.api_keys import keys_in
 from promptreg_action.change.repository import Repository
 from promptreg_action.change.snapshot import Snapshot, working_tree
 from promptreg_action.engine.store import Store, cache_path
@@ -18,7 +21,8 @@ from promptreg_action.phrase import Phrase
 if TYPE_CHECKING:
     from promptreg_action.comparison.comparisons import Comparison
     from promptreg_action.engine.scheduler import Progress, Scheduler
-    from promptreg_action.engine.variants import Variant
+    from promptreg_action.engine.traces.redaction import Redactor
+    from promptreg_action.subjects.variants import Variant
     from promptreg_action.suite.config import Suite
 
 CONFIG_NAME = "promptreg.yaml"
@@ -47,10 +51,9 @@ class Workspace:
 
     @cached_property
     def scheduler(self) -> Scheduler:
-        from promptreg_action.engine.cache import Cache
         from promptreg_action.engine.scheduler import Scheduler
 
-        return Scheduler(Cache(self.store), self.progress, offline=self.offline)
+        return Scheduler(self.store, self.progress, offline=self.offline)
 
     def warnings(self) -> list[Phrase]:
         return [self.store.warning] if self.store.warning else []
@@ -78,7 +81,7 @@ class Workspace:
         self, snapshot: Snapshot | None = None, path: str | None = None
     ) -> list[tuple[Suite, Variant]]:
         """The chosen suites, by default as the working tree has them."""
-        from promptreg_action.engine.variants import Variant
+        from promptreg_action.subjects.variants import Variant
         from promptreg_action.suite.config import choose_suites, load_suites
 
         snapshot = snapshot or self.tree
@@ -97,6 +100,39 @@ class Workspace:
         from promptreg_action.comparison.comparisons import without_baseline
 
         return [without_baseline(*pair) for pair in self.variants(snapshot, path)]
+
+    def redacted(self, text: str) -> str:
+        """Take the secrets out of a message that may come from anywhere, such as an error's."""
+        return self._redactor.text(text)
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        from promptreg_action.engine.traces.redaction import Redactor
+        from promptreg_action.providers.dotenv_files import known_secrets
+
+        keys, rules = keys_in(os.environ), []
+        with suppress(
+            Exception
+        ):  # the message may be about the repository or the config, or of a crash there
+            keys += known_secrets(self.repo)
+            for suite, variant in self.variants():
+                rules.append(suite.settings.redact)
+                keys += variant.answerer.secrets() + (
+                    variant.judge.provider.secrets() if variant.judge else []
+                )
+        return Redactor(
+            keys, (p for each in rules for p in each.patterns), (f for each in rules for f in each.fields)
+        )
+
+    def __enter__(self) -> Workspace:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        try:
+            if isinstance(error, UserError):
+                raise error.mapped(self.redacted) from None
+        finally:
+            self.close()
 
     def close(self) -> None:
         if "store" in vars(self):

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from promptreg_action.comparison.own_code import shared_build
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.phrase import Phrase, count, listed, share
-from promptreg_action.report.model import Alert
+from promptreg_action.verdict.alerts import Alert
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.increase import Increase
 from promptreg_action.verdict.scores import SIGNIFICANCE
@@ -18,7 +17,7 @@ _FORMS = {"tokens": "{:,.0f}", "cost": "{:,.4f}", "latency": "{:.2f} s"}
 _MEASURE_THE_JUDGE = Phrase("Measure the judge with `promptreg calibrate`, and use a stronger one.")
 
 
-def increase_alerts(increases: Sequence[Increase], sampler: Sampler) -> Iterator[Alert]:
+def increase_alerts(increases: Sequence[Increase], samples: Samples) -> Iterator[Alert]:
     for each in increases:
         before, after = (_FORMS[each.measure].format(amount) for amount in (each.before, each.after))
         change = f"{_SUBJECTS[each.measure]} rose by {each.share:.0%}, from {before} to {after}"
@@ -32,16 +31,16 @@ def increase_alerts(increases: Sequence[Increase], sampler: Sampler) -> Iterator
             verdict = Verdict.WARNING
             yield Alert(verdict, Phrase("{}, but the samples vary too much to be sure.", rise), advice)
         elif each.finding == "unmeasured":
-            yield _unmeasured(each.measure, sampler)
+            yield _unmeasured(each.measure, samples)
 
 
-def _unmeasured(measure: str, sampler: Sampler) -> Alert:
-    comparison = sampler.comparison
+def _unmeasured(measure: str, samples: Samples) -> Alert:
+    comparison = samples.comparison
     assert comparison.baseline
     advice = Phrase(f"Fix that, or take {measure} out of max_increase in a commit of its own.")
     if measure == "latency":
         verdict, why = Verdict.WARNING, "that takes fresh calls on both sides, which could not be made"
-    elif sampler.baseline_error:
+    elif samples.baseline_error:
         verdict, why = Verdict.WARNING, "the baseline does not run"
     elif measure == "cost" and not comparison.baseline.variant.prices(comparison.candidate.variant):
         verdict, why = Verdict.WARNING, "the baseline's model has no prices"
@@ -50,21 +49,7 @@ def _unmeasured(measure: str, sampler: Sampler) -> Alert:
     return Alert(verdict, Phrase(f"The limit on {measure} was not checked: {why}."), advice)
 
 
-def code_alerts(sampler: Sampler, decision: Decision) -> Iterator[Alert]:
-    comparison, variant = sampler.comparison, sampler.comparison.candidate.variant
-    if path := shared_build(variant, comparison.files_in_scope, sampler.scheduler.cache):
-        finding = Phrase("Both sides ran the same {}, which git ignores, so the change was not tested.", path)
-        yield Alert(Verdict.INCONCLUSIVE, finding, Phrase("Give the suite a `setup` command that builds it."))
-    answers = [answer for result in decision.results if (answer := result.candidate[0].answer)]
-    if variant.provider.calls_models and answers and not any(answer.steps for answer in answers):
-        finding = Phrase(
-            "No request reached promptreg's proxy, so model calls were not traced, cached or counted. "
-            "Have the application take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
-        )
-        yield Alert(Verdict.WARNING, finding, Phrase("docs/applications.md says how to route its calls."))
-
-
-def judge_alerts(sampler: Sampler, on_checks: Decision, by_preference: Decision | None) -> Iterator[Alert]:
+def judge_alerts(samples: Samples, on_checks: Decision, by_preference: Decision | None) -> Iterator[Alert]:
     losses, gains = (
         [r.case.name for r in on_checks.results if r.baseline and getattr(r, side)[0].is_overruled]
         for side in ("candidate", "baseline")
@@ -75,14 +60,14 @@ def judge_alerts(sampler: Sampler, on_checks: Decision, by_preference: Decision 
         template = "The judge failed {} but took that back when asked in another way. Not counted: {}."
         finding = Phrase(template, count(len(losses), "new answer"), listed(losses))
         yield Alert(Verdict.WARNING if is_one_sided else Verdict.PASS, finding, _MEASURE_THE_JUDGE)
-    first = [same for (_, sample), same in sampler.preferences.by_position.items() if sample == 0]
+    first = [same for (_, sample), same in samples.plan.preferences.by_position.items() if sample == 0]
     if by_preference and 2 * sum(first) > len(first):
         habit = Phrase(
             "In {} of {}, the judge chose the answer in the same place whichever was shown there",
             sum(first),
             count(len(first), "comparison"),
         )
-        if sum(first) >= NEARLY_ALL * len(first) and not sampler.preferences.passes_the_control():
+        if sum(first) >= NEARLY_ALL * len(first) and not samples.plan.preferences.passes_the_control():
             finding = Phrase("{}, so no_worse measured nothing.", habit)
             yield Alert(Verdict.INCONCLUSIVE, finding, Phrase("Use a stronger model as the judge."))
         else:

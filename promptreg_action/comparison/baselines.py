@@ -1,13 +1,15 @@
 """Finds what a suite was before the change."""
 
+import posixpath
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from promptreg_action.change.change import Change
 from promptreg_action.change.snapshot import Snapshot, at_commit
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import Origin, suite_origins, variant_settings
 from promptreg_action.suite.model_settings import HOSTED
 from promptreg_action.suite.prompts.sources import first_path
@@ -43,15 +45,16 @@ def find_baseline(change: Change, candidate: Variant, current_names: Collection[
         if origin is not None:
             is_alike = origin.name == candidate.origin.name and change.keeps(candidate.origin.config_path)
             now = candidate.settings
-            settings = now if is_alike else variant_settings(origin).with_limits_of(now)
-            return Baseline(Variant(change.baseline, origin, settings))
+            own = now if is_alike else variant_settings(origin)
+            snapshot = _with_new_scripts(change, candidate.origin.folder, own.commands_borrowed_from(now))
+            return Baseline(Variant(snapshot, origin, own if is_alike else own.with_limits_of(now)))
     except UserError as error:
         if change.path_before(candidate.prompt_path) is None:
             return None
         return Baseline(_last_working_variant(change, candidate), error)
     prompt_path = change.path_before(candidate.prompt_path)
-    if candidate.settings.app and any(map(change.baseline.exists, candidate.provider.named_files())):
-        prompt_path = candidate.prompt_path  # the application is older than its config
+    if any(map(change.baseline.exists, candidate.subject.entry_files())):
+        prompt_path = candidate.prompt_path  # the code is older than its config
     if prompt_path is None:
         return None
     snapshot = change.baseline
@@ -59,6 +62,20 @@ def find_baseline(change: Change, candidate: Variant, current_names: Collection[
         # The adapter or model folder usually arrives together with the suite.
         snapshot = snapshot.with_additions_of(change.candidate)
     return Baseline(Variant(snapshot, candidate.origin, candidate.settings, prompt_path), is_adopted=True)
+
+
+def _with_new_scripts(change: Change, folder: str, commands: list[str]) -> Snapshot:
+    """Give the baseline the new files that a command needs, if it is given that command."""
+    snapshot, pending = change.baseline, [(folder, text) for text in commands]
+    while pending:
+        from promptreg_action.sandbox.script_imports import paths_named_in
+
+        place, text = pending.pop()
+        named = {path for each in {folder, place} for path in paths_named_in(change.candidate, each, [text])}
+        new = change.candidate.entries.at(path for path in named if path not in snapshot.entries)
+        snapshot = replace(snapshot, entries=snapshot.entries | new)
+        pending += [(posixpath.dirname(p), (snapshot.read(p) or b"").decode(errors="replace")) for p in new]
+    return snapshot
 
 
 def _last_working_variant(change: Change, candidate: Variant) -> Variant | None:

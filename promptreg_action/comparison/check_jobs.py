@@ -19,7 +19,7 @@ class CheckJobs:
         self.judge_refusal: UserError | None = None
 
     def dated(self, jobs: list[Job]) -> list[Job]:
-        return [j if j.provider.is_deterministic else replace(j, oldest=self._oldest(j.sample)) for j in jobs]
+        return [j if j.answerer.is_deterministic else replace(j, oldest=self._oldest(j.sample)) for j in jobs]
 
     def run(self, jobs: list[Job]) -> list[Answer | NoAnswer]:
         """The jobs are all the judge's, or all functions'."""

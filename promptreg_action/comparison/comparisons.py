@@ -1,26 +1,22 @@
 """A comparison says what each side is sent. Whatever is wrong with the input shows here, before any call."""
 
-import os
-import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, zip_longest
 
-from promptreg_action.api_keys import keys_in
 from promptreg_action.checks.cases import Case
 from promptreg_action.comparison.baselines import Baseline
-from promptreg_action.comparison.own_code import shared_packages_problem
 from promptreg_action.comparison.sides import Side, earlier_side
-from promptreg_action.engine.cache import Cache
+from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.engine.judge import Judge
 from promptreg_action.engine.traces.redaction import Redactor
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
-from promptreg_action.phrase import Phrase
-from promptreg_action.providers.dotenv_files import dotenv_files
+from promptreg_action.phrase import Phrase, listed
+from promptreg_action.providers.dotenv_files import known_secrets
 from promptreg_action.report.model import SuiteReport
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.files import decode
 from promptreg_action.suite.judged_cases import check_judged_cases
@@ -64,8 +60,8 @@ class Comparison:
         """A check function may not be: it may call a model."""
         has_functions = any(case.functions for case in self.cases)
         judges = [self.judge.provider] if self.judge and self.is_judged else []
-        providers = [*(variant.provider for variant in self.variants), *judges]
-        return not has_functions and all(provider.is_deterministic for provider in providers)
+        answerers = [*(variant.answerer for variant in self.variants), *judges]
+        return not has_functions and all(each.is_deterministic for each in answerers)
 
     @cached_property
     def is_judged(self) -> bool:
@@ -89,14 +85,14 @@ class Comparison:
     def repeat(self) -> int:
         return 1 if self.is_deterministic else self.policy.repeat
 
-    def against(self, baseline: Baseline | None, cache: Cache) -> "Comparison":
+    def against(self, baseline: Baseline | None, record: FileRecord) -> "Comparison":
         variant, error, is_adopted = baseline or (None, None, False)
         try:
-            side = earlier_side(variant, self.candidate, self.reference, cache) if variant else None
+            side = earlier_side(variant, self.candidate, self.reference, record) if variant else None
         except UserError as unloadable:
             side, error = None, unloadable
         if side and not error:
-            error = shared_packages_problem(side.variant, self.candidate.variant)
+            error = _shared_packages(side.variant, self.candidate.variant)
         return replace(self, baseline=side, baseline_error=error, is_adopted=is_adopted)
 
     @cached_property
@@ -108,36 +104,32 @@ class Comparison:
         scopes = {variant.scope for variant in (new, old) if variant.runs_code}
         return sorted({path for scope in scopes for path in scope.changed(old.snapshot, new.snapshot)})
 
-    def sides_are_alike(self, cache: Cache) -> bool:
+    def sides_are_alike(self, record: FileRecord) -> bool:
         """Whether the same request would meet the same model and the same code on both."""
-        return bool(self.baseline) and cache.are_alike(*(variant.responder for variant in self.variants))
+        return bool(self.baseline) and record.are_alike(*(variant.responder for variant in self.variants))
 
-    def sends_the_same(self, cache: Cache) -> bool:
+    def sends_the_same(self, record: FileRecord) -> bool:
         """Whether the change makes no difference to any answer."""
         is_tied = self.baseline and all(task.is_tied for task in self.baseline.tasks)
-        return bool(is_tied) and self.sides_are_alike(cache)
+        return bool(is_tied) and self.sides_are_alike(record)
 
     @cached_property
     def redactor(self) -> Redactor:
         """By both sides' rules, so that a change cannot lift one."""
         variants = [each for variant in self.variants for each in (variant, variant.host) if each]
         settings, repo = [variant.settings for variant in variants], self.reference.snapshot.repo
-        # Code may load a .env file that lies beside it.
-        paths = (path for v in variants for path in (v.origin.config_path, *_code_files(v)))
-        files = (file for folder in set(map(posixpath.dirname, paths)) for file in dotenv_files(repo, folder))
-        keys = [key for environment in (os.environ, *files) for key in keys_in(environment)]
-        providers = (each.provider for each in (*variants, self.judge) if each)
+        answerers = (each.responder.answerer for each in (*variants, self.judge) if each)
         return Redactor(
-            [*keys, *(secret for provider in providers for secret in provider.secrets())],
+            [*known_secrets(repo), *(secret for each in answerers for secret in each.secrets())],
             (pattern for each in settings for pattern in each.redact.patterns),
             (name for each in settings for name in each.redact.fields),
         )
 
     def edited_place(self) -> tuple[str, int]:
-        """The first line that differs from the baseline's: of the prompt file, or of an application."""
+        """Find the first line that differs from the baseline's: in the prompt's file, or else in the code."""
         candidate, paths = self.candidate.variant, [each.prompt_path for each in self.variants]
-        if candidate.settings.app and self.files_in_scope:
-            named = candidate.provider.named_files()
+        if not candidate.sources and self.files_in_scope:
+            named = candidate.answerer.named_files()
             paths = [min(self.files_in_scope, key=lambda path: path not in named)] * 2
         texts = [b"".splitlines()] * 2
         with suppress(UserError):
@@ -176,15 +168,16 @@ class Comparison:
             self.judge.provider.close()
 
 
-def _code_files(variant: Variant) -> set[str]:
-    try:
-        return variant.provider.named_files()
-    except UserError:  # a baseline whose code is gone
-        return set()
+def _shared_packages(earlier: Variant, later: Variant) -> UserError | None:
+    if earlier.host or earlier.model.setup or not (paths := earlier.answerer.dependency_files()):
+        return None
+    from promptreg_action.subjects.shared_code import shared_packages_problem
+
+    return shared_packages_problem(earlier.snapshot, later.snapshot, paths)
 
 
 def unsent_inputs(variant: Variant) -> list[Phrase]:
-    if variant.provider.runs_repository_code:  # which gets the variables themselves
+    if variant.answerer.runs_repository_code:  # which gets the variables themselves
         return []
     cases, passages = variant.golden.cases, variant.prompt.passages
     placeholders = unfilled(passages, cases[0], variant.request(cases[0]))
@@ -202,6 +195,10 @@ def without_baseline(suite: Suite, variant: Variant) -> Comparison:
         notes += unsent_inputs(variant)
     unmatched = (pattern for pattern in variant.responder.watch if not variant.snapshot.match(pattern))
     notes += [Phrase("{} under watch matches no file that git sees.", pattern) for pattern in unmatched]
+    if unused := [key for key in variant.subject.unused_settings() if key in suite.settings.model_fields_set]:
+        notes.append(
+            Phrase("This kind of suite has no use for {}, so that setting has no effect.", listed(unused))
+        )
     if variant.builders.varies:
         notes.append(Phrase("The prompt comes out differently each time, so no answer can be cached."))
     if (named := variant.prompt.hints.name) and not named.endswith(variant.model.name):

@@ -11,9 +11,9 @@ from promptreg_action.api_keys import is_secret_name
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.relevance import code_dependencies
-from promptreg_action.engine.cache import Cache
-from promptreg_action.engine.variants import Variant
+from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.errors import UserError
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import Origin, load_suite, suite_origins, written_suite
 from promptreg_action.suite.settings import VariantSettings
 
@@ -69,7 +69,7 @@ def trusted_variant(trusted: Snapshot, origin: Origin) -> Variant | None:
         return None
 
 
-def objection(comparison: Comparison, cache: Cache) -> UserError | None:
+def objection(comparison: Comparison, record: FileRecord) -> UserError | None:
     """Why the trusted provider's answers would not show what a stranger's change does."""
     candidate, baseline = comparison.reference, comparison.baseline and comparison.baseline.variant
     if not candidate.snapshot.is_untrusted:
@@ -84,7 +84,7 @@ def objection(comparison: Comparison, cache: Cache) -> UserError | None:
         what = "a change to the model settings in the prompt's file"
     elif not (candidate.code | baseline.code) <= candidate.host.code:
         what = "code in a check that the base branch does not use"
-    elif not code_dependencies(candidate, cache).are_same_in(baseline.snapshot, candidate.snapshot):
+    elif not code_dependencies(candidate, record).are_same_in(baseline.snapshot, candidate.snapshot):
         what = "a change to provider code or watched files"
     else:
         return None

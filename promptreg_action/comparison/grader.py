@@ -83,7 +83,7 @@ class Grader(NamedTuple):
         files = {
             path: content
             for function in map(self.functions.__getitem__, case.functions)
-            for path, content in function.fingerprints(function.provider.named_files()).items()
+            for path, content in function.fingerprints(function.answerer.named_files()).items()
         }
         code = [files[path] for path in sorted(files)]
         return digest(

@@ -11,8 +11,8 @@ from promptreg_action.comparison.grader import Grader, storable
 from promptreg_action.comparison.judging import judging_for
 from promptreg_action.comparison.slots import Outcomes, Result, Slot
 from promptreg_action.comparison.stricter_cases import without_new_checks
-from promptreg_action.engine.cache import Cache
 from promptreg_action.engine.jobs import Job, Responder
+from promptreg_action.engine.scheduler import Scheduler
 from promptreg_action.records import Answer
 
 
@@ -27,11 +27,11 @@ class Graders(NamedTuple):
 
 class Grading:
     def __init__(
-        self, comparison: Comparison, cache: Cache, run: Callable[[list[Job]], list[Result]]
+        self, comparison: Comparison, scheduler: Scheduler, run: Callable[[list[Job]], list[Result]]
     ) -> None:
         """`run` gets the results of the user's functions, and the judge's replies."""
         self.judging = judging_for(comparison, run)
-        self._comparison, self._cache, self._run = comparison, cache, run
+        self._comparison, self._scheduler, self._run = comparison, scheduler, run
         self._alike: dict[str, bool] = {}
         self._graders: dict[int, Graders] = {}
 
@@ -49,7 +49,7 @@ class Grading:
             return old
         new = reference.function(name)
         if old and as_it_was and name not in self._alike:
-            self._alike[name] = self._cache.are_alike(old, new)
+            self._alike[name] = self._scheduler.files.are_alike(old, new)
         return old if old and as_it_was and not self._alike[name] else new
 
     def graders(self, index: int) -> Graders:
@@ -142,7 +142,7 @@ class Grading:
                 redacted, self._all([r[:3] for r in redacted]), strict=True
             ):
                 stored[grader.checks_hash()] = storable(outcome)
-            self._cache.store_outcomes()
+            self._scheduler.cache.store_outcomes()
         items = [
             (getattr(graders[index], kind), answer, sample) for (index, sample), answer in answers.items()
         ]
@@ -150,7 +150,7 @@ class Grading:
         if self._comparison.is_judged:
             cases = (grader.case for grader, _, _ in items)
             outcomes = self.judging.graded(list(zip(answers, cases, outcomes, strict=True)))
-        return dict(zip(answers, outcomes, strict=True))
+        return dict(zip(answers, map(Outcome.unless_in_doubt, outcomes), strict=True))
 
     def _all(self, items: Sequence[tuple[Grader, Result, int]]) -> list[Outcome]:
         """Runs the jobs that the checks need, and grades again, until none needs any more."""

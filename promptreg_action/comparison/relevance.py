@@ -3,37 +3,37 @@
 from promptreg_action.change.change import Change
 from promptreg_action.change.scope import INCOMPLETE
 from promptreg_action.change.snapshot import Snapshot
-from promptreg_action.engine.cache import Cache
-from promptreg_action.engine.dependencies import Dependencies
-from promptreg_action.engine.variants import Variant
+from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.errors import UserError
+from promptreg_action.sandbox.dependencies import Dependencies
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import suite_origins, written_suite
 
 
-def code_dependencies(variant: Variant, cache: Cache) -> Dependencies:
+def code_dependencies(variant: Variant, record: FileRecord) -> Dependencies:
     """Of its provider, its check functions and its judge."""
     responders = [variant.responder, *map(variant.function, (variant.host or variant).function_names)]
-    paths = frozenset[str]().union(*map(cache.code_files, responders))
+    paths = frozenset[str]().union(*map(record.code_files, responders))
     if judge := variant.judge:
-        paths |= cache.code_files(judge.responder) | judge.files.opened
-    may_read_more = INCOMPLETE in cache.code_files(variant.responder)
+        paths |= record.code_files(judge.responder) | judge.files.opened
+    may_read_more = INCOMPLETE in record.code_files(variant.responder)
     return Dependencies(
         paths, frozenset(variant.responder.watch), frozenset([variant.scope] if may_read_more else [])
     )
 
 
-def dependencies_of(variant: Variant, cache: Cache) -> Dependencies:
+def dependencies_of(variant: Variant, record: FileRecord) -> Dependencies:
     """All that may matter. Complete once the variant has rendered its cases."""
     paths = frozenset(variant.prompt_files() | variant.case_files.opened)
     scopes = frozenset([variant.scope] if variant.runs_code else [])
     return Dependencies(paths, frozenset(variant.golden_files), scopes).joined(
-        code_dependencies(variant, cache)
+        code_dependencies(variant, record)
     )
 
 
-def is_touched(variant: Variant, change: Change, cache: Cache) -> bool:
+def is_touched(variant: Variant, change: Change, record: FileRecord) -> bool:
     """Whether something changed that the suite is known to read."""
-    return not any(_same_in(parent, variant, cache) for parent in (change.baseline, *change.merging))
+    return not any(_same_in(parent, variant, record) for parent in (change.baseline, *change.merging))
 
 
 def files_in_doubt(variant: Variant, change: Change) -> list[str]:
@@ -46,11 +46,11 @@ def files_in_doubt(variant: Variant, change: Change) -> list[str]:
     )
 
 
-def _same_in(parent: Snapshot, variant: Variant, cache: Cache) -> bool:
+def _same_in(parent: Snapshot, variant: Variant, record: FileRecord) -> bool:
     try:
         earlier = suite_origins(parent, variant.origin.config_path).get(variant.origin.name)
     except UserError:
         return False
     is_same_suite = earlier is not None and written_suite(earlier) == written_suite(variant.origin)
-    known = dependencies_of(variant, cache)._replace(scopes=frozenset())
+    known = dependencies_of(variant, record)._replace(scopes=frozenset())
     return is_same_suite and known.are_same_in(parent, variant.snapshot)

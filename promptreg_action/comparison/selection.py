@@ -13,11 +13,11 @@ from promptreg_action.comparison.relevance import is_touched
 from promptreg_action.comparison.sides import Side, earlier_cases
 from promptreg_action.comparison.stricter_cases import stricter_cases
 from promptreg_action.comparison.stricter_policy import stricter_policy
-from promptreg_action.engine.cache import Cache
-from promptreg_action.engine.variants import Variant
+from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report.model import PolicyChange, SuiteReport
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.acceptances import new_acceptances
 from promptreg_action.suite.config import Origin, Suite, choose_suites, load_suite, load_suites
 from promptreg_action.suite.policy import policy_of
@@ -28,14 +28,14 @@ from promptreg_action.verdict.verdicts import Verdict
 
 class ChangedSuites:
     def __init__(
-        self, change: Change, config_path: str, cache: Cache, trusted: Snapshot | None = None
+        self, change: Change, config_path: str, record: FileRecord, trusted: Snapshot | None = None
     ) -> None:
         """With `trusted`, only that revision's model settings and code are ever run."""
         if trusted:
             change = Change(
                 replace(change.baseline, is_untrusted=True), replace(change.candidate, is_untrusted=True)
             )
-        self.change, self.config_path, self.cache, self.trusted = change, config_path, cache, trusted
+        self.change, self.config_path, self.record, self.trusted = change, config_path, record, trusted
         is_removed = not change.candidate.exists(config_path) and change.baseline.exists(config_path)
         self.suites = {} if is_removed else load_suites(change.candidate, config_path)
         self._carried_on: set[str] = set()  # the earlier names of suites that have a baseline
@@ -59,7 +59,7 @@ class ChangedSuites:
         )
 
     def touches(self, candidate: Comparison) -> bool:
-        return is_touched(candidate.reference, self.change, self.cache)
+        return is_touched(candidate.reference, self.change, self.record)
 
     def compared(self, alone: Comparison, baseline: Baseline | None = None) -> Comparison:
         """Gives it its baseline, and the stricter policy if the model is sent anything different."""
@@ -67,20 +67,20 @@ class ChangedSuites:
         baseline = baseline or find_baseline(self.change, candidate, self.suites)
         alone = replace(alone, acceptances=tuple(a for a in self._acceptances if a.suite == alone.suite.name))
         if not (baseline and baseline.variant):
-            return alone.against(baseline, self.cache)
+            return alone.against(baseline, self.record)
         earlier, host = baseline.variant, candidate.host
         earlier = replace(earlier, host=host, settings=confined(earlier.settings, host)) if host else earlier
         if baseline.is_adopted:
-            return alone.against(baseline._replace(variant=earlier), self.cache)
+            return alone.against(baseline._replace(variant=earlier), self.record)
         self._carried_on.add(earlier.origin.name)
         alone, earlier = _watching_the_same(alone, earlier)
         baseline = baseline._replace(variant=earlier)
-        stricter = _held_to_earlier_policy(alone, earlier).against(baseline, self.cache)
-        stricter = _with_earlier_judge(stricter, earlier, self.cache)
-        if not stricter.sends_the_same(self.cache):
+        stricter = _held_to_earlier_policy(alone, earlier).against(baseline, self.record)
+        stricter = _with_earlier_judge(stricter, earlier, self.record)
+        if not stricter.sends_the_same(self.record):
             return replace(stricter, loosenings_wait=True)
         alone = replace(alone, loosenings=stricter.loosenings, was_strict_json=stricter.was_strict_json)
-        return alone.against(baseline, self.cache)
+        return alone.against(baseline, self.record)
 
     @cached_property
     def _acceptances(self) -> list[Acceptance]:
@@ -95,23 +95,35 @@ class ChangedSuites:
 
     def _last_run(self, origin: Origin) -> Comparison | SuiteReport | None:
         """A removed suite still judges an edit to its prompt that comes in the same change."""
-        path, suite = self.change.path_after(first_path(origin) or ""), None
+        path, suite = self.change.path_after(first := first_path(origin) or ""), None
         with suppress(UserError):
             suite = load_suite(origin)
-        if suite is None or path is None:
+        if suite is None or (path is None and first != origin.config_path):
             return None
+        path, earlier = path or first, Variant(self.change.baseline, origin, suite.settings)
         try:
-            alone = self._candidate(
-                suite, self.change.candidate.with_additions_of(self.change.baseline), path
-            )
+            alone = self._candidate(suite, self._with_the_suite_restored(earlier), path)
         except UserError as error:
             problem = f"the suite was removed, and cannot check the edit that came with that ({error})"
             reason = UserError(problem, "Remove the suite in a change of its own.")
             report = SuiteReport(origin.name, Verdict.INCONCLUSIVE, prompt_path=path, not_evaluated=reason)
             return None if self.change.keeps(path) else report
         alone = replace(alone, loosenings=(Phrase("The suite was removed."),))
-        comparison = self.compared(alone, Baseline(Variant(self.change.baseline, origin, suite.settings)))
+        comparison = self.compared(alone, Baseline(earlier))
         return comparison if comparison.loosenings_wait else None
+
+    def _with_the_suite_restored(self, earlier: Variant) -> Snapshot:
+        """Put back what the change deleted. If the code is still there, its deleted files are an edit."""
+        old, new, entries = self.change.baseline, self.change.candidate, earlier.subject.entry_files()
+        restored = new.with_additions_of(old)
+        if not (entries and all(map(new.exists, entries))):
+            return restored
+        functions = (earlier.function(name).answerer.named_files() for name in earlier.function_names)
+        own = earlier.case_files.opened.union(*functions, earlier.judge.files.opened if earlier.judge else ())
+        deleted = (
+            path for path in earlier.scope.changed(old, new) if path not in new.entries and path not in own
+        )
+        return replace(restored, entries=restored.entries.updated(dict.fromkeys(deleted)))
 
 
 def _watching_the_same(alone: Comparison, earlier: Variant) -> tuple[Comparison, Variant]:
@@ -132,12 +144,12 @@ def _watching_the_same(alone: Comparison, earlier: Variant) -> tuple[Comparison,
     return alone, replace(earlier, watched=both)
 
 
-def _with_earlier_judge(comparison: Comparison, earlier: Variant, cache: Cache) -> Comparison:
+def _with_earlier_judge(comparison: Comparison, earlier: Variant, record: FileRecord) -> Comparison:
     """There is no telling whether another judge is more lenient, so any change to it counts as that."""
     old, new = earlier.judge, comparison.judge
     with suppress(UserError):  # a judge that never loaded never guarded anything
         if old and comparison.is_judged and (texts := old.prompts.texts):
-            if new and texts == new.prompts.texts and cache.are_alike(old.responder, new.responder):
+            if new and texts == new.prompts.texts and record.are_alike(old.responder, new.responder):
                 return comparison
             loosening = PolicyChange("The judge was changed.") if new else Phrase("The judge was removed.")
             return replace(comparison, judge=old, loosenings=(*comparison.loosenings, loosening))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from promptreg_action.change.scope import INCOMPLETE
 from promptreg_action.checks.cases import Case
 from promptreg_action.comparison.case_matching import Renames, labels_of, match_cases
-from promptreg_action.engine.cache import Cache
-from promptreg_action.engine.dependencies import Dependencies
-from promptreg_action.engine.variants import Variant
+from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.errors import UserError
+from promptreg_action.sandbox.dependencies import Dependencies
+from promptreg_action.subjects.variants import Variant
 
 
 class Task(NamedTuple):
@@ -43,13 +43,13 @@ def earlier_cases(variant: Variant, reference: Variant) -> Sequence[Case]:
     return reference.golden.cases if is_same else variant.loadable_cases
 
 
-def earlier_side(variant: Variant, later: Side, reference: Variant, cache: Cache) -> Side:
+def earlier_side(variant: Variant, later: Side, reference: Variant, record: FileRecord) -> Side:
     """The later side's cases, as an earlier revision takes them."""
     _ = variant.prompt
     own, cases = earlier_cases(variant, reference), [task.case for task in later.tasks]
     matches = match_cases(cases, own)
-    renames = _renames(cases, own, matches, (variant, later.variant), cache)
-    is_alike = cache.are_alike(variant.responder, later.variant.responder)
+    renames = _renames(cases, own, matches, (variant, later.variant), record)
+    is_alike = record.are_alike(variant.responder, later.variant.responder)
     # By its inputs, because a prompt that code builds may hold the time or a random id.
     is_same_prompt = is_alike and _has_same_prompt(variant, later.variant)
     if is_same_prompt:
@@ -91,7 +91,7 @@ def _renames(
     earlier: Sequence[Case],
     matches: Sequence[Case | None],
     variants: tuple[Variant, Variant],
-    cache: Cache,
+    record: FileRecord,
 ) -> Renames:
     """A new label is a rename only if the old one is gone, and the prompt or the code changed to match.
 
@@ -103,8 +103,9 @@ def _renames(
     if not found.labels:
         return found
     earlier_files, later = variants[0].snapshot, variants[1]
-    unseen = later.scope.changed(earlier_files, later.snapshot) if later.provider.calls_models else []
-    before, after = (_source_text(variant, cache, unseen) for variant in variants)
+    may_read_more = INCOMPLETE in record.code_files(later.responder)
+    unseen = later.scope.changed(earlier_files, later.snapshot) if may_read_more else []
+    before, after = (_source_text(variant, record, unseen) for variant in variants)
     in_use = {label for case in cases for label in labels_of(case)}
 
     def rise(label: str) -> int:
@@ -116,9 +117,9 @@ def _renames(
     )
 
 
-def _source_text(variant: Variant, cache: Cache, unseen: list[str]) -> str:
+def _source_text(variant: Variant, record: FileRecord, unseen: list[str]) -> str:
     texts = [repr([variant.settings.vars, variant.model.params]), *(p.text for p in variant.prompt.passages)]
-    code = cache.code_files(variant.responder) if variant.provider.runs_repository_code else set()
+    code = record.code_files(variant.responder) if variant.answerer.runs_repository_code else set()
     watched = (path for pattern in variant.watch for path in variant.snapshot.match(pattern))
     for path in {*code, *watched, *variant.builders.files(), *unseen}:
         with suppress(UserError):

@@ -12,6 +12,7 @@ from promptreg_action.checks.cases import Case
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.comparison.slots import Outcomes, Result, Slot
 from promptreg_action.records import Answer
+from promptreg_action.subjects.base import Episode, Played, answer_of
 
 NEARLY_NOTHING = 0.1  # of the cases
 LARGE_GAIN = 0.2  # of a category
@@ -64,20 +65,26 @@ def created(answer: Result | None) -> float:
     return answer.created if isinstance(answer, Answer) else 0
 
 
-def _version(answer: Result) -> str | None:
-    return answer.model_version if isinstance(answer, Answer) else None
+def _version(played: Played) -> str | None:
+    return played.answer.model_version if isinstance(played, Episode) else None
 
 
-def mix_versions(*sides: Mapping[Slot, Result]) -> bool:
+def mix_versions(*sides: Mapping[Slot, Played]) -> bool:
     return len({_version(answer) for side in sides for answer in side.values()} - {None}) > 1
 
 
 def superseded(
-    own: Mapping[Slot, Result], other: Mapping[Slot, Result], before: float = math.inf
+    own: Mapping[Slot, Played], other: Mapping[Slot, Played], before: float = math.inf
 ) -> list[Slot]:
     """Where the other side's answer is later, and this one's version of the model is no longer served."""
     later = [
-        s for s in own if created(other[s]) > created(own[s]) and _version(own[s]) and _version(other[s])
+        s
+        for s in own
+        if created(answer_of(other[s])) > created(answer_of(own[s]))
+        and _version(own[s])
+        and _version(other[s])
     ]
     served = {_version(other[slot]) for slot in later}
-    return [slot for slot in later if _version(own[slot]) not in served and created(own[slot]) < before]
+    return [
+        slot for slot in later if _version(own[slot]) not in served and created(answer_of(own[slot])) < before
+    ]

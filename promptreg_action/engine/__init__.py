@@ -1,1 +1,1 @@
-"""Variants, jobs, the scheduler, the cache, recordings and traces."""
+"""Jobs, the scheduler, the cache, recordings and traces."""

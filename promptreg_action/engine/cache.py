@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from promptreg_action.change.scope import COMPLETE, INCOMPLETE
-from promptreg_action.digest import digest
+from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.store import FileSet, Store
 from promptreg_action.engine.traces.format import Trace, shape_problem, shape_test, steps_in
@@ -82,22 +82,15 @@ class Cache:
     """Which files provider code reads is known only once it has answered, so they cannot be in the key
     that is looked up. Each answer names them instead, and serves any revision that has the same ones."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, files: FileRecord) -> None:
+        self.store, self._files = store, files
         self._used: dict[str, CacheEntry] = {}
         self._this_run: defaultdict[str, list[CacheEntry]] = defaultdict(list)
         self._earlier: dict[str, list[CacheEntry]] = {}
         self._redacted: list[CacheEntry] = []
-        self._file_sets: dict[str, dict[str, FileSet]] = {}
-        self._named: dict[tuple[Responder, frozenset[str]], tuple[str, FileSet]] = {}
-
-    def _file_sets_of(self, responder: str) -> dict[str, FileSet]:
-        if responder not in self._file_sets:
-            self._file_sets[responder] = self.store.file_sets(responder)
-        return self._file_sets[responder]
 
     def _stored(self, job: Job) -> Iterable[CacheEntry]:
-        known = self._file_sets_of(job.responder.name)
+        known = self._files.sets_of(job.responder.name)
         for file_set, record, created in self.store.answers(job.key):
             with suppress(ValueError, TypeError, KeyError):  # a damaged row is requested again, and replaced
                 answer = stored_answer(record, created, job.redacted_messages)
@@ -114,22 +107,19 @@ class Cache:
         ]:
             if job.needs_every_file and entry.files.keys().isdisjoint((COMPLETE, INCOMPLETE)):
                 continue  # the first release did not say
-            if entry.answer.created >= oldest and job.responder.has(entry.file_set, entry.files):
+            if entry.answer.created >= oldest and job.responder.has(
+                entry.file_set, entry.files, strictly=job.needs_every_file
+            ):
                 if _is_recorded(job):
                     self._used[entry.name] = entry
                 return entry
         return None
 
     def add(self, job: Job, answer: Answer, *, was_frozen: bool = False) -> CacheEntry:
-        responder, paths = job.responder, job.provider.files_read()
+        responder, paths = job.responder, job.answerer.files_read()
         if was_frozen:  # a replayed tool opens none of its files, but its response came from them
-            paths |= self.code_files_read(responder)
-        if (responder, paths) not in self._named:
-            files = responder.fingerprints(paths)
-            self._named[responder, paths] = digest(files), files
-            self._file_sets_of(responder.name)[digest(files)] = files
-            self.store.put_file_set(responder.name, digest(files), files)
-        entry = CacheEntry(responder.name, job.key, *self._named[responder, paths], answer)
+            paths |= self._files.read_by_any_revision(responder)
+        entry = CacheEntry(responder.name, job.key, *self._files.note(responder, paths), answer)
         self._this_run[job.key].append(entry)
         if job.is_stored:
             self._used |= {entry.name: entry} if _is_recorded(job) else {}
@@ -152,17 +142,26 @@ class Cache:
         if keep:
             self.store.expect_writes()
         for entry in sorted(entries, key=lambda entry: entry.answer.created):
-            self._file_sets_of(entry.responder)[entry.file_set] = entry.files
+            self._files.add(entry.responder, entry.file_set, entry.files, keep=keep)
             self._this_run[entry.key].append(entry)
             if keep:
-                self.store.put_file_set(entry.responder, entry.file_set, entry.files)
                 self._put(entry)
         self.store.save()
 
-    def take_used(self) -> list[CacheEntry]:
-        """Those that were found or added since the last call, for a recording."""
+    def take_used(self) -> tuple[list[CacheEntry], int]:
+        """List the entries that were found or added since the last call, for a recording.
+
+        Also count those that cannot be stored, because they hold a secret.
+        """
         used, self._used = self._used, {}
-        return [entry for entry in used.values() if _is_complete(entry.answer)]
+        complete = [entry for entry in used.values() if _is_complete(entry.answer)]
+        return complete, len(used) - len(complete)
+
+    def answers_of(self, responder: Responder) -> list[Answer]:
+        """List those that this run made or took in."""
+        return [
+            e.answer for entries in self._this_run.values() for e in entries if e.responder == responder.name
+        ]
 
     def trace(self, run_id: str) -> Trace | None:
         for entries in self._this_run.values():
@@ -172,26 +171,9 @@ class Cache:
             return stored_answer(self.store.record_of_run(run_id), 0).trace()
         return None
 
-    def code_files_read(self, responder: Responder) -> set[str]:
-        """By any revision of this provider's code."""
-        return {path for files in self._file_sets_of(responder.name).values() for path in files}
-
-    def code_files(self, responder: Responder) -> set[str]:
-        """Every file that the provider is known or likely to read."""
-        provider = responder.provider
-        return provider.named_files() | provider.files_read() | self.code_files_read(responder)
-
-    def are_alike(self, first: Responder, second: Responder) -> bool:
-        """Whether the same request would meet the same model and the same code in both."""
-        if first.name != second.name:
-            return False
-        paths = self.code_files(first) | self.code_files(second)
-        return first.fingerprints(paths) == second.fingerprints(paths)
-
 
 def _is_recorded(job: Job) -> bool:
-    """An application always runs, so a recording holds only its model calls."""
-    return job.is_stored and not job.provider.calls_models
+    return job.is_stored and job.answerer.is_recorded
 
 
 def _is_lasting(answer: Answer) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 from promptreg_action.engine.jobs import Job
 from promptreg_action.errors import UserError
-from promptreg_action.providers.base import Provider
+from promptreg_action.providers.base import Answerer, Provider
 from promptreg_action.providers.hosted import HostedProvider
 from promptreg_action.records import Answer, NoAnswer
 
@@ -24,14 +24,22 @@ class Stopped(Exception):
     """Work that is not needed for a verdict has reached the limit that this names."""
 
 
+def seconds_left(deadline: float | None) -> float | None:
+    """Raises Stopped once the deadline has passed."""
+    left = None if deadline is None else deadline - time.monotonic()
+    if left is not None and left <= 0:
+        raise Stopped("the hook's time limit")
+    return left
+
+
 class Dispatch:
     """Runs the calls on an event loop or on daemon threads, so that Ctrl-C need not wait for a slow server.
 
     If `essential` refuses to answer, as for a wrong key, nothing more is sent to any provider.
     """
 
-    def __init__(self, essential: Provider | None, deadline: float | None) -> None:
-        self._essential, self._deadline = essential, deadline
+    def __init__(self, essential: Answerer | None, deadline: float | None) -> None:
+        self._essential, self._deadline = essential if isinstance(essential, Provider) else None, deadline
         self._refusals: dict[Provider, UserError] = {}
         self.outages: dict[object, NoAnswer] = {}  # by the model's address, or else by its provider
         self._failures_in_a_row: Counter[object] = Counter()
@@ -62,7 +70,7 @@ class Dispatch:
         yield from self._send([batches for batches in endpoints.values() if batches])
 
     def _send(self, endpoints: list[deque[list[Job]]]) -> Iterator[list[Arrival]]:
-        self._seconds_left()
+        seconds_left(self._deadline)
         # torch aborts the process if it exits while another thread computes.
         here = deque(batch for batches in endpoints for batch in batches if batch[0].provider.runs_in_process)
         running, failure = 0, None
@@ -75,7 +83,7 @@ class Dispatch:
                     threading.Thread(target=self._work, args=[batches], daemon=True).start()
                 running += 1
         while here or running:
-            items, seconds = [], self._seconds_left()
+            items, seconds = [], seconds_left(self._deadline)
             if here:
                 self._work(deque([here.popleft()]))
                 running += 1  # for the mark that it leaves when it ends
@@ -88,12 +96,6 @@ class Dispatch:
             yield [item for item in items if isinstance(item, tuple)]
         if failure:  # only now, so that the answers that were on their way are not paid for twice
             raise failure
-
-    def _seconds_left(self) -> float | None:
-        left = None if self._deadline is None else self._deadline - time.monotonic()
-        if left is not None and left <= 0:
-            raise Stopped("the hook's time limit")
-        return left
 
     def _taken(self, batches: deque[list[Job]]) -> Iterator[list[Job]]:
         with suppress(IndexError):  # another worker took the last

@@ -9,40 +9,44 @@ from promptreg_action.change.scope import INCOMPLETE, Scope
 from promptreg_action.digest import digest
 from promptreg_action.engine.store import FileSet
 from promptreg_action.engine.traces.redaction import Redactor
-from promptreg_action.providers.base import ModelCalls, Provider
+from promptreg_action.providers.base import Answerer, Provider
 from promptreg_action.records import Answer, Request, Step
 
 
 class Responder:
-    """What answers a job: a provider at one revision, with the files that the suite watches."""
+    """What answers a job: an answerer at one revision, with the files that the suite watches."""
 
     def __init__(
-        self, provider: Provider, watch: Sequence[str] = (), scope: Callable[[], Scope] | None = None
+        self, answerer: Answerer, watch: Sequence[str] = (), scopes: Callable[[], Sequence[Scope]] = tuple
     ) -> None:
-        """`scope` gives the files that its code may read without that being seen."""
-        self._scope = scope
-        self.provider = provider
+        """`scopes` gives the files that its code may read unseen: first as they are counted today, and
+        then as earlier releases counted them."""
+        self.answerer = answerer
         self.watch = watch
-        self._holds: dict[str, bool] = {}
+        self._scopes = scopes
+        self._holds: dict[tuple[str, bool], bool] = {}
 
     @cached_property
     def name(self) -> str:
-        watched = {path for pattern in self.watch for path in self.provider.snapshot.match(pattern)}
-        return digest([self.provider.identity(), self.fingerprints(watched)])
+        watched = {path for pattern in self.watch for path in self.answerer.snapshot.match(pattern)}
+        return digest([self.answerer.identity(), self.fingerprints(watched)])
 
     def fingerprints(self, paths: Iterable[str]) -> FileSet:
-        fingerprint = self.provider.snapshot.fingerprint
-        return {p: self._scope_state if p == INCOMPLETE else fingerprint(p) for p in sorted(paths)}
+        fingerprint = self.answerer.snapshot.fingerprint
+        return {p: self._scope_states[0] if p == INCOMPLETE else fingerprint(p) for p in sorted(paths)}
 
     @cached_property
-    def _scope_state(self) -> str | None:
-        return self._scope and self._scope().state(self.provider.snapshot)
+    def _scope_states(self) -> list[str | None]:
+        return [scope.state(self.answerer.snapshot) for scope in self._scopes()] or [None]
 
-    def has(self, name: str, files: FileSet) -> bool:
+    def has(self, name: str, files: FileSet, *, strictly: bool) -> bool:
         """Whether this revision's files are those that an answer was made from."""
-        if name not in self._holds:
-            self._holds[name] = self.fingerprints(files) == files
-        return self._holds[name]
+        if (name, strictly) not in self._holds:
+            now = dict(self.fingerprints(files))
+            if not strictly and INCOMPLETE in files and files[INCOMPLETE] in self._scope_states:
+                now[INCOMPLETE] = files[INCOMPLETE]
+            self._holds[name, strictly] = now == files
+        return self._holds[name, strictly]
 
 
 @dataclass(frozen=True)
@@ -60,11 +64,17 @@ class Job:
     is_stored: bool = True  # else its result lasts for this run only
     is_reusable: Callable[[Answer], bool] | None = None  # whether a result from an earlier run will do
     needs_every_file: bool = False  # a cached result must account for all files that the code may have read
-    model_calls: ModelCalls | None = None  # for an application; the scheduler sets it
+
+    @property
+    def answerer(self) -> Answerer:
+        return self.responder.answerer
 
     @property
     def provider(self) -> Provider:
-        return self.responder.provider
+        """The answerer of a job that the scheduler sends."""
+        provider = self.responder.answerer
+        assert isinstance(provider, Provider)
+        return provider
 
     @property
     def identity(self) -> tuple[Responder, str]:
@@ -72,7 +82,7 @@ class Job:
         return self.responder, self.key
 
     def request(self) -> Request:
-        request = replace(self.render(), model_calls=self.model_calls) if self.model_calls else self.render()
+        request = self.render()
         return replace(request, frozen=self.frozen, unrecorded=self.unrecorded) if self.is_frozen else request
 
     @property
@@ -89,8 +99,8 @@ class Job:
     def key(self) -> str:
         """Caches and recordings hold it, so its input keeps the layout of their version 1."""
         request = self.render()
-        variables = request.vars if self.provider.runs_repository_code else None
-        sample = 0 if self.provider.is_deterministic and self.is_stored else self.sample
+        variables = request.vars if self.answerer.runs_repository_code else None
+        sample = 0 if self.answerer.is_deterministic and self.is_stored else self.sample
         frozen = [[*step.call, step.response_hash] for step in self.frozen]
         sent = [request.messages, variables, request.tools, frozen, self.unrecorded]
         files = [[each.name, each.content] for each in request.attachments if each.content]

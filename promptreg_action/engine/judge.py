@@ -5,14 +5,12 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.checks.judge_replies import A_OR_B, YES_OR_NO, Ruling, read_ruling
 from promptreg_action.checks.judged import Question
 from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.traces.redaction import Redactor
-from promptreg_action.providers import provider_class
+from promptreg_action.providers.base import Provider
 from promptreg_action.records import Answer, NoAnswer, Request
-from promptreg_action.suite.config import Origin
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.settings import JudgeSettings
 
@@ -38,17 +36,15 @@ def in_both_orders(question: Question, first: str, second: str, sample: int) -> 
 
 
 class Judge:
-    def __init__(self, settings: JudgeSettings, snapshot: Snapshot, origin: Origin) -> None:
-        self.settings, self.files = settings, Files(snapshot)
-        self._origin = replace(origin, model_key="judge")
-        self.responder = Responder(provider_class(settings)(settings, snapshot, self._origin))
-        self.provider = self.responder.provider
+    def __init__(self, settings: JudgeSettings, provider: Provider) -> None:
+        self.settings, self.files = settings, Files(provider.snapshot)
+        self.provider, self.responder = provider, Responder(provider)
 
     @cached_property
     def prompts(self) -> "JudgePrompts":
         from promptreg_action.suite.judge_prompts import JudgePrompts  # only a judge needs Jinja for certain
 
-        return JudgePrompts(self.settings, self.files, self._origin)
+        return JudgePrompts(self.settings, self.files, self.provider.origin)
 
     def rulings(
         self, askings: Sequence[Asking], redactor: Redactor, run: RunJobs, *, retry: bool = True

@@ -1,4 +1,4 @@
-"""Takes the model calls that an application makes through the cache and the budget. Each becomes a job."""
+"""Takes model calls through the cache and the budget one at a time, as an application makes them."""
 
 from __future__ import annotations
 
@@ -6,84 +6,106 @@ import asyncio
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from promptreg_action.engine.jobs import Job, Responder
+from promptreg_action.engine.models import Models
 from promptreg_action.engine.scheduler import finished
-from promptreg_action.providers.base import Provider
+from promptreg_action.providers.base import Answerer
 from promptreg_action.records import Answer, NoAnswer, Request
 
-if TYPE_CHECKING:
-    from promptreg_action.engine.scheduler import Budget, Scheduler
 
-_Send = Callable[[], Awaitable[Answer | NoAnswer]]
+class ModelCall(NamedTuple):
+    upstream: Answerer
+    request: Request | None  # stands for the call in the cache; None if it cannot be cached
+    send: Callable[[], Awaitable[Answer | NoAnswer]]  # a reply with no step is not kept
+    is_paid: bool = True
+    is_for_this_run: bool = False  # an earlier run's reply will not do, unless it is in a recording
 
 
-@dataclass
-class Batch:
-    """What the cases that run at one time share. Once it has ended, its calls no longer count."""
+class Gateway:
+    """Serves the calls of the cases that run at one time. Once it is closed, calls no longer count."""
 
-    scheduler: Scheduler
-    budget: Budget
-    lock: threading.Lock  # the calls arrive on another thread than the scheduler's
-    only_cached: str | None = None  # why nothing may be sent
-    has_ended: bool = False
-    under_way: dict[str, asyncio.Event] = field(default_factory=dict)
-    responders: dict[Provider, Responder] = field(default_factory=dict)
+    def __init__(self, models: Models) -> None:
+        self.models = models
+        self.lock = threading.Lock()  # guards the cache: calls arrive on the event loop's thread
+        self._is_closed = False
+        self._under_way: dict[str, asyncio.Event] = {}
+        self._responders: dict[Answerer, Responder] = {}
+
+    def close(self) -> None:
+        with self.lock:
+            self._is_closed = True
+
+    def job(self, upstream: Answerer, request: Request, case: Job) -> Job:
+        responder = self._responders.setdefault(upstream, Responder(upstream))
+        return Job(responder, lambda: request, case.redactor, case.sample, case.oldest)
+
+    def cached(self, job: Job) -> Answer | None:
+        with self.lock:
+            return None if self._is_closed else self.models.scheduler.cached(job, self.models.budget)
+
+    def recorded_requests(self, upstream: Answerer) -> list[list[dict[str, Any]]]:
+        """List the messages of each request to that server in this run or its recording."""
+        with self.lock:
+            answers = self.models.scheduler.cache.answers_of(Responder(upstream))
+        return [answer.trace()["prompt"]["assembled"] for answer in answers]
+
+    async def result(self, call: ModelCall, case: Job) -> tuple[Answer | NoAnswer, bool]:
+        """Returns the reply, and whether it came from the cache."""
+        if call.request is None or not case.is_stored:
+            return await self._sent(call), False
+        scheduler, job = self.models.scheduler, self.job(call.upstream, call.request, case)
+        if call.is_for_this_run and not self.models.reason_not_to_send:
+            job = replace(job, oldest=scheduler.began)
+        while other := self._under_way.get(job.key):  # the other side, or another instance, is making it
+            await other.wait()
+        if known := self.cached(job):
+            return known, True
+        self._under_way[job.key] = asyncio.Event()
+        try:
+            result = await self._sent(call)
+            with self.lock:
+                if isinstance(result, Answer) and result.steps and not self._is_closed:
+                    kept = finished(result, job)
+                    # A redacted reply cannot be given to the application again. With its raw form, it
+                    # serves this run and is never stored.
+                    kept = replace(kept, raw=result) if kept.raw or kept.steps[0].redacted else kept
+                    self.models.budget.seen.add(scheduler.cache.add(job, kept).name)
+            return result, False
+        finally:
+            self._under_way.pop(job.key).set()
+
+    async def _sent(self, call: ModelCall) -> Answer | NoAnswer:
+        budget = self.models.budget
+        with self.lock:
+            if (reason := self.models.reason_not_to_send) or self._is_closed:
+                return NoAnswer(reason or "the run was stopped")
+            if not budget.allows(call.is_paid):
+                budget.capped = True
+                return NoAnswer("not sent: max_calls was reached")
+            budget.live += call.is_paid
+        result = await call.send()
+        return replace(result, created=time.time()) if isinstance(result, Answer) else result
 
 
 @dataclass(frozen=True)
 class CaseCalls:
-    batch: Batch
+    """The calls of one run of a case. They take its sample number, its age limit and its redaction."""
+
+    gateway: Gateway
     case: Job
 
     def afresh(self) -> CaseCalls:
-        return replace(self, case=replace(self.case, oldest=self.batch.scheduler.began))
+        return replace(self, case=replace(self.case, oldest=self.gateway.models.scheduler.began))
 
     def at_start(self) -> CaseCalls:
+        """Give the calls that are made before a case, and belong to none."""
         return replace(self, case=replace(self.case, sample=0, oldest=0, is_stored=True))
 
-    async def result(
-        self, upstream: Provider, request: Request | None, send: _Send, *, is_paid: bool
-    ) -> tuple[Answer | NoAnswer, bool]:
-        batch, case = self.batch, self.case
-        if request is None or not case.is_stored:
-            return await self._sent(send, is_paid), False
-        responder = batch.responders.setdefault(upstream, Responder(upstream))
-        job = Job(responder, lambda: request, case.redactor, case.sample, case.oldest)
-        while other := batch.under_way.get(job.key):  # the other side, or another instance, is making it
-            await other.wait()
-        with batch.lock:
-            known = None if batch.has_ended else batch.scheduler.cached(job, batch.budget)
-        if known:
-            return known, True
-        batch.under_way[job.key] = asyncio.Event()
-        try:
-            result = await self._sent(send, is_paid)
-            with batch.lock:
-                if isinstance(result, Answer) and result.steps and not batch.has_ended:
-                    kept = finished(result, job)
-                    # With its raw form, it serves this run and is never stored.
-                    kept = kept if _is_whole(kept) and not kept.raw else replace(kept, raw=result)
-                    batch.budget.seen.add(batch.scheduler.cache.add(job, kept).name)
-            return result, False
-        finally:
-            batch.under_way.pop(job.key).set()
+    async def result(self, call: ModelCall) -> tuple[Answer | NoAnswer, bool]:
+        return await self.gateway.result(call, self.case)
 
-    async def _sent(self, send: _Send, is_paid: bool) -> Answer | NoAnswer:
-        batch = self.batch
-        with batch.lock:
-            if batch.only_cached or batch.has_ended:
-                return NoAnswer(batch.only_cached or "the run was stopped")
-            if not batch.budget.allows(is_paid):
-                batch.budget.capped = True
-                return NoAnswer("not sent: max_calls was reached")
-            batch.budget.live += is_paid
-        result = await send()
-        return replace(result, created=time.time()) if isinstance(result, Answer) else result
-
-
-def _is_whole(reply: Answer) -> bool:
-    """A reply that was redacted cannot be given to the application again."""
-    return not reply.steps[0].redacted
+    def cached(self, upstream: Answerer, request: Request) -> Answer | None:
+        return self.gateway.cached(self.gateway.job(upstream, request, self.case))

@@ -1,17 +1,18 @@
 """Runs jobs. Only this knows of the cache, concurrency, budgets, offline mode and progress."""
 
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
 
 from promptreg_action.digest import digest
 from promptreg_action.engine.cache import Cache, CacheEntry, trace_fields
 from promptreg_action.engine.dispatch import Dispatch
+from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.engine.jobs import Job, Responder
+from promptreg_action.engine.store import Store
 from promptreg_action.engine.traces.format import build_trace
-from promptreg_action.providers.base import Provider
+from promptreg_action.providers.base import Answerer
 from promptreg_action.records import Answer, Calls, NoAnswer
 
 NOT_RECORDED = "it is not in the recording"
@@ -30,6 +31,7 @@ class Budget:
     cached: int = 0
     judge_live: int = 0  # of `live`
     judge_cached: int = 0
+    answers: int = 0  # of the subject, live or cached; one may take several calls
     capped: bool = False
     deadline: float | None = None  # on the monotonic clock
     seen: set[str] = field(default_factory=set)
@@ -43,21 +45,22 @@ class Budget:
 
 
 class Scheduler:
-    def __init__(self, cache: Cache, progress: Progress | None = None, *, offline: bool = False) -> None:
-        self.cache = cache
+    def __init__(self, store: Store, progress: Progress | None = None, *, offline: bool = False) -> None:
+        self.files = FileRecord(store)
+        self.cache = Cache(store, self.files)
         self.offline = offline
         self.began = time.time()
-        self._progress = progress or (lambda title, total: nullcontext(lambda done: None))
-        self._lock = threading.Lock()
+        self.progress = progress or (lambda title, total: nullcontext(lambda done: None))
         self._failures: dict[str, NoAnswer] = {}
         self._down: dict[object, NoAnswer] = {}  # by the model's address
 
     def run(
-        self, jobs: Sequence[Job], budget: Budget, title: str, essential: Provider | None = None
+        self, jobs: Sequence[Job], budget: Budget, title: str, essential: Answerer | None = None
     ) -> list[Answer | NoAnswer]:
         """Takes what it can from the cache, and sends the rest if all of it fits the budget."""
         waiting = {job.identity: job for job in jobs}
         results: _Results = {}
+        calls_before = budget.live + budget.cached
         with closing(Dispatch(essential, budget.deadline)) as dispatch:
             dispatch.outages |= self._down
             # Of two sides that seem alike, only one is sent. Its run shows whether the other can share it.
@@ -66,15 +69,16 @@ class Scheduler:
                     for identity, job in waiting.items():
                         if known := self.cached(job, budget) or self._failures.get(job.key):
                             results[identity] = known
-                missing = self._calls(job for identity, job in waiting.items() if identity not in results)
+                missing = self.distinct(job for identity, job in waiting.items() if identity not in results)
                 results |= self._send(list(missing.values()), dispatch, budget, title)
                 waiting = {identity: job for identity, job in waiting.items() if identity not in results}
+        budget.answers += budget.live + budget.cached - calls_before
         return [results[job.identity] for job in jobs]
 
     def cached(self, job: Job, budget: Budget) -> Answer | None:
         if (entry := self._find(job)) is None:
             return None
-        budget.cached += job.provider.is_a_model and entry.name not in budget.seen
+        budget.cached += job.answerer.is_a_model and entry.name not in budget.seen
         budget.seen.add(entry.name)
         return entry.answer
 
@@ -82,12 +86,10 @@ class Scheduler:
         """The calls that the jobs would need, and those that the cache would spare."""
         jobs = list(jobs)
         with self.cache.store.reading():
-            missing = set(self._calls(job for job in jobs if not self._find(job)))
-        return missing, set(self._calls(jobs)) - missing
+            missing = set(self.distinct(job for job in jobs if not self._find(job)))
+        return missing, set(self.distinct(jobs)) - missing
 
     def _find(self, job: Job) -> CacheEntry | None:
-        if job.provider.calls_models and job.oldest:  # earlier answers serve only where it cannot run
-            return self.cache.find(job, min(job.oldest, self.began), from_this_run=True)
         if self.offline:
             return self.cache.find(replace(job, needs_every_file=False) if job.needs_every_file else job)
         entry = self.cache.find(job, min(job.oldest, self.began))
@@ -99,12 +101,13 @@ class Scheduler:
             return entry if graded.issuperset(job.check_hashes()) else None
         return entry
 
-    def _calls(self, jobs: Iterable[Job]) -> dict[Call, Job]:
+    def distinct(self, jobs: Iterable[Job]) -> dict[Call, Job]:
+        """Keep the first of any jobs that would meet the same code with the same request."""
         states: dict[Responder, str] = {}
         calls: dict[Call, Job] = {}
         for job in jobs:
             if (responder := job.responder) not in states:
-                states[responder] = digest(responder.fingerprints(self.cache.code_files(responder)))
+                states[responder] = digest(responder.fingerprints(self.files.code_files(responder)))
             calls.setdefault((job.key, states[responder]), job)
         return calls
 
@@ -119,11 +122,10 @@ class Scheduler:
         results: _Results = {}
         answering: set[object] = set()
         self.cache.store.expect_writes()
-        with self._progress(title, len(jobs)) as advance, self.serving(jobs, budget) as served:
-            for arrivals in dispatch.results(served):
-                with self._lock:
-                    results |= {job.identity: self._taken_in(job, result, budget) for job, result in arrivals}
-                    self.cache.store.save()
+        with self.progress(title, len(jobs)) as advance:
+            for arrivals in dispatch.results(jobs):
+                results |= {job.identity: self._taken_in(job, result, budget) for job, result in arrivals}
+                self.cache.store.save()
                 answering |= {
                     job.provider.model_address() for job, each in arrivals if isinstance(each, Answer)
                 }
@@ -134,21 +136,6 @@ class Scheduler:
                 if reason.outage and address and address not in answering:
                     self._down[address] = reason  # later suites need not wait for it too
         return results
-
-    @contextmanager
-    def serving(self, jobs: list[Job], budget: Budget, only_cached: str | None = None) -> Iterator[list[Job]]:
-        """Gives the jobs, with a way for the applications among them to make their model calls."""
-        if not any(job.provider.calls_models for job in jobs):
-            yield jobs
-            return
-        from promptreg_action.engine.model_calls import Batch, CaseCalls
-
-        batch = Batch(self, budget, self._lock, NOT_RECORDED if self.offline else only_cached)
-        try:
-            yield [replace(job, model_calls=CaseCalls(batch, job)) for job in jobs]
-        finally:
-            with self._lock:
-                batch.has_ended = True
 
     def _taken_in(self, job: Job, result: Answer | NoAnswer, budget: Budget) -> Answer | NoAnswer:
         budget.live += job.provider.is_a_model
@@ -174,7 +161,7 @@ def _redacted(failure: NoAnswer, job: Job) -> NoAnswer:
 
 def finished(raw: Answer, job: Job) -> Answer:
     """With its trace and without its secrets. If that alters it, the raw answer is kept for grading."""
-    settings = job.provider.settings
+    settings = job.answerer.settings
     trace = build_trace(job.request(), raw, settings.name, settings.params, job.redactor)
     raw, output = replace(raw, **trace_fields(trace, job.redacted_messages)), trace["output"]
     is_unaltered = (output["text"], output["tool_calls"]) == (raw.text, raw.tool_calls)

@@ -19,7 +19,7 @@ class Access:
         self, settings: ModelSettings, repo: Repository, origin: Origin, key_names: list[str]
     ) -> None:
         self._settings, self._repo, self._origin = settings, repo, origin
-        self._url_name = f"{settings.provider.upper()}_BASE_URL"
+        self.url_name = f"{settings.provider.upper()}_BASE_URL"
         self.key_names = [settings.api_key_env] if settings.api_key_env else key_names
 
     @cached_property
@@ -35,7 +35,7 @@ class Access:
         """A key in a file that names its own server is not sent to another, unless the config asks for it."""
         real, *files = self._sources
         url = None if self._settings.api_key_env else self._settings.base_url
-        usable = (f for f in files if not url or f.get(self._url_name, url).rstrip("/") == url.rstrip("/"))
+        usable = (f for f in files if not url or f.get(self.url_name, url).rstrip("/") == url.rstrip("/"))
         return next((source for source in (real, *usable) if source.keys() & self.key_names), {})
 
     @cached_property
@@ -53,7 +53,7 @@ class Access:
         """A file's address is not used with a key from elsewhere."""
         sources = [self._key_source, self._sources[0]] if self._key_source else self._sources
         return self._settings.base_url or next(
-            (s[self._url_name] for s in sources if self._url_name in s), None
+            (s[self.url_name] for s in sources if self.url_name in s), None
         )
 
     def secrets(self) -> list[str]:
@@ -94,7 +94,7 @@ class Access:
             remedy += " If your server needs no key, remove `api_key_env`."
         elif self.variable(self.key_name):
             remedy = (
-                f"The one in .env goes with that file's {self._url_name}. To use it here, set `api_key_env`."
+                f"The one in .env goes with that file's {self.url_name}. To use it here, set `api_key_env`."
             )
         problem = f"no API key: the environment variable {self.key_name} is not set"
         return MissingKey(problem, remedy, self._origin.model_place("api_key_env"))

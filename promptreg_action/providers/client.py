@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from promptreg_action.api_keys import scrub
-from promptreg_action.providers.hosted import HostedProvider
-from promptreg_action.providers.http_errors import HttpError, classify
+from promptreg_action.protocols.http_errors import HttpError, classify
+from promptreg_action.protocols.streams import events_in, is_stream
+from promptreg_action.providers.endpoints import Endpoint
 from promptreg_action.providers.rate_limit import rate_limit_for
-from promptreg_action.providers.streams import events_in, is_stream
 from promptreg_action.records import Answer, NoAnswer, OutOfCredit, Refusal
 
 LONGEST_WAIT = 120
@@ -40,7 +40,7 @@ Read = Callable[[Any], Answer | NoAnswer]
 
 
 class Client(ABC):
-    def __init__(self, provider: HostedProvider) -> None:
+    def __init__(self, provider: Endpoint) -> None:
         self.provider, self.settings = provider, provider.settings
         self.host = urlsplit(provider.endpoint).netloc.rpartition("@")[2] or provider.endpoint
         self._limit = rate_limit_for(

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Coroutine, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from promptreg_action.providers.access import Access
-from promptreg_action.providers.base import Provider
+from promptreg_action.providers.endpoints import Endpoint
 from promptreg_action.records import Answer, NoAnswer, Request
 
 if TYPE_CHECKING:
@@ -19,55 +16,8 @@ if TYPE_CHECKING:
 _AUTHENTICATING = {"authorization", "api-key", "x-api-key"}
 
 
-class HostedProvider(Provider):
-    path: str
-    default_url: str
-    key_names: tuple[str, ...]
+class HostedProvider(Endpoint):
     _client: Client | None = None
-
-    @abstractmethod
-    def read(self, response: Any) -> Answer | NoAnswer:
-        """May raise LookupError, TypeError or AttributeError on a response of another shape."""
-
-    @abstractmethod
-    def assemble(self, events: list[Any]) -> Any:
-        """The response that a stream's events add up to. Raises LookupError if the stream broke off."""
-
-    def usual_headers(self) -> dict[str, str]:
-        """Those that the vendor's SDK sends, apart from the key."""
-        lines = self.access.variable(f"{self.settings.provider.upper()}_CUSTOM_HEADERS").split("\n")
-        return {
-            name.strip().lower(): value.strip()
-            for name, _, value in (x.partition(":") for x in lines)
-            if value
-        }
-
-    @cached_property
-    def access(self) -> Access:
-        return Access(self.settings, self.snapshot.repo, self.origin, list(self.key_names))
-
-    @property
-    def endpoint(self) -> str:
-        """Without its query string."""
-        return (self.access.base_url or self.default_url).partition("?")[0].rstrip("/")
-
-    @property
-    def query(self) -> str:
-        return "".join((self.access.base_url or "").partition("?")[1:])
-
-    def identity(self) -> list[object]:
-        # As written, so with a variable's name and not its value. Absent ones leave the released keys alone.
-        headers = sorted((name.lower(), value) for name, value in self.settings.headers.items())
-        return [*super().identity(), self.endpoint + self.query, *([headers] if headers else [])]
-
-    def model_address(self) -> object:
-        return self.endpoint, self.settings.name
-
-    def endpoint_key(self) -> object:
-        return self.endpoint
-
-    def secrets(self) -> list[str]:
-        return self.access.secrets()
 
     def prepare(self) -> None:
         self._client = self._client or self.connect()

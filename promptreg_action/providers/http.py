@@ -10,16 +10,16 @@ from urllib.parse import unquote, urlsplit
 
 import aiohttp
 
+from promptreg_action.protocols.http_errors import HttpError
 from promptreg_action.providers.client import Client, HttpReply
-from promptreg_action.providers.hosted import HostedProvider
-from promptreg_action.providers.http_errors import HttpError
+from promptreg_action.providers.endpoints import Endpoint
 from promptreg_action.records import Refusal
 
 CONNECT_SECONDS = 4
 
 
 class HttpClient(Client):
-    def __init__(self, provider: HostedProvider, url: str, headers: dict[str, str]) -> None:
+    def __init__(self, provider: Endpoint, url: str, headers: dict[str, str]) -> None:
         super().__init__(provider)
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:

@@ -7,17 +7,17 @@ from importlib import import_module
 from typing import Any
 
 from promptreg_action.api_keys import is_secret_name
+from promptreg_action.protocols.http_errors import HttpError
 from promptreg_action.providers.client import Client, HttpReply
 from promptreg_action.providers.dotenv_files import dotenv_files
-from promptreg_action.providers.hosted import HostedProvider
-from promptreg_action.providers.http_errors import HttpError
+from promptreg_action.providers.endpoints import Endpoint
 
 # Or importing it would download a price list, and load any .env file, tracked or not.
 _QUIET_IMPORT = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION"}
 
 
 class LiteLLMClient(Client):
-    def __init__(self, provider: HostedProvider) -> None:
+    def __init__(self, provider: Endpoint) -> None:
         super().__init__(provider)
         access, base_url = provider.access, self.settings.base_url
         options = {"api_base": base_url and access.filled(base_url), "api_key": access.key}
@@ -63,7 +63,7 @@ class LiteLLMClient(Client):
             os.environ.pop(name, None)
 
 
-def _dotenv_variables(provider: HostedProvider) -> dict[str, str]:
+def _dotenv_variables(provider: Endpoint) -> dict[str, str]:
     """Without those of a vendor whose key is in the real environment: a key goes with its own address."""
     vendors = {name.partition("_")[0] for name, value in os.environ.items() if value and is_secret_name(name)}
     files = reversed(dotenv_files(provider.snapshot.repo, provider.origin.folder))

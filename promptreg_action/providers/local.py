@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from promptreg_action.change.export import export
-from promptreg_action.change.ignored import link_ignored
+from promptreg_action.change.ignored import ignored_paths, link
 from promptreg_action.change.paths import join_inside
 from promptreg_action.change.scratch import Scratch
 from promptreg_action.change.snapshot import Snapshot
@@ -88,8 +88,15 @@ class LocalProvider(Provider):
     def _export_folder(self, tree: Path) -> str:
         weights = self.snapshot.entries.at(self.named_files())
         export(replace(self.snapshot, entries=weights), tree)
-        link_ignored(self.snapshot, tree)
-        return str(tree / str(self._path))
+        folder = tree / str(self._path)
+        for file in self._folder.iterdir() if self._folder.is_dir() else ():
+            # The weights are often too large for git, and lie ignored beside the files that it tracks.
+            if (
+                f"{self._path}/{file.name}" in ignored_paths(self.snapshot)
+                and not (folder / file.name).exists()
+            ):
+                link(file, folder / file.name)
+        return str(folder)
 
     def answer(self, requests: Sequence[Request]) -> list[Answer | NoAnswer]:
         tokenizer, model = self._load()

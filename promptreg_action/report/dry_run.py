@@ -13,7 +13,7 @@ def render(forecasts: Sequence[Forecast], format_name: str) -> str:
         suites = [
             {"name": each.name, "calls": {"live": each.live, "cached": each.cached}}
             | ({"judge_calls": each.judge_calls} if each.judge_calls else {})
-            | ({"app_runs": each.app_runs} if each.app_runs else {})
+            | ({"app_runs": each.estimated_runs} if each.estimated_runs else {})
             for each in forecasts
         ]
         return json_report.dump({"schema": json_report.SCHEMA, "dry_run": True, "suites": suites})
@@ -28,14 +28,17 @@ def render(forecasts: Sequence[Forecast], format_name: str) -> str:
 
 def _line(forecast: Forecast) -> Phrase:
     line = Phrase("{}: {} to make, {} cached.", forecast.name, count(forecast.live, "call"), forecast.cached)
-    if forecast.app_runs:
+    if forecast.estimated_runs:
         template = "{}: the application would run {}. With nothing cached, that would make about {}."
         line = Phrase(
-            template, forecast.name, count(forecast.app_runs, "time"), count(forecast.live, "model call")
+            template,
+            forecast.name,
+            count(forecast.estimated_runs, "time"),
+            count(forecast.live, "model call"),
         )
     if forecast.judge_calls:
         line = Phrase("{} That includes up to {} to the judge.", line, forecast.judge_calls)
-    if forecast.app_runs:
+    if forecast.estimated_runs:
         return line
     if forecast.cap is not None and forecast.live > forecast.cap:
         return Phrase("{} That is over max_calls ({}), so none would be made.", line, forecast.cap)

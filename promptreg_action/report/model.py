@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import Calls, MissingKey
+from promptreg_action.verdict.alerts import Alert
 from promptreg_action.verdict.verdicts import Verdict, worst
 
 if TYPE_CHECKING:
@@ -85,20 +86,13 @@ class Forecast(NamedTuple):
     most_for_each_dispute: int
     cap: int | None
     judge_calls: int  # of `live`; an upper bound, since equal answers share a grade
-    app_runs: int = 0  # with any, `live` is an estimate
+    estimated_runs: int = (
+        0  # of a subject whose calls show only when it runs; with any, `live` is an estimate
+    )
 
 
 class PolicyChange(Phrase):
     """One that is held back like a loosening, since nothing shows whether it is looser or stricter."""
-
-
-class Alert(NamedTuple):
-    """A finding that is no score, and still has a say in the verdict."""
-
-    verdict: Verdict
-    finding: Phrase
-    advice: Phrase
-    can_be_accepted: bool = False  # although it is inconclusive
 
 
 class Covered(NamedTuple):
@@ -134,7 +128,7 @@ class SuiteReport:
     acceptances: Sequence[Acceptance] = ()  # only where the change would be stopped without them
     prompt_path: str = ""
     edited_line: int = 1
-    is_application: bool = False
+    builds_its_own_requests: bool = False  # then only its traces show what a model was sent
     calls: Calls = Calls()  # noqa: RUF009 (a tuple)
     judge: str | None = None  # its name, if it had anything to grade
     notes: Sequence[Phrase] = ()

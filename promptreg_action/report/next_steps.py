@@ -67,7 +67,7 @@ def next_steps(report: Report, *, is_brief: bool = False) -> list[NextStep]:
     else:
         steps.append(NextStep(Phrase("Check that the expectations fit the form of the model's answers.")))
     if results and not (is_brief and report.invocation.has_page):  # which shows it too
-        shown = ("trace", "show") if suite.is_application else ("render",)
+        shown = ("trace", "show") if suite.builds_its_own_requests else ("render",)
         command = invocation.command(*shown, results[0].case.name, *which)
         steps.append(NextStep(Phrase("See what the model is sent:"), command))
     accept = invocation.command("accept", *invocation.selection)

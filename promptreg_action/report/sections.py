@@ -59,7 +59,7 @@ def estimates(suite: SuiteReport) -> list[Phrase]:
 
 
 def _sent(suite: SuiteReport) -> list[Phrase]:
-    if not (suite.is_application and suite.decision and suite.decision.overall.baseline is not None):
+    if not (suite.decision and suite.decision.overall.baseline is not None):
         return []
     return sent_lines(suite.decision)
 

@@ -61,26 +61,16 @@ def rates_line(decision: Decision) -> Phrase | None:
 
 
 def trace_remarks(decision: Decision, *, with_detail: bool) -> list[Phrase]:
-    answers = [
-        answer for result in decision.results if (answer := result.candidate[0].answer) and answer.steps
-    ]
+    answers = [answer for result in decision.results if (answer := result.candidate[0].answer)]
     remarks = list(filter(None, [rates_line(decision)])) if with_detail else []
-    volatile = (volatile_text(answer) for answer in answers)
-    if (text := next(filter(None, volatile), None)) and not answers[0].steps[0].proxy:
+    volatile = (volatile_text(answer) for answer in answers if not answer.proxied("model"))
+    if text := next(filter(None, volatile), None):
         template = (
             "The prompt that your code builds holds {}, which differs on every run, so runs cannot be "
             "compared or replayed. Read it through the recorder."
         )
         remarks.append(Phrase(template, Quoted(text)))
     return remarks
-
-
-def volatile_remark(text: str) -> Phrase:
-    template = (
-        "The application sends the model {}, which differs on every run, so those calls are never cached. "
-        "Give it a fixed value under `env`, if it can take one."
-    )
-    return Phrase(template, Quoted(text))
 
 
 def sent_changes(decision: Decision) -> list[tuple[RequestChange, int]]:

@@ -43,6 +43,7 @@ class AppSettings(Section):
         Annotated[Upstreams, BeforeValidator(_by_vendor, json_schema_input_type=Upstreams | str)] | None
     ) = None
     setup: Name | None = None
+    reset: Name | None = None
     env: dict[str, Text] = {}
     concurrency: int | None = Field(None, ge=1, le=256)
     requests_per_minute: float | None = Field(None, gt=0, allow_inf_nan=False)
@@ -119,5 +120,9 @@ class AppSettings(Section):
     def with_test_settings_of(self, later: AppSettings) -> AppSettings:
         """An earlier revision must not reach the real database because the test settings are new."""
         limits = later.model_dump(include={"concurrency", "requests_per_minute", "retries"})
-        own = {"env": later.env | self.env, "setup": self.setup or later.setup}
+        own = {
+            "env": later.env | self.env,
+            "setup": self.setup or later.setup,
+            "reset": self.reset or later.reset,
+        }
         return self.model_copy(update={**limits, **own, "timeout": max(self.timeout, later.timeout)})

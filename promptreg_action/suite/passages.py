@@ -15,8 +15,12 @@ SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?;])(?=\s+\S)|(?<=[\"')][.!?;])(?=\s+\
 _IGNORED = {**dict.fromkeys(map(ord, APOSTROPHES + "\u0307")), ord("ı"): "i"}
 
 
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text.casefold().translate(_IGNORED))
+
+
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFKC", text.casefold().translate(_IGNORED)))
+    return _WORD.findall(folded(text))
 
 
 def likeness(first: str, second: str) -> float:

@@ -149,6 +149,15 @@ class VariantSettings(Section):
                 raise PydanticCustomError("absent", key)
         return self
 
+    @property
+    def code(self) -> tuple[object, ...]:
+        """The settings that say how the repository's code is run."""
+        return self.app, self.model.setup
+
+    def commands_borrowed_from(self, later: VariantSettings) -> list[str]:
+        """List the commands that this revision takes from a later one, along with their scripts."""
+        return [later.app.reset] if self.app and later.app and later.app.reset and not self.app.reset else []
+
     def with_limits_of(self, later: VariantSettings) -> VariantSettings:
         """A server's limits are today's, whichever revision calls it. So is a `setup` that it lacked."""
         if self.app and later.app:

@@ -14,6 +14,7 @@ FEWEST_DEGREES_OF_FREEDOM = 4
 LATENCY_LEVEL = 0.001
 NEGLIGIBLE_SECONDS = 0.01
 _ROUNDING = 1e-9
+TIMED_PAIRS = 12  # in each round
 
 
 class Increase(NamedTuple):

@@ -11,7 +11,7 @@ from rigs.fake_model import FakeModel, completion, query_of
 from rigs.http import HANG_UP, Reply, free_port
 from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS
 
-from promptreg_action.providers.http_errors import classify
+from promptreg_action.protocols.http_errors import classify
 from promptreg_action.providers.openai_chat import OpenAIProvider
 
 KEY = "sk-test-0123456789abcdef"

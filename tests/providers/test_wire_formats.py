@@ -11,7 +11,7 @@ from rigs.fake_model import completion, query_of, stream
 from rigs.http import Reply
 from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS
 
-from promptreg_action.providers.streams import events_in
+from promptreg_action.protocols.streams import events_in
 
 KEY = "sk-test-0123456789abcdef"
 FORMATS = {"chat": {}, "responses": {"api": "responses"}, "messages": {"provider": "anthropic"}}

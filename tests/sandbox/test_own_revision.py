@@ -8,10 +8,10 @@ import pytest
 from rigs import needs
 from rigs.project import Project
 
-from promptreg_action.change import trees
 from promptreg_action.change.repository import Repository
 from promptreg_action.change.snapshot import working_tree
-from promptreg_action.providers.packages import changed_packages
+from promptreg_action.sandbox import trees
+from promptreg_action.sandbox.packages import changed_packages
 
 pytestmark = pytest.mark.slow
 

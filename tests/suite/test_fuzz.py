@@ -15,8 +15,8 @@ from rigs.project import Project
 from promptreg_action.change.repository import Repository
 from promptreg_action.change.snapshot import working_tree
 from promptreg_action.digest import digest
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import load_suites
 from promptreg_action.suite.documents import parse_json, parse_yaml
 from promptreg_action.suite.golden.cases import KNOWN_KEYS

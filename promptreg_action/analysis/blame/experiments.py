@@ -8,21 +8,24 @@ from itertools import cycle, islice
 from promptreg_action.analysis.blame.pieces import Piece
 from promptreg_action.analysis.blame.versions import Versions
 from promptreg_action.checks.cases import Case
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.comparison.sides import Side
 from promptreg_action.comparison.slots import Basis, Slot
+from promptreg_action.comparison.trials import Attempt, try_variants
 from promptreg_action.engine.dispatch import Stopped
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.records import Answer
+from promptreg_action.subjects.variants import Variant
 
 PANEL_SIZE = 3
 
 
 class Experiments:
-    def __init__(self, sampler: Sampler, baseline: Side, calls: int, basis: Basis) -> None:
-        self.sampler, self.comparison, self.baseline = sampler, sampler.comparison, baseline
-        self.versions = Versions(baseline.variant, self.comparison.candidate.variant, sampler.scheduler.cache)
+    def __init__(self, samples: Samples, baseline: Side, calls: int, basis: Basis) -> None:
+        self.samples, self.comparison, self.baseline = samples, samples.comparison, baseline
+        self.versions = Versions(
+            baseline.variant, self.comparison.candidate.variant, samples.plan.scheduler.files
+        )
         self.is_noisy = not self.comparison.is_deterministic
         self._calls_left, self._basis = calls, basis
 
@@ -40,21 +43,17 @@ class Experiments:
 
     def passes(self, variant: Variant, slots: Sequence[Slot], *, budgeted: bool = True) -> list[bool] | None:
         """For each case and sample number. None if the version does not run."""
-        sampler, budget = self.sampler, self.sampler.budget
+        samples, budget = self.samples, self.samples.plan.budget
         if budgeted and self._calls_left < len(slots):
             raise Stopped("its budget of calls")
         # Cached answers are charged too, so that running again goes the same way and costs nothing.
-        before = budget.live + budget.cached
-        jobs = [sampler.job(variant, self._case(slot[0]), slot) for slot in slots]
+        before, attempts = budget.answers, [Attempt(variant, self._case(slot[0]), slot) for slot in slots]
         try:
-            answers = sampler.scheduler.run(jobs, budget, f"{self.comparison.suite.name}: finding the cause")
+            answers = try_variants(samples.plan, attempts, "finding the cause")
         finally:
-            spent = len(jobs) if variant.provider.calls_models else budget.live + budget.cached - before
-            self._calls_left -= budgeted * spent
-            if variant.host is None:
-                variant.close()
+            self._calls_left -= budgeted * (budget.answers - before)
         is_answered = all(isinstance(answer, Answer) for answer in answers)
-        passed = is_answered and sampler.passes(dict(zip(slots, answers, strict=True)), self._basis)
+        passed = is_answered and samples.passes(dict(zip(slots, answers, strict=True)), self._basis)
         if budget.capped:
             raise Stopped("max_calls")
         if not passed:

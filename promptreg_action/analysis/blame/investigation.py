@@ -11,7 +11,7 @@ from promptreg_action.analysis.blame.pieces import Piece
 from promptreg_action.analysis.blame.repair import try_repair
 from promptreg_action.analysis.blame.search import TooSpread, smallest_undoing
 from promptreg_action.comparison.comparisons import Comparison
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.engine.dispatch import Stopped
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.model import Blame, BlamedWords, BlameEffort, Culprit, SuiteReport
@@ -28,9 +28,9 @@ ATTEMPTS = 3
 
 
 def investigate(
-    report: SuiteReport, sampler: Sampler, effort: BlameEffort, evaluate: Callable[[Comparison], SuiteReport]
+    report: SuiteReport, samples: Samples, effort: BlameEffort, evaluate: Callable[[Comparison], SuiteReport]
 ) -> SuiteReport:
-    comparison, decision, budget = sampler.comparison, report.decision, sampler.budget
+    comparison, decision, budget = samples.comparison, report.decision, samples.plan.budget
     if comparison.baseline is None or decision is None or report.baseline_error:
         return report
     regressed = [score for score in decision.groups if score.regressed == "yes"]
@@ -43,7 +43,7 @@ def investigate(
         budget.deadline = time.monotonic() + settings.blame_seconds
     try:
         with closing(comparison):
-            experiments = Experiments(sampler, comparison.baseline, calls, report.basis)
+            experiments = Experiments(samples, comparison.baseline, calls, report.basis)
             _Investigation(experiments, decision, blame).run(groups, evaluate)
     except Exception as error:  # whatever goes wrong here, the verdict stands
         blame.remarks.append(Phrase("The search for the cause failed: {}", repr(error)))

@@ -24,7 +24,7 @@ def try_repair(
         return None
     baseline = Baseline(experiments.baseline.variant, is_adopted=comparison.is_adopted)
     repaired = replace(comparison, candidate=Side.of(variant, comparison.cases))
-    report = evaluate(repaired.against(baseline, experiments.sampler.scheduler.cache))
+    report = evaluate(repaired.against(baseline, experiments.samples.plan.scheduler.files))
     if report.decision is None or report.cap_reached is not None:
         raise Stopped("max_calls")
     patch = None if report.verdict.exit_code else _patch(versions.candidate.snapshot, versions.files(guilty))

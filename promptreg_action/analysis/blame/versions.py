@@ -9,25 +9,25 @@ from promptreg_action.analysis.blame.pieces import FileChange, Piece
 from promptreg_action.change.entries import SUBMODULE
 from promptreg_action.change.paths import relative_to
 from promptreg_action.change.scope import INCOMPLETE
-from promptreg_action.engine.cache import Cache
-from promptreg_action.engine.variants import Variant
+from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.errors import UserError
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import suite_origins, variant_settings
 from promptreg_action.suite.prompts.literals import DATA_SUFFIXES, differ_only_in_strings, is_program
 
 
 class Versions:
-    def __init__(self, baseline: Variant, candidate: Variant, cache: Cache) -> None:
+    def __init__(self, baseline: Variant, candidate: Variant, record: FileRecord) -> None:
         self.baseline, self.candidate = baseline, candidate
         self._code = set()
-        if candidate.provider.runs_repository_code and candidate.host is None:
+        if candidate.answerer.runs_repository_code and candidate.host is None:
             watched = (
                 variant.snapshot.match(p)
                 for variant in (baseline, candidate)
                 for p in variant.responder.watch
             )
-            self._code = cache.code_files(baseline.responder).union(
-                cache.code_files(candidate.responder), *watched
+            self._code = record.code_files(baseline.responder).union(
+                record.code_files(candidate.responder), *watched
             )
         self._code |= baseline.builders.files() | candidate.builders.files()
         if INCOMPLETE in self._code:
@@ -39,7 +39,7 @@ class Versions:
         baseline, candidate = self.baseline, self.candidate
         paths = (baseline.files.opened | candidate.files.opened | self._code) - {baseline.prompt_path}
         earlier = {path: self._earlier(path) for path in paths if not path.endswith("/")}
-        if not candidate.settings.app:
+        if candidate.sources:
             earlier[candidate.prompt_path] = baseline.prompt_path
         if _shaping(baseline) != _shaping(candidate):
             earlier[candidate.origin.config_path] = baseline.origin.config_path
@@ -53,7 +53,7 @@ class Versions:
                     is_template &= path not in baseline.builders.files() | candidate.builders.files()
                     is_text = (
                         _is_only_text(path, old, new or b"")
-                        and path not in candidate.provider.dependency_files()
+                        and path not in candidate.answerer.dependency_files()
                     )
                     may_split = is_template or path not in self._code or is_text
                     changes[real] = FileChange(real, old, new, may_split=may_split)
@@ -93,15 +93,15 @@ class Versions:
             if not origin or _destination(variant) not in map(_destination, (self.baseline, candidate)):
                 raise UserError("the settings are neither side's", "")
         # A host spares starting the same workers again.
-        is_same_provider = (variant.model, variant.settings.app) == (
-            candidate.model,
-            candidate.settings.app,
-        ) and self._code.isdisjoint(files)
+        is_same_subject = variant.model == candidate.model and _destination(variant) == _destination(
+            candidate
+        )
+        is_same_provider = is_same_subject and self._code.isdisjoint(files)
         return replace(variant, host=candidate.host or candidate) if is_same_provider else variant
 
 
 def _shaping(variant: Variant) -> tuple[object, ...]:
-    return variant.settings.model, variant.settings.app, variant.settings.template, variant.settings.vars
+    return variant.settings.model, variant.settings.code, variant.settings.template, variant.settings.vars
 
 
 def _destination(variant: Variant) -> tuple[str | None, ...]:
@@ -111,7 +111,7 @@ def _destination(variant: Variant) -> tuple[str | None, ...]:
         model.name,
         model.base_url,
         model.api_key_env,
-        repr([settings.prompt, settings.app, model.setup]),
+        repr([settings.prompt, settings.code]),
     )
 
 

@@ -11,12 +11,13 @@ from promptreg_action.analysis.coverage.measure import Memory, counted_cases, co
 from promptreg_action.analysis.coverage.prompt_files import PromptFiles
 from promptreg_action.analysis.coverage.trials import Trials
 from promptreg_action.checks.grading import Outcome
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.phrase import Phrase, count
-from promptreg_action.report.model import Alert, Covered, SuiteReport
+from promptreg_action.report.model import Covered, SuiteReport
 from promptreg_action.suite.passages import likeness
 from promptreg_action.suite.prompts.instructions import Instruction
 from promptreg_action.suite.prompts.literals import is_program
+from promptreg_action.verdict.alerts import Alert
 from promptreg_action.verdict.verdicts import Verdict, worst
 
 LEAST_BUDGET = 30
@@ -32,23 +33,27 @@ class _Change(NamedTuple):
 
 
 def with_changed_instructions(
-    report: SuiteReport, sampler: Sampler, *, has_time_limit: bool, uses_memory: bool
+    report: SuiteReport, samples: Samples, *, has_time_limit: bool, uses_memory: bool
 ) -> SuiteReport:
-    comparison, results = sampler.comparison, report.decisions[0].results
+    comparison, results = samples.comparison, report.decisions[0].results
     assert comparison.baseline
     before, after = [r.baseline[0] for r in results], [r.candidate[0] for r in results]
     is_required = comparison.policy.block_untested
-    # An application's tools run for real, so its instructions are removed only where that was asked for.
-    calls = 0 if report.is_application else max(LEAST_BUDGET, len(results) // 4)
-    trials = Trials(sampler, after, None if is_required else calls)
+    # Where tools run for real, instructions are removed only if that was asked for.
+    calls = (
+        0 if comparison.candidate.variant.subject.has_side_effects else max(LEAST_BUDGET, len(results) // 4)
+    )
+    trials = Trials(samples, after, None if is_required else calls)
     if has_time_limit and not is_required:
-        sampler.budget.deadline = time.monotonic() + comparison.suite.settings.blame_seconds
+        samples.plan.budget.deadline = time.monotonic() + comparison.suite.settings.blame_seconds
     with closing(comparison), closing(comparison.baseline.variant.builders):
-        earlier = PromptFiles(comparison.baseline, [each.answer for each in before], sampler.scheduler.cache)
+        earlier = PromptFiles(
+            comparison.baseline, [each.answer for each in before], samples.plan.scheduler.files
+        )
         changes = list(_changes(earlier, trials.files))
         found = _measured(changes, trials, earlier, before, uses_memory=uses_memory)
-    report = replace(report, changed_instructions=found, calls=sampler.budget.calls)
-    return _held_to_the_policy(report, sampler) if is_required else report
+    report = replace(report, changed_instructions=found, calls=samples.plan.budget.calls)
+    return _held_to_the_policy(report, samples) if is_required else report
 
 
 def _changes(earlier: PromptFiles, later: PromptFiles) -> Iterator[_Change]:
@@ -98,7 +103,7 @@ def _measured(
     *,
     uses_memory: bool,
 ) -> list[Covered]:
-    policy, cases, after = trials.sampler.comparison.policy, counted_cases(trials), trials.first
+    policy, cases, after = trials.samples.comparison.policy, counted_cases(trials), trials.first
     moved = [n for n in cases if _differ(before[n], after[n], by_text=bool(policy.no_worse))]
     memory, hints, cases_of = Memory(trials), {}, {}
     for kind, each, earlier_text in changes:
@@ -134,8 +139,8 @@ def _differ(old: Outcome, new: Outcome, *, by_text: bool) -> bool:
     return old.status != new.status or new.status == "error" or (by_text and len(texts) > 1)
 
 
-def _held_to_the_policy(report: SuiteReport, sampler: Sampler) -> SuiteReport:
-    acceptances = sampler.comparison.acceptances
+def _held_to_the_policy(report: SuiteReport, samples: Samples) -> SuiteReport:
+    acceptances = samples.comparison.acceptances
     excused = {text for acceptance in acceptances for text in acceptance.instructions}
     if not (at_stake := report.unproven_instructions):
         return report

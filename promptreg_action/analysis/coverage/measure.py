@@ -21,10 +21,10 @@ class Memory:
     def __init__(self, trials: Trials) -> None:
         origin = trials.files.variant.origin
         self._store, self._subject = (
-            trials.sampler.scheduler.cache.store,
+            trials.samples.plan.scheduler.cache.store,
             ["coverage", origin.config_path, origin.name],
         )
-        self._numbers = {case.address: n for n, case in enumerate(trials.sampler.comparison.cases)}
+        self._numbers = {case.address: n for n, case in enumerate(trials.samples.comparison.cases)}
         self._known: dict[str, str] = {}
         with suppress(TypeError, ValueError):
             self._known = {key: str(case) for key, case in dict(self._store.memo(self._subject)).items()}
@@ -39,7 +39,7 @@ class Memory:
 
 def counted_cases(trials: Trials) -> list[int]:
     """Those that could block a change."""
-    comparison = trials.sampler.comparison
+    comparison = trials.samples.comparison
     return [n for n, case in enumerate(comparison.cases) if comparison.policy.counts(case)]
 
 
@@ -47,7 +47,7 @@ def measure(
     trials: Trials, cases_of: Mapping[Instruction, Iterable[int]], hints: Mapping[Instruction, int | None]
 ) -> tuple[dict[Instruction, Covered], Search]:
     """`cases_of` gives the cases to try for each instruction."""
-    files, comparison = trials.files, trials.sampler.comparison
+    files, comparison = trials.files, trials.samples.comparison
     numbers = {each: number for number, each in enumerate(files.instructions)}
     sent_to: dict[Instruction, list[int]] = {each: [] for each in cases_of}
     wanted = {each: set(cases) for each, cases in cases_of.items()}
@@ -69,7 +69,9 @@ def measure(
         status, failing, partner = search.results[numbers[each]]
         # A case with no answer may be the one that tests it. An application's may not have got as far as it.
         unanswered = (c for c in wanted[each] if trials.first[c].status == "error")
-        if status == "untested" and any(c in sent_to[each] or files.variant.settings.app for c in unanswered):
+        if status == "untested" and any(
+            c in sent_to[each] or files.variant.subject.builds_its_own_requests for c in unanswered
+        ):
             status = "unknown"
         if sent_to[each] and not any(outcome.status == "pass" for outcome in trials.first):
             status = "unknown"
@@ -81,7 +83,7 @@ def measure(
 
 
 def covered(trials: Trials, instruction: Instruction, status: str) -> Covered:
-    text = trials.sampler.comparison.redactor.text(instruction.text)
+    text = trials.samples.comparison.redactor.text(instruction.text)
     tokens = -(-len(instruction.text) // CHARACTERS_PER_TOKEN)
     return Covered(
         instruction.path, instruction.line, text, status, tokens, trials.files.is_sent(instruction)
@@ -104,6 +106,6 @@ def _stems(text: str) -> set[str]:
 
 
 def _stems_of_case(trials: Trials, number: int) -> set[str]:
-    case, answer = trials.sampler.comparison.cases[number], trials.first[number].answer
+    case, answer = trials.samples.comparison.cases[number], trials.first[number].answer
     said = [answer.text[:1000], *(call.get("name") for call in answer.tool_calls)] if answer else []
     return _stems(str([case.query[:1000], case.category, *said, str([*case.written.values()])[:2000]]))

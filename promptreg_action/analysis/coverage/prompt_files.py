@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from promptreg_action.comparison.sides import Side
-from promptreg_action.engine.cache import Cache
+from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.errors import UserError
 from promptreg_action.records import Answer
 from promptreg_action.suite.prompts.instructions import Instruction, instructions_in
@@ -16,8 +16,8 @@ from promptreg_action.suite.prompts.literals import DATA_SUFFIXES, is_program
 class PromptFiles:
     """One side's, once it has answered: only then is it known what its code reads and sends."""
 
-    def __init__(self, side: Side, answers: Sequence[Answer | None], cache: Cache) -> None:
-        self.variant, self._tasks, self._answers, self._cache = side.variant, side.tasks, answers, cache
+    def __init__(self, side: Side, answers: Sequence[Answer | None], record: FileRecord) -> None:
+        self.variant, self._tasks, self._answers, self._cache = side.variant, side.tasks, answers, record
         self.sent_text: Callable[[int], str] = lru_cache(maxsize=256)(self._sent_text)
         self._read: dict[str, list[Instruction]] = {}
 
@@ -25,7 +25,7 @@ class PromptFiles:
     def code(self) -> set[str]:
         """The files that its code reads. A stranger's are never run."""
         variant = self.variant
-        runs_code = variant.provider.runs_repository_code and variant.host is None
+        runs_code = variant.answerer.runs_repository_code and variant.host is None
         return self._cache.code_files(variant.responder) if runs_code else set()
 
     @cached_property
@@ -37,7 +37,7 @@ class PromptFiles:
         others = {
             variant.origin.config_path,
             *variant.case_files.opened,
-            *variant.provider.dependency_files(),
+            *variant.answerer.dependency_files(),
         }
         named = variant.files.opened | (set(by_code) - others)
         real = {variant.snapshot.resolve(path) for path in named if variant.snapshot.exists(path)}
@@ -67,7 +67,7 @@ class PromptFiles:
     def _sent_text(self, case: int) -> str:
         task, answer = self._tasks[case], self._answers[case]
         sent: list[Any] = [step.args for step in (answer.steps if answer else ()) if step.kind == "model"]
-        if not (task.error or self.variant.settings.app):
+        if not (task.error or self.variant.subject.builds_its_own_requests):
             request = self.variant.request(task.case)
             sent += [message.get("content") for message in request.messages], request.tools
         return "\n".join(_texts(sent))

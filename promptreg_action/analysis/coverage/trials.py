@@ -7,13 +7,14 @@ from functools import cache
 from promptreg_action.analysis.coverage.prompt_files import PromptFiles
 from promptreg_action.analysis.coverage.search import Trial
 from promptreg_action.checks.grading import Outcome
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.comparison.sides import Side
 from promptreg_action.comparison.slots import Result
+from promptreg_action.comparison.trials import Attempt, try_variants
 from promptreg_action.engine.dispatch import Stopped
-from promptreg_action.engine.variants import Variant
 from promptreg_action.errors import UserError
 from promptreg_action.records import NoAnswer
+from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.prompts.instructions import Instruction, edited
 from promptreg_action.suite.prompts.literals import differ_only_in_strings, is_program
 
@@ -27,20 +28,19 @@ _Edit = tuple[frozenset[int], Instruction | None, int]  # what is removed; where
 
 
 class Trials:
-    def __init__(self, sampler: Sampler, first: Sequence[Outcome], calls: int | None = None) -> None:
+    def __init__(self, samples: Samples, first: Sequence[Outcome], calls: int | None = None) -> None:
         """`first` holds each case's outcome with the whole prompt."""
-        self.sampler, self.first, self.calls_left = sampler, first, calls
+        self.samples, self.first, self.calls_left = samples, first, calls
         answers = [outcome.answer for outcome in first]
-        self.files = PromptFiles(sampler.comparison.candidate, answers, sampler.scheduler.cache)
+        self.files = PromptFiles(samples.comparison.candidate, answers, samples.plan.scheduler.files)
         self._places = cache(self._places_for_a_sentence)
 
     def cost(self, case: int) -> int:
         """The most calls that one trial should take."""
-        comparison = self.sampler.comparison
+        comparison = self.samples.comparison
         grades = len(comparison.cases[case].judged_checks) + 2 * bool(comparison.policy.no_worse)
         answer = self.first[case].answer
-        steps = answer.steps if answer and self.files.variant.provider.calls_models else []
-        return max(1, sum(step.kind == "model" for step in steps)) + grades
+        return (self.files.variant.subject.calls_in(answer) if answer else 1) + grades
 
     def passes(self, trials: Sequence[Trial]) -> list[bool | None]:
         return [None if each.status == "error" else each.status == "pass" for each in self.outcomes(trials)]
@@ -51,19 +51,19 @@ class Trials:
             self.calls_left -= sum(self.cost(trial.case) for trial in trials)
             if self.calls_left < 0:
                 raise Stopped("its budget of calls")
-        sampler = self.sampler
+        samples = self.samples
         slots = [(trial.case, trial.control and FIRST_CONTROL_SAMPLE + trial.control) for trial in trials]
         answers = dict(zip(slots, self._answers(trials, slots), strict=True))
-        graded = sampler.grading.grade(answers, "candidate")
-        if sampler.comparison.policy.no_worse:  # an answer fails if it is worse than the whole prompt's
-            pairs = sampler.preferences.outcomes({s: (self.first[s[0]], graded[s]) for s in slots})
+        graded = samples.plan.grading.grade(answers, "candidate")
+        if samples.comparison.policy.no_worse:  # an answer fails if it is worse than the whole prompt's
+            pairs = samples.plan.preferences.outcomes({s: (self.first[s[0]], graded[s]) for s in slots})
             graded = {slot: after for slot, (_, after) in pairs.items()}
-        if sampler.budget.capped:
+        if samples.plan.budget.capped:
             raise Stopped("max_calls")
         return [graded[slot] for slot in slots]
 
     def _answers(self, trials: Sequence[Trial], slots: Sequence[tuple[int, int]]) -> list[Result]:
-        sampler, cases = self.sampler, self.sampler.comparison.cases
+        samples, cases = self.samples, self.samples.comparison.cases
         edits = list(map(self._edit, trials))
         own_cases = {
             edit: [cases[t.case] for t, e in zip(trials, edits, strict=True) if e == edit] for edit in edits
@@ -74,22 +74,18 @@ class Trials:
             for edit, variant in variants.items()
             if variant
         }
-        jobs = {
-            slot: sampler.job(variant, cases[slot[0]], slot)
+        attempts = {
+            slot: Attempt(variant, cases[slot[0]], slot)
             for slot, edit in zip(slots, edits, strict=True)
             if (variant := variants[edit]) and loads[edit]
         }
-        try:
-            title = f"{sampler.comparison.suite.name}: removing instructions"
-            results = dict(
-                zip(jobs, sampler.scheduler.run(list(jobs.values()), sampler.budget, title), strict=True)
-            )
-        finally:
-            for variant in filter(None, variants.values()):
-                (variant.builders if variant.host else variant).close()
+        answers = try_variants(samples.plan, list(attempts.values()), "removing instructions")
+        results = dict(zip(attempts, answers, strict=True))
         for failure in (each for each in results.values() if isinstance(each, NoAnswer)):
-            if sampler.scheduler.offline or failure.outage or failure.refusal:
-                raise Stopped("the end of the recording" if sampler.scheduler.offline else "a failed call")
+            if samples.plan.scheduler.offline or failure.outage or failure.refusal:
+                raise Stopped(
+                    "the end of the recording" if samples.plan.scheduler.offline else "a failed call"
+                )
         return [results.get(slot, NoAnswer("the prompt does not load without it")) for slot in slots]
 
     def _edit(self, trial: Trial) -> _Edit:

@@ -134,7 +134,7 @@ def _bare_numbers(cases: Sequence[Case]) -> Iterator[Finding]:
 
 def _unsent_inputs(suite: Comparison, cases: Sequence[Case]) -> Iterator[Finding]:
     variant = suite.reference
-    if variant.provider.runs_repository_code:
+    if variant.answerer.runs_repository_code:
         return
     if message := same_request_for_all(cases, variant.request):
         yield Finding(Place(variant.prompt_path), "error", "unsent", message)

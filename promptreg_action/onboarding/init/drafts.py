@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from promptreg_action.checks.json_values import parse, unwrap
-from promptreg_action.comparison.sampling import Sampler
+from promptreg_action.comparison.samples import Samples
 from promptreg_action.errors import UserError
 from promptreg_action.onboarding.init.datasets import are_labels
 from promptreg_action.records import Answer
@@ -38,11 +38,11 @@ def unreviewed(queries: Sequence[str], variables: Sequence[str]) -> list[dict[st
     ]
 
 
-def from_answers(sampler: Sampler) -> list[dict[str, Any]]:
+def from_answers(samples: Samples) -> list[dict[str, Any]]:
     """Its comparison has no baseline, and holds the cases that `unreviewed` made."""
-    with closing(sampler.comparison) as comparison:
+    with closing(samples.comparison) as comparison:
         indexes = range(len(comparison.cases))
-        first = sampler.first_outcomes(indexes)
+        first = samples.with_first(indexes).first
     outcomes = [first[index, 0][1] for index in indexes]
     answers = [outcome.answer for outcome in outcomes if outcome.answer]
     if len(answers) < len(outcomes):

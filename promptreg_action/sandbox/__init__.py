@@ -1,0 +1,1 @@
+"""A side's copies of the repository, with their setup, state and processes."""

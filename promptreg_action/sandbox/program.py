@@ -1,0 +1,76 @@
+"""A process of the user's that speaks no protocol: a command, a server, `setup` or `reset`."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from promptreg_action.api_keys import scrub
+from promptreg_action.change.janitor import marked
+from promptreg_action.change.scratch import Scratch
+
+LINES_SHOWN = 4
+SECONDS_TO_END = 2
+
+
+class Program:
+    def __init__(
+        self,
+        command: Sequence[str] | str,
+        folder: Path,
+        environment: Mapping[str, str],
+        scratch: Scratch,
+        keys: Sequence[str],
+        stdin: str = "",
+    ) -> None:
+        """A command given as one string runs in a shell. Its streams are files, which never block it."""
+        self._keys, self._is_stopped = keys, False
+        self._folder = tempfile.TemporaryDirectory(dir=scratch.path, ignore_cleanup_errors=True)
+        given, self._out, self._errors = (Path(self._folder.name, name) for name in ("in", "out", "errors"))
+        given.write_bytes(stdin.encode())
+        with given.open("rb") as source, self._out.open("ab") as out, self._errors.open("ab") as errors:
+            streams = {"stdin": source, "stdout": out, "stderr": errors}
+            self._process, self._mark, self._kill = scratch.start(command, environment, cwd=folder, **streams)
+
+    def wait(self, seconds: float) -> int | None:
+        """Its exit status, or None if it is still running."""
+        with suppress(subprocess.TimeoutExpired):
+            return self._process.wait(seconds)
+        return None
+
+    def failure(self, template: Callable[[str], str], seconds: float) -> str | None:
+        """Wait for it to end. Unless it succeeds, say what happened."""
+        if (status := self.wait(seconds)) == 0:
+            return None
+        event = f"did not end in {seconds:g} s" if status is None else f"exited with status {status}"
+        return self.explain(template(event))
+
+    def has_children(self) -> bool:
+        return bool(marked(self._mark) - {self._process.pid})
+
+    def output(self) -> str:
+        return self._out.read_bytes().decode(errors="replace")
+
+    def explain(self, event: str) -> str:
+        printed = scrub(_end_of(self._errors).strip() or _end_of(self._out), self._keys)
+        lines = [line.strip()[:200] for line in printed.splitlines() if line.strip(" ^~\t")]
+        return f"{event}; it last printed: {' | '.join(lines[-LINES_SHOWN:])}" if lines else event
+
+    def stop(self) -> None:
+        if self._is_stopped:
+            return
+        self._is_stopped = True
+        if self._process.poll() is None:  # so that it can clear up after itself
+            self._process.terminate()
+            self.wait(SECONDS_TO_END)
+        self._kill()
+        self._folder.cleanup()
+
+
+def _end_of(file: Path) -> str:
+    with suppress(OSError), file.open("rb") as stream:
+        stream.seek(max(0, stream.seek(0, os.SEEK_END) - 8000))
+        return stream.read().decode(errors="replace")
+    return ""

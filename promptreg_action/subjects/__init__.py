@@ -1,0 +1,1 @@
+"""What is tested: a prompt, the user's own provider code, or an application."""

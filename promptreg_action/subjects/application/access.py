@@ -1,0 +1,66 @@
+"""Finds the server and the key that an application would use if promptreg did not stand in between."""
+
+import os
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from promptreg_action.change.paths import folders_above
+from promptreg_action.providers.access import Access
+from promptreg_action.providers.dotenv_files import is_ignored, read_dotenv, variables_in
+from promptreg_action.providers.endpoints import Endpoint
+
+# In the order of Next.js and Vite for a dev server: each overrides those before it.
+_DOTENV_NAMES = (".env", ".env.development", ".env.local", ".env.development.local")
+
+
+class ApplicationAccess(Access):
+    def __init__(self, endpoint: Endpoint, url_names: Sequence[str], folders: Sequence[str]) -> None:
+        """Of `url_names`, the first that is set counts. `folders` are those of the application."""
+        super().__init__(endpoint.settings, endpoint.snapshot.repo, endpoint.origin, list(endpoint.key_names))
+        self._url_names = url_names
+        self._folders = list(dict.fromkeys(each for folder in folders for each in folders_above(folder)))
+        self._folders.sort(key=len, reverse=True)
+
+    def _files_in(self, folder: str) -> Iterator[str]:
+        paths = (posixpath.join(folder, name) for name in _DOTENV_NAMES)
+        return (path for path in paths if (self._repo.root / path).is_file())
+
+    @cached_property
+    def _sources(self) -> list[Mapping[str, str]]:
+        real = {name: value.strip() for name, value in os.environ.items() if value.strip()}
+        files = (
+            {
+                name: value
+                for path in self._files_in(folder)
+                for name, value in variables_in(self._repo, path).items()
+            }
+            for folder in self._folders
+        )
+        return [
+            {**each, **({self.url_name: url} if (url := self._url_in(each)) else {})}
+            for each in (real, *files)
+        ]
+
+    def _url_in(self, variables: Mapping[str, str]) -> str | None:
+        # LiteLLM takes the address with its route, too.
+        urls = (variables[name].removesuffix("/v1/messages") for name in self._url_names if name in variables)
+        return next(urls, None)
+
+    @cached_property
+    def base_url(self) -> str | None:
+        """A file that names a server and has no other key is meant for the key in use."""
+        key = self._key_source.get(self.key_name)
+        fitting = (each for each in self._sources if each.get(self.key_name, key) == key)
+        return super().base_url or next(
+            (each[self.url_name] for each in fitting if self.url_name in each), None
+        )
+
+    def unread_address(self) -> tuple[str, str] | None:
+        """Find a server that is named by a `.env` file which git does not ignore. Returns both."""
+        for path in (path for folder in self._folders for path in self._files_in(folder)):
+            if not is_ignored(self._repo, path) and (
+                url := self._url_in(read_dotenv(self._repo.root / path))
+            ):
+                return path, url.rstrip("/")
+        return None

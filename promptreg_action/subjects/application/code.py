@@ -1,0 +1,179 @@
+"""One revision of an application's code: what identifies it, and the environment in which it runs."""
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from promptreg_action.change.scope import INCOMPLETE
+from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.providers.dotenv_files import dotenv_files
+from promptreg_action.records import MissingKey, Request
+from promptreg_action.sandbox.copies import Copy
+from promptreg_action.sandbox.environment import prepended
+from promptreg_action.sandbox.extras import is_under
+from promptreg_action.sandbox.reads import looks_built
+from promptreg_action.subjects.application.proxy import Line, Proxy
+from promptreg_action.subjects.application.upstream import Upstream, upstreams_of
+from promptreg_action.subjects.own_code import OwnCode
+from promptreg_action.suite.app_settings import AppSettings
+from promptreg_action.suite.app_templates import app_input
+from promptreg_action.suite.config import Origin
+from promptreg_action.suite.files import Files
+from promptreg_action.suite.model_settings import VARIABLE
+
+# The Agents SDK would upload a trace of every run to its vendor.
+_QUIET = {"OPENAI_AGENTS_DISABLE_TRACING": "1", "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
+
+
+class ApplicationCode(OwnCode):
+    is_a_model = False  # it is its model calls that are counted
+    is_recorded = False  # it always runs, so a recording holds only its model calls
+
+    def __init__(
+        self, app: AppSettings, snapshot: Snapshot, origin: Origin, withheld: Collection[str]
+    ) -> None:
+        super().__init__(app.as_model(), snapshot, replace(origin, model_key="app"))
+        self.app, self.withheld = app, withheld
+        self.on_close: list[Callable[[], None]] = []
+        self._proxy: Proxy | None = None
+        self._worth_keeping: tuple[frozenset[str], frozenset[str]] = frozenset(), frozenset()
+
+    @cached_property
+    def upstreams(self) -> list[Upstream]:
+        return upstreams_of(self, self.app.upstreams, self.folders)
+
+    def identity(self) -> list[object]:
+        shaping = self.app.model_dump(include={"url", "body", "answer", "env"})
+        return ["app", *super().identity(), shaping, [each.identity() for each in self.upstreams]]
+
+    def secrets(self) -> list[str]:
+        own = [self._variable(name) for value in self.app.env.values() for name in VARIABLE.findall(value)]
+        # The path of the checkout, as in ${PWD}, is no secret.
+        own = [value for value in own if not os.path.isdir(value)]
+        return [*own, *(secret for each in self.upstreams for secret in each.secrets())]
+
+    def address_variable(self) -> str | None:
+        return next(filter(None, (each.address_variable() for each in self.upstreams)), None)
+
+    def settings_with_paths(self) -> list[str]:
+        scripts = " ".join(self._script_words())
+        values = (re.sub(r"^\$\{PWD\}", ".", value) for value in self.app.env.values())
+        return [*super().settings_with_paths(), self.app.reset or "", scripts, *values]
+
+    def _variable(self, name: str) -> str:
+        sources = (os.environ, *dotenv_files(self.snapshot.repo, self.origin.folder))
+        return next((source[name] for source in sources if source.get(name)), "")
+
+    def body(self, request: Request) -> dict[str, Any]:
+        given = app_input(self.app, request, "SESSION")
+        if self.app.call:
+            return {"call": self.app.call, **given.arguments}
+        return (
+            {"run": given.words, "stdin": given.stdin}
+            if self.app.run
+            else {"url": given.target, "body": given.body}
+        )
+
+    @cached_property
+    def _named_files(self) -> set[str]:
+        if self.app.call:
+            path = self.origin.path(self.app.call.rpartition(":")[0], "app", "call")
+            Files(self.snapshot).text(path, self.origin.place("app", "call"))
+        words = [self.app.call] if self.app.call else [*self.words, *self._script_words()]
+        modules = [word.partition(":")[0] for word in words]  # as in `uvicorn api:app` and `python -m api`
+        named = self.files_named_in([*modules, *(f"{each.replace('.', '/')}.py" for each in modules)])
+        return {INCOMPLETE, *(path for path in named if self.snapshot.exists(path) or self._is_on_disk(path))}
+
+    def _is_on_disk(self, path: str) -> bool:
+        with suppress(OSError, ValueError):
+            return (self.snapshot.repo.root / path).is_file()
+        return False
+
+    def _script_words(self) -> list[str]:
+        """For a command such as `npm start`."""
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            manifest = self.snapshot.read(posixpath.join(self.origin.folder, "package.json"))
+            scripts = json.loads(manifest or b"")["scripts"]
+            return [word for name in self.words if name in scripts for word in scripts[name].split()]
+        return []
+
+    def named_files(self) -> set[str]:
+        return self._named_files
+
+    def files_read(self) -> frozenset[str]:
+        """Leave out files that git lacks, such as a cache's. If one is committed, the scope changes."""
+        if (paths := super().files_read()) is not self._worth_keeping[0]:
+            kept = (
+                p for p in paths if p in self.snapshot.entries or p.endswith((".py", "/")) or looks_built(p)
+            )
+            self._worth_keeping = paths, frozenset(kept) | self.named_files()
+        return self._worth_keeping[1] if paths else paths
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """The suite's `env`, filled in. Raises MissingKey."""
+        names = (name for text in self.app.env.values() for name in VARIABLE.findall(text))
+        for missing in (name for name in names if not self._variable(name)):
+            problem = f"`env` uses the environment variable {missing}, which is not set"
+            raise MissingKey(
+                problem, "Export it, or put it in an ignored .env.", self.origin.model_place("env")
+            )
+        return {
+            name: VARIABLE.sub(lambda m: self._variable(m[1]), text) for name, text in self.app.env.items()
+        }
+
+    def begin(self) -> None:
+        self._files_read |= self.named_files()
+        keys = {name: key for each in reversed(self.upstreams) for name, key in each.key_variables.items()}
+        self.sandbox.prepare(
+            self.settings.setup, keys | _QUIET | self.variables, self.secrets(), self.withheld
+        )
+        self._proxy = Proxy(self.upstreams)
+
+    def ignored_among(self, paths: Iterable[str]) -> set[str]:
+        """Pick the paths that its copies took from the checkout's ignored files."""
+        if not hasattr(self, "sandbox"):
+            return set()
+        ignored = self.sandbox.ignored
+        copied = {each.path for each in ignored.entries if "node_modules" not in each.path}
+        return {
+            p
+            for p in paths
+            if (p in copied or is_under(p, ignored.too_large)) and p not in self.snapshot.entries
+        }
+
+    @property
+    def too_large(self) -> list[str]:
+        return self.sandbox.too_large if hasattr(self, "sandbox") else []
+
+    def new_copy(self) -> Copy:
+        copy = self.sandbox.new_copy()
+        environment, python = copy.environment, Path(copy.python()).parent
+        within = (each for each in (copy.folder, *copy.folder.parents) if each.is_relative_to(copy.root))
+        programs = [folder / "node_modules" / ".bin" for folder in within]
+        is_virtualenv = (python.parent / "pyvenv.cfg").exists() or "PROMPTREG_PYTHON" in environment
+        environment["PATH"] = prepended(environment, "PATH", [*programs, *[python] * is_virtualenv])
+        for name in ("NO_PROXY", "no_proxy"):
+            others = environment.get(name) or environment.get(name.swapcase())
+            environment[name] = others if others == "*" else ",".join(filter(None, (others, "127.0.0.1")))
+        return copy
+
+    def new_line(self) -> Line:
+        if (proxy := self._proxy) is None:
+            raise self.refusal("the run was stopped", "Run it again.")
+        return proxy.new_line()
+
+    def close(self) -> None:
+        for action in self.on_close:
+            action()
+        super().close()
+        if proxy := self._proxy:
+            self._proxy = None
+            proxy.close()

@@ -1,0 +1,118 @@
+"""One instance of an application: its own copy, its own address at the proxy, and its process."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from promptreg_action.checks.replies import Unchecked
+from promptreg_action.engine.model_calls import CaseCalls
+from promptreg_action.providers.client import in_the_background
+from promptreg_action.records import Answer, NoAnswer, Refusal, Request
+from promptreg_action.sandbox.state import State
+from promptreg_action.subjects.application.code import ApplicationCode
+from promptreg_action.subjects.application.exchanges import ending, failures
+from promptreg_action.subjects.application.masking import Mask
+from promptreg_action.subjects.application.memory import Memory
+from promptreg_action.subjects.application.outputs import answer_in, without_the_query
+from promptreg_action.subjects.application.session import Exchange, Session
+from promptreg_action.subjects.application.ways import way_into
+from promptreg_action.suite.app_templates import app_input
+from promptreg_action.text import clip
+
+LONGEST_RESET_SECONDS = 600
+
+
+def query_of(request: Request) -> str:
+    return str(request.messages[-1]["content"])
+
+
+class Instance:
+    def __init__(self, code: ApplicationCode, holds_state: Callable[[str], bool], harmless: set[str]) -> None:
+        self._code, self._app, self._harmless = code, code.app, harmless
+        self.copy, self._line = code.new_copy(), code.new_line()
+        self.state = State(self.copy.root, holds_state, self.copy.put_back)
+        self.memory = Memory(harmless)
+        self.restarted_for: list[str] = []  # the first changed file, for each restart that one caused
+        self._way = way_into(code, self.copy, self._line.variables)
+        self._mask = Mask(self.copy.root)
+
+    def make_ready(self, query: str, calls: CaseCalls, *, needs_new_process: bool) -> None:
+        """Bring it to the state in which every case starts. Raises Refusal."""
+        changed = self.state.changed_since_start()
+        self.restarted_for += changed[-1:] if self._way.is_running else []
+        if changed or needs_new_process or query in self.memory.queries or not self._way.is_running:
+            self._way.stop()
+            self.state.restore()
+        if self._app.reset:
+            self._before_the_case(self._reset, "during `reset`", calls)
+            if self.state.changed_since_start():  # the process may hold the old files open
+                self._way.stop()
+        if not self._way.is_running:
+            self.memory = Memory(self._harmless)
+            self._before_the_case(self._way.start, "as it started", calls)
+            self.state.note_start()
+
+    def _reset(self) -> None:
+        try:
+            program = self.copy.program(self.copy.relocated(str(self._app.reset)), self._line.variables)
+        except OSError as error:
+            raise self._code.refusal(f"cannot start `reset`: {error}", "Run it again.", "reset") from error
+        label = self.copy.snapshot.label
+        problem = program.failure(lambda event: f"`reset` {event} for {label}", LONGEST_RESET_SECONDS)
+        if problem or not program.has_children():  # a server that it started lasts until the side closes
+            self.copy.stop(program)
+        if problem:
+            remedy = "It runs in a shell, in a copy of the config's folder, with the suite's `env`."
+            raise self._code.refusal(self.copy.tidy(problem), remedy, "reset")
+
+    def _before_the_case(self, action: Callable[[], None], when: str, calls: CaseCalls) -> None:
+        """An application may call a model as it starts, for example to embed its documents."""
+        refusal = None
+        with self._listening(calls.at_start(), lambda *_: False) as session:
+            try:
+                action()
+            except Refusal as error:
+                refusal = error
+        for exchange, failure in failures(session.exchanges):
+            if refusal or failure.refusal or not exchange.abandoned.is_set():
+                self._way.stop()
+                raise failure.refusal or self._code.refusal(
+                    f"{when}, {failure.reason}", "Fix that, and run again."
+                )
+        if refusal:
+            raise refusal
+
+    def run(self, request: Request, calls: CaseCalls) -> tuple[Answer | NoAnswer, list[Exchange]]:
+        with self._listening(calls, partial(self.memory.holds_back, request)) as session:
+            began = time.monotonic()
+            output = self._way.reply(app_input(self._app, request, secrets.token_hex(8)))
+            seconds = time.monotonic() - began
+        self.memory.note(query_of(request), session.exchanges)
+        answer = self._answer_in(output, query_of(request)) if isinstance(output, str) else output
+        return ending(session.exchanges, answer, seconds), session.exchanges
+
+    def _answer_in(self, output: str, query: str) -> str | NoAnswer:
+        try:
+            text = answer_in(output, self._app.answer)
+        except Unchecked:
+            text = None
+        if text is not None:
+            return self._mask.in_text(text if self._app.answer else without_the_query(text, query))
+        # A stream reports an error at its end.
+        end = clip(" ".join(self.copy.tidy(output)[-1000:].split())[::-1], 200)[::-1]
+        return self._way.failure(
+            self._way.explain(f"`answer` selects nothing in the application's output: {end}")
+        )
+
+    @contextmanager
+    def _listening(
+        self, calls: CaseCalls, holds_back: Callable[[Exchange, list[Exchange]], bool]
+    ) -> Iterator[Session]:
+        self._line.session = session = Session(calls, self._mask, holds_back)
+        try:
+            yield session
+        finally:
+            in_the_background(session.end(self._app.timeout)).result()
+            self._line.session = None

@@ -1,0 +1,112 @@
+"""What the user should know about a run of an application, besides its scores."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from promptreg_action.digest import digest
+from promptreg_action.engine.models import Models
+from promptreg_action.engine.traces.volatility import volatile_text
+from promptreg_action.phrase import Phrase, Quoted, count, listed
+from promptreg_action.records import Answer
+from promptreg_action.subjects.application.side import ApplicationSide, application_of
+from promptreg_action.subjects.base import Observation, Sides
+from promptreg_action.subjects.shared_code import shared_code_alerts
+from promptreg_action.suite.config import written_suite
+from promptreg_action.verdict.alerts import Alert
+from promptreg_action.verdict.verdicts import Verdict
+
+RESTARTS_WORTH_A_NOTE = 3
+
+
+def _applications(sides: Sides) -> list[ApplicationSide]:
+    return list(filter(None, map(application_of, (sides.candidate, sides.baseline))))
+
+
+def alerts(sides: Sides, models: Models) -> Iterator[Alert]:
+    app, answers = _applications(sides)[0], sides.candidate.answers
+    if sides.changed:
+        read, rewritten = app.pool.file_use()
+        known = models.scheduler.files.code_files(app.responder) | read
+        yield from shared_code_alerts(sides, app.code.ignored_among(known - rewritten))
+    if answers and not any(answer.steps for answer in answers):
+        finding = Phrase(
+            "No request reached promptreg's proxy, so model calls were not traced, cached or counted. "
+            "Have the application take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
+        )
+        yield Alert(Verdict.WARNING, finding, Phrase("docs/applications.md says how to route its calls."))
+    yield from _borrowed_variables(sides)
+    yield from _released_recording(sides)
+
+
+def _borrowed_variables(sides: Sides) -> Iterator[Alert]:
+    if not (sides.baseline and (app := application_of(sides.baseline))):
+        return
+    own = written_suite(sides.baseline.definition.origin)["app"].get("env") or {}
+    if names := [name for name in app.code.app.env if name not in own]:
+        finding = Phrase("This change adds {} to `env`, and the baseline was given that too.", listed(names))
+        advice = Phrase("To test a new value, first commit the variable with its old value.")
+        if _pairs(sides) and all(_requests(old) == _requests(new) for old, new in _pairs(sides)):
+            template = "{} Both sides sent the same requests, so if it changes a prompt, that was not tested."
+            yield Alert(Verdict.WARNING, Phrase(template, finding), advice)
+        else:
+            yield Alert(Verdict.PASS, Phrase("{} So its own effect was not tested.", finding), advice)
+
+
+def _released_recording(sides: Sides) -> Iterator[Alert]:
+    if not any(app.history.used_released_keys for app in _applications(sides)):
+        return
+    finding = Phrase("An earlier release made this recording, and left most headers out of its keys.")
+    advice = Phrase("Run `promptreg record` again.")
+    if sides.baseline and _headers(sides.baseline) != _headers(sides.candidate):
+        yield Alert(Verdict.INCONCLUSIVE, Phrase("{} This change edits a header.", finding), advice)
+    else:
+        yield Alert(Verdict.PASS, Phrase("{} {}", finding, advice), advice)
+
+
+def _headers(side: Observation) -> set[tuple[str, str]]:
+    settings = (step.args["settings"] for answer in side.answers for step in answer.proxied("model"))
+    return {(name, value) for each in settings for name, value in each.items() if name.startswith("header ")}
+
+
+def _pairs(sides: Sides) -> list[tuple[Answer, Answer]]:
+    both = zip(sides.baseline.outcomes, sides.candidate.outcomes, strict=True) if sides.baseline else ()
+    firsts = ((old[0].answer, new[0].answer) for old, new in both if old and new)
+    return [(old, new) for old, new in firsts if old and new]
+
+
+def _requests(answer: Answer) -> list[str]:
+    return sorted(digest(step.args) for step in answer.steps)
+
+
+def notes(sides: Sides) -> Iterator[Phrase]:
+    apps, pairs = _applications(sides), _pairs(sides)
+    suspects = (volatile_text(answer) for answer in sides.candidate.answers if answer.steps)
+    if text := next(filter(None, suspects), None) or apps[0].history.unsteady or apps[-1].history.unsteady:
+        template = (
+            "The application sends the model {}, which differs on every run, so those calls are never cached. "
+            "Give it a fixed value under `env`, if it can take one."
+        )
+        yield Phrase(template, Quoted(text))
+    if (
+        len(pairs) == len(sides.candidate.outcomes)
+        and any(old is not new for old, new in pairs)
+        and all(old.text == new.text and _requests(old) == _requests(new) for old, new in pairs)
+    ):
+        yield Phrase("The change altered no model request and no answer, so no case tests it.")
+    if any(app.pool.remembers_cases for app in apps):
+        yield Phrase("The application sends its model earlier cases, so each case was given a new process.")
+    restarts = sum((app.pool.restarts() for app in apps), start=Counter[str]())
+    if restarts.total() >= RESTARTS_WORTH_A_NOTE:
+        template = (
+            "Cases changed {}, so the application was restarted {} with its files restored. "
+            "If no answer depends on that, add it to `ignore` to save the time."
+        )
+        yield Phrase(
+            template, listed([path for path, _ in restarts.most_common()], 2), count(restarts.total(), "time")
+        )
+    if large := apps[0].code.too_large:
+        template = (
+            "Too large to copy, and so used in place: {}. Python and Node code cannot write there, "
+            "but other programs can."
+        )
+        yield Phrase(template, listed(large, 3))

@@ -1,0 +1,101 @@
+"""Runs the cases of several applications on threads, under one limit."""
+
+import queue
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from promptreg_action.engine.dispatch import LEAST_FAILURES_FOR_OUTAGE, seconds_left
+from promptreg_action.engine.jobs import Job
+from promptreg_action.errors import UserError
+from promptreg_action.providers.base import Answerer
+from promptreg_action.records import Answer, NoAnswer
+from promptreg_action.subjects.application.instance import Instance
+from promptreg_action.subjects.application.pool import Pool
+
+
+class Task(NamedTuple):
+    job: Job
+    query: str
+    pool: Pool
+    work: Callable[[Instance | None], Answer | NoAnswer]
+
+
+class Runner:
+    """The threads are daemons, so that Ctrl-C need not wait for a slow application."""
+
+    def __init__(self, essential: Answerer | None, deadline: float | None) -> None:
+        """If `essential` refuses to answer, as for a wrong key, no other side runs either."""
+        self._essential, self._deadline = essential, deadline
+        self._stopped: dict[Answerer, NoAnswer] = {}
+        self._failures_in_a_row: Counter[Answerer] = Counter()
+        self._lock = threading.Lock()
+
+    def results(self, tasks: Sequence[Task], at_once: int) -> Iterator[tuple[Job, Answer | NoAnswer]]:
+        """One side's tasks are started before the next side's."""
+        waiting: dict[Pool, list[Task]] = {}
+        for task in tasks:
+            waiting.setdefault(task.pool, []).append(task)
+        for own in waiting.values():
+            try:
+                if not self._reason_not_run(own[0].job.answerer):
+                    own[0].job.answerer.prepare()
+            except UserError as refusal:
+                self._note(own[0].job, NoAnswer(str(refusal), refusal=refusal))
+        finished: queue.SimpleQueue[tuple[Job, Answer | NoAnswer] | Exception] = queue.SimpleQueue()
+        seconds_left(self._deadline)
+        for _ in range(min(at_once, len(tasks))):
+            threading.Thread(target=self._work, args=(waiting, finished.put), daemon=True).start()
+        try:
+            left = len(tasks)
+            while left:
+                with suppress(queue.Empty):
+                    if isinstance(item := finished.get(timeout=seconds_left(self._deadline)), Exception):
+                        raise item
+                    left -= 1
+                    yield item
+        finally:
+            with self._lock:
+                waiting.clear()
+
+    def _work(
+        self,
+        waiting: dict[Pool, list[Task]],
+        report: Callable[[tuple[Job, Answer | NoAnswer] | Exception], None],
+    ) -> None:
+        while True:
+            with self._lock:
+                if not (own := next(filter(None, waiting.values()), None)):
+                    return None
+                reason = self._reason_not_run(own[0].job.answerer)
+                position, instance = (0, None) if reason else own[0].pool.claim(each.query for each in own)
+                task = own.pop(position)
+            try:
+                result = reason or self._note(task.job, task.work(instance))
+            except UserError as refusal:
+                result = self._note(task.job, NoAnswer(str(refusal), refusal=refusal))
+            except Exception as error:
+                return report(error)
+            report((task.job, result))
+
+    def _reason_not_run(self, code: Answerer) -> NoAnswer | None:
+        essential = self._stopped.get(self._essential) if self._essential else None
+        return self._stopped.get(code) or (
+            NoAnswer(essential.reason) if essential and essential.refusal else None
+        )
+
+    def _note(self, job: Job, result: Answer | NoAnswer) -> Answer | NoAnswer:
+        code = job.answerer
+        if isinstance(result, Answer):
+            self._failures_in_a_row[code] = 0
+            return result
+        self._failures_in_a_row[code] += result.outage
+        if result.refusal:
+            self._stopped.setdefault(code, NoAnswer(str(result.refusal), refusal=result.refusal))
+        elif self._failures_in_a_row[code] >= max(LEAST_FAILURES_FOR_OUTAGE, code.concurrency):
+            self._stopped.setdefault(
+                code, NoAnswer(f"not sent, after repeated failures: {result.reason}", outage=True)
+            )
+        return self._stopped[code] if result.refusal else result

@@ -1,0 +1,154 @@
+"""Serves the model calls that an application makes for one case, and notes how each ended."""
+
+import asyncio
+import json
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from promptreg_action.engine.model_calls import CaseCalls, ModelCall
+from promptreg_action.protocols.headers import patience
+from promptreg_action.providers.client import HttpReply
+from promptreg_action.records import Answer, NoAnswer
+from promptreg_action.subjects.application.masking import Mask
+from promptreg_action.subjects.application.upstream import Incoming, Upstream
+
+NEGLIGIBLE_DELAY = 0.1  # seconds
+_TOO_LATE = NoAnswer("the application stopped waiting while promptreg was retrying, queueing or buffering it")
+_HELD_BACK = NoAnswer("the request holds an earlier case")
+
+
+@dataclass(eq=False)
+class Exchange:
+    upstream: Upstream
+    call: Incoming
+    began: float = field(default_factory=time.monotonic)
+    ended: float = float("inf")  # when the application got the reply, or stopped waiting for it
+    result: Answer | NoAnswer = _TOO_LATE
+    was_cached: bool = False
+    was_found_by_released_key: bool = False
+    abandoned: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def asks_a_model(self) -> bool:
+        return self.upstream.asks_a_model(self.call)
+
+    def abandon(self) -> None:
+        if self.ended == float("inf"):
+            self.ended = time.monotonic()
+            self.abandoned.set()
+
+    def was_lost_to_us(self, reply: Answer) -> bool:
+        """Whether the application gave up on a reply that it would have had in time without the proxy."""
+        if not self.abandoned.is_set():
+            return False
+        own_time, now = reply.seconds or 0, time.monotonic()
+        if self.call.body.get("stream"):  # its first bytes would have come sooner
+            return now - self.began > NEGLIGIBLE_DELAY
+        return own_time < self.ended - self.began and now - self.began - own_time > NEGLIGIBLE_DELAY
+
+
+class Session:
+    def __init__(
+        self, calls: CaseCalls, mask: Mask, holds_back: Callable[[Exchange, list[Exchange]], bool]
+    ) -> None:
+        """`holds_back` sees each request, and those before it, before it is sent."""
+        self.mask, self.has_ended = mask, False
+        self.exchanges: list[Exchange] = []
+        self._calls, self._holds_back = calls, holds_back
+        self._occurrences: Counter[tuple[bool, str]] = Counter()
+        self._tasks: dict[asyncio.Task[HttpReply], Exchange] = {}
+
+    async def handle(self, upstream: Upstream, call: Incoming) -> HttpReply:
+        if self._holds_back(exchange := Exchange(upstream, call), self.exchanges):
+            return _error_reply(_HELD_BACK)
+        self.exchanges.append(exchange)
+        # A task of its own: if the application hangs up, the reply has still been paid for.
+        self._tasks[task := asyncio.ensure_future(self._serve(exchange))] = exchange
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            exchange.abandon()
+            raise
+
+    async def _serve(self, exchange: Exchange) -> HttpReply:
+        call, replies = exchange.call, list[HttpReply]()
+        result = await self._result(exchange, replies)
+        if isinstance(result, Answer) and not replies:
+            stored = _response_in(result)
+            if stored.get("abandoned") or (result.seconds or 0) > patience(call.headers):
+                await _wait(exchange, result.seconds or 0)
+            replies.append(_reply(stored["status"], stored["type"], self.mask.undone(stored["text"])))
+        if isinstance(result, Answer) and exchange.was_lost_to_us(result):
+            result = _TOO_LATE
+        exchange.result, exchange.ended = result, min(exchange.ended, time.monotonic())
+        if isinstance(result, NoAnswer) and not (replies and replies[-1].status >= 400):
+            return _error_reply(result)
+        return replies[-1]
+
+    async def _result(self, exchange: Exchange, replies: list[HttpReply]) -> Answer | NoAnswer:
+        call, upstream, request, released = exchange.call, exchange.upstream, None, None
+        if upstream.is_stateless(call) or call.lists_models:
+            names = (False, call.fingerprint), (True, call.released_fingerprint)
+            self._occurrences.update(names)
+            request, released = (call.as_request(name[1], self._occurrences[name]) for name in names)
+        send = partial(self._send, exchange, replies)
+        asked = ModelCall(upstream, request, send, call.method == "POST", is_for_this_run=call.lists_models)
+        result, exchange.was_cached = await self._calls.result(asked)
+        if isinstance(result, Answer):
+            return exchange.result if replies and not result.steps else result
+        if released and released != request and self._calls.gateway.models.scheduler.offline:
+            found = self._calls.cached(upstream, released)
+            if found and not _response_in(found).get("keyed_by_headers"):
+                exchange.was_cached = exchange.was_found_by_released_key = True
+                return found
+        return result
+
+    async def _send(self, exchange: Exchange, replies: list[HttpReply]) -> Answer | NoAnswer:
+        """Returns the reply as it is to be cached. One without its step is not cached."""
+        result = await exchange.upstream.send(exchange.call, replies)
+        if isinstance(result, NoAnswer):
+            return result
+        if exchange.was_lost_to_us(result):
+            return _TOO_LATE
+        masked = self.mask.in_reply(result) if result.steps else None
+        exchange.result = result = replace(masked or result, created=time.time())
+        if not result.steps or (masked and exchange.call.body.get("stream")):  # the path may span two events
+            return replace(result, steps=())
+        marks = {"keyed_by_headers": True, **({"abandoned": True} if exchange.abandoned.is_set() else {})}
+        return replace(result, steps=[replace(result.steps[0], response=result.steps[0].response | marks)])
+
+    async def end(self, seconds: float) -> None:
+        """Refuse further calls, and wait for those that the application made and did not wait for."""
+        self.has_ended = True
+        for exchange in self.exchanges:
+            exchange.abandon()
+        if pending := [task for task in self._tasks if not task.done()]:
+            for late in (await asyncio.wait(pending, timeout=seconds))[1]:
+                late.cancel()
+        for task in (each for each in self._tasks if each.done() and not each.cancelled()):
+            task.result()
+
+
+async def _wait(exchange: Exchange, seconds: float) -> None:
+    """Let a cached reply take as long as it took, so that the application gives up on it again."""
+    with suppress(asyncio.TimeoutError):
+        await asyncio.wait_for(exchange.abandoned.wait(), exchange.began + seconds - time.monotonic())
+
+
+def _response_in(reply: Answer) -> dict[str, Any]:
+    response: dict[str, Any] = (reply.raw or reply).steps[0].response
+    return response
+
+
+def _error_reply(failure: NoAnswer) -> HttpReply:
+    error = {"type": "error", "error": {"type": "api_error", "message": f"promptreg: {failure.reason}"}}
+    return _reply(502 if failure.outage else 400, "application/json", json.dumps(error))
+
+
+def _reply(status: int, content_type: str, text: str) -> HttpReply:
+    return HttpReply(status, text, {"content-type": content_type}, text.encode())

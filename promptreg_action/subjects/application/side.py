@@ -1,0 +1,23 @@
+"""What one side of an application holds between its runs, for the reviews to look at."""
+
+from promptreg_action.engine.jobs import Responder
+from promptreg_action.subjects.application.code import ApplicationCode
+from promptreg_action.subjects.application.history import History
+from promptreg_action.subjects.application.pool import Pool
+from promptreg_action.subjects.base import Definition, Observation, Subject
+
+
+class ApplicationSide(Subject):
+    def __init__(self, definition: Definition) -> None:
+        assert definition.settings.app
+        self.code = ApplicationCode(
+            definition.settings.app, definition.snapshot, definition.origin, definition.withheld
+        )
+        self.responder = Responder(self.code, definition.watch, definition.scopes)
+        self.pool, self.history = Pool(self.code, definition.ignored), History()
+        self.code.on_close.append(self.pool.close)
+
+
+def application_of(side: Observation | None) -> ApplicationSide | None:
+    """Returns None for a side that did not run, or that is a prompt."""
+    return side.subject if side and isinstance(side.subject, ApplicationSide) else None

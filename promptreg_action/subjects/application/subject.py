@@ -1,0 +1,168 @@
+"""A whole application. It always runs, and it is its model calls that are cached, counted and recorded."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from promptreg_action.checks.cases import Case
+from promptreg_action.engine.jobs import Job, Responder
+from promptreg_action.engine.model_calls import CaseCalls, Gateway
+from promptreg_action.engine.models import Models
+from promptreg_action.engine.scheduler import finished
+from promptreg_action.records import Answer, NoAnswer, Request
+from promptreg_action.subjects.application import hidden_state, remarks
+from promptreg_action.subjects.application.instance import Instance, query_of
+from promptreg_action.subjects.application.runner import Runner, Task
+from promptreg_action.subjects.application.sharing import find_sharing
+from promptreg_action.subjects.application.side import ApplicationSide
+from promptreg_action.subjects.base import (
+    Definition,
+    Episode,
+    Needs,
+    Played,
+    Review,
+    Run,
+    Sharing,
+    Sides,
+    as_episode,
+)
+from promptreg_action.suite.app_templates import app_request
+
+RUNS_FOR_AN_ESTIMATE = 20
+
+
+class Application(ApplicationSide):
+    has_side_effects = True
+    builds_its_own_requests = True
+
+    def __init__(self, definition: Definition) -> None:
+        super().__init__(definition)
+        # Made without some ignored files. They are stored only once a review has accepted that run.
+        self._on_trial: dict[str, tuple[Job, Answer]] = {}
+
+    def request(self, definition: Definition, case: Case) -> Request:
+        return app_request(self.code.app, case, definition.settings.vars, definition.origin.place("app"))
+
+    @classmethod
+    def run(cls, runs: Sequence[Run], models: Models) -> list[Played]:
+        scheduler, waiting = models.scheduler, {job.identity: (_own(subject), job) for subject, job in runs}
+        results: dict[tuple[Responder, str], Answer | NoAnswer] = {}
+        apps = [subject.code for subject, _ in waiting.values()]
+        # What `reset` restores is shared, so one case at a time is all that it can serve.
+        at_once = min(1 if code.app.reset else code.concurrency for code in apps)
+        runner = Runner(models.essential, models.budget.deadline)
+        models.budget.answers += len(runs)
+        with closing(Gateway(models)) as gateway:
+            # Of two sides that seem alike, only one is run. That shows whether the other can share its run.
+            while waiting:
+                known = ((at, subject._from_this_run(job, models)) for at, (subject, job) in waiting.items())
+                results |= {at: answer for at, answer in known if answer}
+                jobs = scheduler.distinct(
+                    job for at, (_, job) in waiting.items() if at not in results
+                ).values()
+                if tasks := [waiting[job.identity][0]._task(job, gateway) for job in jobs]:
+                    scheduler.cache.store.expect_writes()
+                    with scheduler.progress(models.title, len(tasks)) as advance:
+                        for job, result in runner.results(tasks, at_once):
+                            with gateway.lock:
+                                results[job.identity] = waiting[job.identity][0]._taken_in(
+                                    job, result, models
+                                )
+                                scheduler.cache.store.save()
+                            advance(1)
+                waiting = {at: each for at, each in waiting.items() if at not in results}
+        return [as_episode(results[job.identity]) for _, job in runs]
+
+    def _task(self, job: Job, gateway: Gateway) -> Task:
+        query = query_of(job.request())
+
+        def work(instance: Instance | None) -> Answer | NoAnswer:
+            result, exchanges = self.pool.run(instance, job.request(), CaseCalls(gateway, job))
+            return self.history.note_exchanges(result, query, exchanges, gateway)
+
+        return Task(job, query, self.pool, work)
+
+    def _from_this_run(self, job: Job, models: Models) -> Answer | None:
+        oldest = min(job.oldest, models.scheduler.began)
+        if self.code.withheld:
+            _, answer = self._on_trial.get(job.key, (job, None))
+            return answer if answer and answer.created >= oldest else None
+        entry = models.scheduler.cache.find(job, oldest, from_this_run=True)
+        return entry.answer if entry else None
+
+    def _taken_in(self, job: Job, result: Answer | NoAnswer, models: Models) -> Answer | NoAnswer:
+        if isinstance(result, Answer):
+            answer = _finished(result, job)
+            result = self.history.checked(job, answer, partial(_stored_answer, job, models))
+        if isinstance(result, NoAnswer):
+            return replace(result, reason=job.redactor.text(result.reason))
+        if self.code.withheld:
+            self._on_trial[job.key] = job, result
+        elif not result.doubt:
+            models.scheduler.cache.add(job, result)
+        return result
+
+    @classmethod
+    def needs(cls, runs: Sequence[Run], models: Models) -> Needs:
+        jobs = [job for subject, job in runs if not _own(subject)._from_this_run(job, models)]
+        missing = set(models.scheduler.distinct(jobs))
+        stored = (_stored_answer(job, models) for _, job in runs[:RUNS_FOR_AN_ESTIMATE])
+        most = max(_own(subject).history.most_calls for subject, _ in runs) or max(
+            [1, *(len(answer.proxied("model")) for answer in stored if answer)]
+        )
+        return Needs(missing, set(models.scheduler.distinct(job for _, job in runs)) - missing, most, True)
+
+    def stored(self, job: Job, models: Models) -> Episode | None:
+        """An earlier check's episode serves only a job of any age, which is one that cannot be run."""
+        answer = (
+            self._from_this_run(job, models) if job.oldest else models.scheduler.cached(job, models.budget)
+        )
+        return Episode((answer,)) if answer else None
+
+    def run_unstored(self, job: Job, models: Models) -> Answer | NoAnswer:
+        self.code.prepare()
+        with closing(Gateway(models)) as gateway:
+            _, instance = self.pool.claim(iter([query_of(job.request())]))
+            result = self._task(job, gateway).work(instance)
+        return _finished(result, job) if isinstance(result, Answer) else result
+
+    def calls_in(self, answer: Answer) -> int:
+        return max(1, len(answer.proxied("model")))
+
+    def entry_files(self) -> set[str]:
+        return {path for path in self.code.named_files() if path in self.code.snapshot.entries}
+
+    def unused_settings(self) -> list[str]:
+        return ["unrecorded", "freeze", "template"]
+
+    def sharing(self, sides: Sides, models: Models) -> Sharing | None:
+        return find_sharing(sides)
+
+    def review(self, sides: Sides, models: Models) -> Review:
+        for side in filter(None, (sides.baseline, sides.candidate)):
+            for job, answer in (
+                side.subject._on_trial.values() if isinstance(side.subject, Application) else ()
+            ):
+                models.scheduler.cache.add(job, answer)
+        alerts = [*hidden_state.alerts(sides, models), *remarks.alerts(sides, models)]
+        return Review(alerts, list(remarks.notes(sides)))
+
+
+def _own(subject: object) -> Application:
+    assert isinstance(subject, Application)
+    return subject
+
+
+def _finished(answer: Answer, job: Job) -> Answer:
+    """An answer is as old as its oldest reply, and one that took no reply is new."""
+    answer = replace(answer, seconds=round(answer.seconds or 0, 4), created=answer.created or time.time())
+    return finished(answer, job)
+
+
+def _stored_answer(job: Job, models: Models) -> Answer | None:
+    entry = models.scheduler.cache.find(job)
+    return entry.answer if entry else None

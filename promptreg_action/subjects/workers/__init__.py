@@ -1,0 +1,1 @@
+"""Runs the user's functions and commands in worker processes."""
