@@ -184,6 +184,27 @@ def proxy(bench: Bench) -> None:
     show("an uncached call through the proxy", proxied, "direct", direct, "ms")
 
 
+def application(bench: Bench) -> None:
+    """Needs --second-release."""
+    app = {"start": f"{sys.executable} stateless_server.py", "url": "http://127.0.0.1:{port}/"}
+    suite = {
+        "app": {**app, "body": {"message": "{{ query }}"}, "upstream": bench.url},
+        "golden": "golden.jsonl",
+    }
+    runs = []
+    for program in (bench.promptreg, bench.arguments.second_release):
+        folder = bench.project(400)
+        write_modules(folder, bench.arguments.modules)
+        shutil.copy(HERE / "stateless_server.py", folder)
+        (folder / "promptreg.yaml").write_text(json.dumps({"suites": {"router": suite}}))
+        commit_all(folder)
+        (folder / "prompt.txt").write_text(f"Route it now.\n{RULES}Message: {{{{ query }}}}")
+        bench.run([program, "check"], folder, 800)
+        runs.append(partial(bench.run, [program, "check"], folder, 0))
+    ours, theirs = bench.medians(*runs)
+    show("a stateless server with 400 cached cases", ours.seconds, "the second release", theirs.seconds)
+
+
 def large_tree(bench: Bench) -> None:
     folder = bench.project(40)
     write_modules(folder, 200_000)
@@ -231,12 +252,16 @@ def install(bench: Bench) -> None:
 
 
 def main() -> None:
-    in_order = untouched, cached, uncached, slow_server, scale, proxy, large_tree, page, install
+    in_order = untouched, cached, uncached, slow_server, scale, proxy, application, large_tree, page, install
     parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", required=True, help="of an environment that has only promptreg")
-    parser.add_argument("--promptfoo", required=True, help="its program")
-    parser.add_argument("--pydantic-evals", required=True, help="the Python that has it, and openai")
+    parser.add_argument("--promptfoo", help="its program")
+    parser.add_argument("--pydantic-evals", help="the Python that has it, and openai")
+    parser.add_argument("--second-release", help="the promptreg program of commit b780b10")
+    parser.add_argument(
+        "--modules", type=int, default=200, help="further files in the application's repository"
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     arguments = parser.parse_args()

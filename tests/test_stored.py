@@ -90,3 +90,10 @@ def test_second_releases_cache_serves_every_call(blank, name):
     assert blank.promptreg("trace", "show", then["cases"][0]["id"]).code == 0
     now = blank.check().suite
     assert (now["verdict"], table_of(now), now["calls"]["live"]) == (then["verdict"], table_of(then), 0)
+
+
+def test_recording_from_before_headers_were_in_the_key_replays_with_a_note(blank):
+    opened(blank, "second-release/application-with-header")
+    assert "left most headers out of its keys" in str(blank.check("--offline").suite["notes"])
+    blank.write("assistant.py", blank.git("show", "HEAD:assistant.py").replace("careful", "cheap"))
+    assert blank.check("--offline").verdict == "inconclusive"

@@ -12,6 +12,7 @@ from promptreg_action.commands.writing import replacing
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.engine.cache import CacheEntry
 from promptreg_action.engine.recordings import read_recording, recording_path, to_text
+from promptreg_action.engine.scheduler import NOT_RECORDED
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase, count
 from promptreg_action.report.details import remarks
@@ -70,20 +71,26 @@ def _why_it_does_not_replay(work: Workspace, base: str | None, recorded: SuiteRe
             (replayed,) = judge_suites(offline, suites, [recorded.name], everything=True)
     except UserError as error:
         return error.problem
-    if replayed.verdict is recorded.verdict:
-        return None
     results = (result for decision in replayed.decisions for result in decision.results)
-    errors = [
-        each.error for result in results for each in (*result.baseline, *result.candidate) if each.error
-    ]
-    return max(errors, key=len, default=f"the verdict there is {replayed.verdict.value}")
+    errors = (each.error for result in results for each in (*result.baseline, *result.candidate))
+    # The longest is one that names the request which differs.
+    missing = max((error for error in errors if error and NOT_RECORDED in error), key=len, default=None)
+    if replayed.verdict is recorded.verdict:
+        return None if _has_errors(recorded) else missing
+    return missing or f"the verdict there is {replayed.verdict.value}"
+
+
+def _has_errors(suite: SuiteReport) -> bool:
+    results = (result for decision in suite.decisions for result in decision.results)
+    return any(each.error for result in results for each in (*result.baseline, *result.candidate))
 
 
 def _obstacles(reason: str, with_secrets: int) -> Iterator[Phrase]:
     yield Phrase("It will not replay with --offline: {}.", reason)
     if with_secrets:
         template = (
-            "  The recording leaves out {} with text that looks like a secret, such as a password. A redacted "
+            "  The recording leaves out {} with text that looks like a secret, such as a password. "
+            "A redacted "
             "reply cannot be replayed, so keep such text out of the model's replies."
         )
         yield Phrase(template, count(with_secrets, "model call"))
@@ -95,9 +102,7 @@ def _conditions(suite: Comparison, used: Sequence[CacheEntry]) -> Iterator[Phras
     """Say what a replay on another day or another computer depends on."""
     answerers = (each.responder.answerer for each in (suite.reference, suite.judge) if each)
     for variable in dict.fromkeys(filter(None, (each.address_variable() for each in answerers))):
-        template = (
-            "  It replays only where {} names the same server. Put that address in the config to be sure."
-        )
+        template = "  It replays only where {} names the same server, unless the config names it."
         yield Phrase(template, variable)
     dates = [time.strftime(form) for form in _DATE_FORMS]
     sent = (str(entry.answer.trace()["prompt"]["assembled"]) for entry in used)

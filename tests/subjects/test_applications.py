@@ -5,10 +5,11 @@ import time
 
 import pytest
 from rigs import needs
+from rigs.processes import are_all_gone
 from rigs.project import result_of
 from rigs.shop import HARMFUL, HARMLESS, WAYS_IN, Shop
 
-from promptreg_action.providers.apps.outputs import answer_in
+from promptreg_action.subjects.application.outputs import answer_in
 
 pytestmark = pytest.mark.slow
 
@@ -32,20 +33,6 @@ def one_case(shop, app=None, **case):
     shop.configure(app, golden="one.jsonl")
     shop.project.commit()
     return shop.check("--all")
-
-
-def are_all_gone(pids):
-    def is_running(pid):
-        try:
-            with open(f"/proc/{pid}/stat") as status:
-                return status.read().rpartition(")")[2].split()[0] != "Z"
-        except OSError:
-            return False
-
-    deadline = time.monotonic() + 30
-    while any(map(is_running, pids.read_text().split())) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return pids.read_text() and not any(map(is_running, pids.read_text().split()))
 
 
 @pytest.mark.parametrize("way", WAYS_IN)

@@ -56,6 +56,17 @@ class ApplicationAccess(Access):
             (each[self.url_name] for each in fitting if self.url_name in each), None
         )
 
+    def name_of_the_address(self) -> str:
+        """Name the variable that the user set. Its value is filed under the vendor's usual one too."""
+        return next(
+            (
+                name
+                for name in self._url_names
+                if name != self.url_name and self.variable(name) == self.base_url
+            ),
+            self.url_name,
+        )
+
     def unread_address(self) -> tuple[str, str] | None:
         """Find a server that is named by a `.env` file which git does not ignore. Returns both."""
         for path in (path for folder in self._folders for path in self._files_in(folder)):

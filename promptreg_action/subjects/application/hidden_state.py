@@ -37,7 +37,7 @@ def alerts(sides: Sides, models: Models) -> Iterator[Alert]:
     found = {
         "skips": {case for side, app in own for case in _skipping(side, app, sides, models)},
         "fails": {case for side, app in own for case in _failing(side, app, sides, models)},
-        "mixes": set(_mixing(sides)),
+        "mixes": _mixing(sides, models),
     }
     subject = ["hidden state", code.origin.config_path, code.origin.name]
     if isinstance(noted := store.memo(subject), dict) and not (code.app.reset or any(found.values())):
@@ -162,35 +162,30 @@ def _reply_in(response: object) -> str:
     return re.sub(r'"(?:call_)?id": "[^"]*"', "", json.dumps(response))
 
 
-def _mixing(sides: Sides) -> Iterator[str]:
-    """Find cases whose requests hold the queries of cases that ran before them, even in a new process.
+def _mixing(sides: Sides, models: Models) -> set[str]:
+    """Find cases whose requests hold other cases' queries, and other ones each time, even in a new process.
 
-    Examples and retrieved questions are the same in every run, or are not all from cases that ran earlier.
+    The examples in a prompt and the questions that a search finds are the same in every run.
     """
-    if not (sides.baseline and application_of(sides.baseline)):
-        return
+    if not (sides.baseline and application_of(sides.baseline) and all(sides.baseline.outcomes)):
+        return set()
     requests = {index: run.job.request() for index, run in enumerate(sides.candidate.runs) if run}
     queries = {text for request in requests.values() if len(text := query_of(request)) >= SHORTEST_QUERY}
-    replies = {
-        text
-        for answer in sides.candidate.answers
-        for step in model_steps(answer)
-        if (text := step.response["text"].strip()) and text not in str(step.args["messages"][:1])
-    }
-    found = []
-    for index in list(requests)[:CASES_SEARCHED_FOR_OTHERS]:
+
+    def others_in(index: int, answer: Answer | None) -> set[str]:
+        steps = answer.proxied("model") if answer else []
+        sent = "\n".join(message["content"] for step in steps for message in step.args["messages"])
         given = json.dumps([requests[index].messages, requests[index].vars], ensure_ascii=False)
-        old, new = (_sent_text(side.outcomes[index]) for side in (sides.baseline, sides.candidate))
-        before, after = ({q for q in queries if q in sent and q not in given} for sent in (old, new))
-        if before and after and before != after and any(reply in old for reply in replies):
-            found.append((input_of(requests[index]), before | after))
-    if len(found) > 1:
-        written = sides.baseline.definition.snapshot, sides.candidate.definition.snapshot
-        known = (snapshot.read(path) or b"" for path in sides.changed for snapshot in written)
-        examples = b"\n".join(known).decode(errors="replace")
-        yield from (case for case, others in found if any(query not in examples for query in others))
+        return {query for query in queries if query in sent and query not in given}
 
-
-def _sent_text(samples: Sequence[Outcome]) -> str:
-    steps = samples[0].answer.proxied("model") if samples and samples[0].answer else []
-    return "\n".join(message["content"] for step in steps for message in step.args["messages"])
+    suspects = {}
+    for index in list(requests)[:CASES_SEARCHED_FOR_OTHERS]:
+        old, new = (
+            others_in(index, side.outcomes[index][0].answer) for side in (sides.baseline, sides.candidate)
+        )
+        if old != new and sides.candidate.outcomes[index][0].answer:
+            suspects[index] = new
+    for index in list(suspects)[:1]:
+        if (again := _again(sides.candidate, index, models)) and others_in(index, again) != suspects[index]:
+            return {input_of(requests[index]) for index in suspects}
+    return set()

@@ -83,7 +83,8 @@ def notes(sides: Sides) -> Iterator[Phrase]:
     suspects = (volatile_text(answer) for answer in sides.candidate.answers if answer.steps)
     if text := next(filter(None, suspects), None) or apps[0].history.unsteady or apps[-1].history.unsteady:
         template = (
-            "The application sends the model {}, which differs on every run, so those calls are never cached. "
+            "The application sends the model {}, which differs on every "
+            "run, so those calls are never cached. "
             "Give it a fixed value under `env`, if it can take one."
         )
         yield Phrase(template, Quoted(text))

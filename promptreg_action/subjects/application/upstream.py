@@ -122,8 +122,7 @@ class Upstream(Answerer):
         return self._usual.secrets()
 
     def address_variable(self) -> str | None:
-        is_set = (name for name in (*self.variables, *self.vendor.variables) if self.access.variable(name))
-        return self._usual.address_variable() and next(is_set, None)
+        return self._usual.address_variable() and self.access.name_of_the_address()
 
     @cached_property
     def key_variables(self) -> dict[str, str]:
