@@ -15,7 +15,13 @@ from promptreg_action.errors import UserError
 
 # These would write into .git, run a hook that has no business here, or leave files out.
 _SETTINGS = ("core.splitIndex=false", "core.fsmonitor=", "core.untrackedCache=false")
-_WHOLE_AND_QUICK = ("core.sparseCheckout=false", "index.sparse=false", "checkout.workers=0")
+# Clearing a file's access time alters its change time, and is no edit.
+_WHOLE_AND_QUICK = (
+    "core.sparseCheckout=false",
+    "index.sparse=false",
+    "checkout.workers=0",
+    "core.trustctime=false",
+)
 
 
 class Export:

@@ -31,7 +31,6 @@ class Sandbox:
         self.ignored, self.too_large, self._unversioned = _NOTHING, list[str](), set[str]()
         self._seen: frozenset[str] = frozenset()
         self._files_read: frozenset[str] = frozenset()
-        trees_of(snapshot.repo)  # here, since copies are made on several threads
 
     def prepare(
         self,
@@ -43,6 +42,7 @@ class Sandbox:
         """Run `setup`, and raise UserError if it fails. The copies will lack the `withheld` ignored paths."""
         snapshot, environment = self._snapshot, user_environment()
         keys = sorted({*known_secrets(snapshot.repo), *keys_in(variables), *secrets}, key=len, reverse=True)
+        trees_of(snapshot.repo)  # here, since copies are made on several threads
         checkouts, made, template = checkouts_of(snapshot.repo), _NOTHING, None
         environment |= variables
         if setup:

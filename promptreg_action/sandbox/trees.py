@@ -23,7 +23,7 @@ from promptreg_action.change.scratch import Scratch
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.digest import digest
 
-FILES_WORTH_KEEPING = 5000
+FILES_WORTH_KEEPING = 500
 DAYS_KEPT = 14
 SETUPS_KEPT = 3  # the two sides, and a version that blame tries
 _CANNOT_KEEP = OSError, sqlite3.Error, RuntimeError

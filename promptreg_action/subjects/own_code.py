@@ -17,9 +17,13 @@ from promptreg_action.sandbox.script_imports import files_imported_by, paths_nam
 class OwnCode(Answerer):
     default_concurrency = 4
     runs_repository_code = True
-    sandbox: Sandbox
     _is_prepared = False
     _files_read: frozenset[str] = frozenset()
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        """An empty one until `prepare` replaces it."""
+        return Sandbox(self.snapshot, self.origin.folder)
 
     def begin(self) -> None:
         """Prepare the sandbox. Raises Refusal if the code cannot run, and UserError if `setup` fails."""

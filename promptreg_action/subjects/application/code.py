@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from promptreg_action.change.ignored import is_dotenv
 from promptreg_action.change.scope import INCOMPLETE
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.providers.dotenv_files import dotenv_files
@@ -137,21 +138,20 @@ class ApplicationCode(OwnCode):
         )
         self._proxy = Proxy(self.upstreams)
 
+    @property
+    def ignored_files(self) -> set[str]:
+        """The data and builds that its copies take from the checkout: no packages, and no `.env`."""
+        entries = self.sandbox.ignored.entries
+        paths = (each.path for each in entries if each.kind != "link" or each.path in self.too_large)
+        return {path for path in paths if "node_modules" not in path and not is_dotenv(path)}
+
     def ignored_among(self, paths: Iterable[str]) -> set[str]:
-        """Pick the paths that its copies took from the checkout's ignored files."""
-        if not hasattr(self, "sandbox"):
-            return set()
-        ignored = self.sandbox.ignored
-        copied = {each.path for each in ignored.entries if "node_modules" not in each.path}
-        return {
-            p
-            for p in paths
-            if (p in copied or is_under(p, ignored.too_large)) and p not in self.snapshot.entries
-        }
+        ignored, large = self.ignored_files, self.too_large
+        return {p for p in paths if (p in ignored or is_under(p, large)) and p not in self.snapshot.entries}
 
     @property
     def too_large(self) -> list[str]:
-        return self.sandbox.too_large if hasattr(self, "sandbox") else []
+        return self.sandbox.too_large
 
     def new_copy(self) -> Copy:
         copy = self.sandbox.new_copy()

@@ -25,7 +25,7 @@ def _applications(sides: Sides) -> list[ApplicationSide]:
 def alerts(sides: Sides, models: Models) -> Iterator[Alert]:
     app, answers = _applications(sides)[0], sides.candidate.answers
     if sides.changed:
-        read, rewritten = app.pool.file_use()
+        read, rewritten = app.pool.file_use() if app.code.ignored_files else (set(), set())
         known = models.scheduler.files.code_files(app.responder) | read
         yield from shared_code_alerts(sides, app.code.ignored_among(known - rewritten))
     if answers and not any(answer.steps for answer in answers):

@@ -12,7 +12,6 @@ from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 
-from promptreg_action.change.ignored import is_dotenv
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase, Quoted, count, listed
 from promptreg_action.sandbox.environment import own_installed_files
@@ -77,8 +76,9 @@ class _Evidence:
 
     @cached_property
     def ignored_read(self) -> set[str]:
-        read = self.use[0] | self.app.pool.read_in_the_checkout()
-        return {path for path in self.app.code.ignored_among(read) if not is_dotenv(path)}
+        if not self.app.code.ignored_files:  # spares a scan of every copy
+            return set()
+        return self.app.code.ignored_among(self.use[0] | self.app.pool.read_in_the_checkout())
 
     def as_left(self, path: str) -> Haystack:
         if path not in self._left:
