@@ -25,16 +25,21 @@ class ReadLog:
         self._position, self._lock = 0, threading.Lock()
         self._paths: frozenset[str] = frozenset()
         self._in_the_checkout: frozenset[str] = frozenset()
+        self._elsewhere: frozenset[Path] = frozenset()
 
     def note(self, paths: Iterable[str]) -> None:
         """Take paths that are absolute, or relative to the config's folder."""
         found: dict[Path, set[str]] = {root: set() for root in (self._tree, *self._checkouts)}
+        elsewhere: set[Path] = set()
         for written in paths:
             # Not by relpath, which fails on Windows for a path on another drive.
             path = Path(os.path.normpath(self._folder / written))
             if root := next(filter(path.is_relative_to, found), None):
                 found[root].add(path.relative_to(root).as_posix() + "/" * written.endswith("/"))
+            else:
+                elsewhere.add(path)
         with self._lock:
+            self._elsewhere |= elsewhere
             self._paths = self._paths.union(*found.values())
             self._in_the_checkout = self._in_the_checkout.union(*map(found.__getitem__, self._checkouts))
 
@@ -56,3 +61,8 @@ class ReadLog:
         """List the files that the code read from the user's checkout, and not from its copy."""
         self.paths()
         return self._in_the_checkout
+
+    def elsewhere(self) -> frozenset[Path]:
+        """List the files that the code read in neither place, such as those of the user's home folder."""
+        self.paths()
+        return self._elsewhere

@@ -85,6 +85,28 @@ def test_index_outside_the_repository(blank, server, tmp_path):
     assert (result.verdict, 'The baseline sent "' in said(result)) == ("inconclusive", True)
 
 
+SAVES_ITS_DEFAULT = """
+DEFAULT = {!r}
+if not os.path.exists(place := os.environ["SAVED"]):
+    with open(place, 'w') as out: out.write(DEFAULT)
+def answer(query): return ask(read(place), query)
+"""
+
+
+@pytest.mark.parametrize("is_saved_already", [False, True])
+def test_default_prompt_that_is_saved_in_the_home_folder(
+    blank, server, tmp_path, monkeypatch, is_saved_already
+):
+    monkeypatch.setenv("SAVED", str(saved := tmp_path / "saved-role"))
+    if is_saved_already:
+        saved.write_text(BASELINE)
+    app = RouterApp(blank, server, SAVES_ITS_DEFAULT.format(BASELINE))
+    app.write_code(SAVES_ITS_DEFAULT.format(BASELINE + "Never answer a question.\n"))
+    assert [app.check().verdict for _ in range(2)] == ["inconclusive"] * 2
+    app.configure(env={"SAVED": "saved-role"})
+    assert app.check().verdict == "pass"
+
+
 def test_answer_cache_in_the_checkout_is_left_out(blank, server):
     code = (
         "def answer(query):\n"

@@ -15,11 +15,11 @@ function absolute(file) {
   return typeof name === "string" ? path.resolve(name) : null;
 }
 
-// A path that ends in a slash stands for a folder's listing.
+// A path that ends in a slash stands for a folder's listing. With no roots, a file counts wherever it is.
 function note(file, ending, roots) {
   const whole = absolute(file);
   if (!whole || whole.includes("node_modules") || seen.has(whole + ending)) return;
-  if (!roots.some((root) => isWithin(whole, root))) return;
+  if (roots ? !roots.some((root) => isWithin(whole, root)) : /^\/(dev|proc|sys)\//.test(whole)) return;
   seen.add(whole + ending);
   try {
     fs.appendFileSync(log, JSON.stringify(whole + ending) + "\n");
@@ -49,7 +49,7 @@ function opensToWrite(flags) {
 
 // What to do before each function of `fs`, given its arguments.
 const before = {};
-for (const name of ["readFile", "createReadStream"]) before[name] = (file) => note(file, "", [tree, ...checkouts]);
+for (const name of ["readFile", "createReadStream"]) before[name] = (file) => note(file, "");
 before.readdir = (folder) => note(folder, "/", [tree, ...checkouts]);
 before.exists = (file) => note(file, "", [tree]);
 for (const name of ["writeFile", "appendFile", "createWriteStream", "truncate"]) {

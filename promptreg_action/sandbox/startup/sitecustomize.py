@@ -35,6 +35,8 @@ class Side:
         self.linked = [os.path.normpath(path) for path in settings["linked"]]
         self.unversioned = tuple(os.path.join(self.tree, path, "") for path in self.linked)
         self.prefix = os.path.realpath(sys.prefix)
+        own = (sys.prefix, sys.base_prefix, self.scratch, "/dev", "/etc", "/proc", "/sys", "/usr")
+        self.system = (self.log, *(os.path.join(folder, "") for folder in own))
         self.seen: set[str] = set()
 
     def relocate(self, location: str) -> str:
@@ -96,7 +98,8 @@ class Side:
         if not isinstance(file, (str, bytes, os.PathLike)):
             return
         path = os.path.abspath(os.fsdecode(file))
-        is_wanted = _is_within(path, self.tree) or (is_opened and self.is_in_a_checkout(path))
+        is_elsewhere = is_opened and (self.is_in_a_checkout(path) or not path.startswith(self.system))
+        is_wanted = _is_within(path, self.tree) or is_elsewhere
         if not is_wanted or (path + os.sep).startswith(self.unversioned):
             return
         folder, name = os.path.split(path)

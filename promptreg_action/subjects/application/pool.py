@@ -78,6 +78,9 @@ class Pool:
     def read_in_the_checkout(self) -> set[str]:
         return {path for instance in self._all for path in instance.copy.log.in_the_checkout()}
 
+    def read_elsewhere(self) -> set[Path]:
+        return {path for instance in self._all for path in instance.copy.log.elsewhere()}
+
     def as_left(self, path: str) -> Path | None:
         """Find a file as the application left it. Returns None if what it wrote has been undone since."""
         roots = [each.copy.root for each in self._all if each.state.is_rewritten_now(path)]

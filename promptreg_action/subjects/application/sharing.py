@@ -31,7 +31,7 @@ from promptreg_action.subjects.application.texts import (
 from promptreg_action.subjects.base import Observation, Sharing, Sides
 from promptreg_action.suite.passages import words_of
 from promptreg_action.suite.prompts.instructions import instructions_in
-from promptreg_action.suite.prompts.literals import is_program
+from promptreg_action.suite.prompts.literals import is_program, string_spans
 from promptreg_action.verdict.alerts import Alert
 from promptreg_action.verdict.verdicts import Verdict
 
@@ -63,12 +63,23 @@ class _Evidence:
                 )
         return self._versions[path]
 
+    def texts(self, path: str) -> list[str]:
+        """List the texts of a file that could each be sent whole. Of a program, those are its strings."""
+        written = self.version(path).written
+        return (
+            [written[slice(*span)] for span in string_spans(path, written)] if is_program(path) else [written]
+        )
+
     def sentences(self, path: str) -> list[Words]:
-        """List the parts of a file that could be sent. Of a program, those are its strings."""
         text = self.version(path)
         if is_program(path):
             text = Text("\n".join(each.text for each in instructions_in(path, text.written)))
         return [each for each in text.segments if len(each) > 1]
+
+    @cached_property
+    def read_elsewhere(self) -> list[Path]:
+        files = (each for each in sorted(self.app.pool.read_elsewhere()) if each.is_file())
+        return [each for each in files if each.stat().st_size < LARGEST_SOURCE][:MOST_FILES_COMPARED]
 
     @cached_property
     def use(self) -> tuple[set[str], set[str]]:
@@ -151,6 +162,7 @@ def _signs(old: _Evidence, new: _Evidence, changed: list[str]) -> Iterator[Shari
         yield from _foreign_text(own, other, changed, sent[own])
     for own, other in ((new, old), (old, new)):
         yield from _stale_files(own, other, changed, sent[own])
+        yield from _saved_texts(own, other, changed, sent[own])
     yield from _ready_answers(old, new)
 
 
@@ -232,6 +244,32 @@ def _stale_files(own: _Evidence, other: _Evidence, changed: list[str], sent: set
         if holders:
             sign = Phrase(f"The {own.name} never sent its own version of {{}}", path)
             yield _shared_files(sign, holders, changed, own.app)
+
+
+def _saved_texts(own: _Evidence, other: _Evidence, changed: list[str], sent: set[Words]) -> Iterator[Sharing]:
+    """Find a file from which a side took the other side's version of a text, such as a saved default
+    prompt."""
+    for path in changed:
+        new_triples = own.version(path).triples - other.version(path).triples
+        if not new_triples or new_triples & sent:
+            continue
+        added = [each for each in own.sentences(path) if new_triples.intersection(triples_in(each))]
+        for edited in map(Text, sorted(set(other.texts(path)).difference(own.texts(path)))):
+            if not added or 2 * len(edited.triples & sent) <= len(edited.triples):
+                continue
+            sentences = [each for each in edited.segments if len(each) > 1]
+            is_stale = partial(_holds_only_the_old, sentences, added)
+            sign = Phrase(f"The {own.name} sent the {other.name}'s version of a text in {{}}", path)
+            if holders := [each for each in sorted(own.ignored_read) if is_stale(own.as_left(each))]:
+                yield _shared_files(sign, holders, changed, own.app)
+            for file in (each for each in own.read_elsewhere if is_stale(Haystack.of(each))):
+                finding = Phrase("{}, and read it from {}. So the change was not tested.", sign, str(file))
+                advice = "Point the application at a folder in its own copy under `env`, or add a `reset`."
+                yield Sharing(Alert(Verdict.INCONCLUSIVE, finding, Phrase(advice)))
+
+
+def _holds_only_the_old(old: list[Words], added: list[Words], file: Haystack) -> bool:
+    return file.holds_most(old) and not all(map(file.holds, added[:MOST_PASSAGES_TRACED]))
 
 
 def _siblings(path: str, side: _Evidence) -> list[str]:
