@@ -34,11 +34,8 @@ class Runner:
         self._lock = threading.Lock()
 
     def results(self, tasks: Sequence[Task], at_once: int) -> Iterator[tuple[Job, Answer | NoAnswer]]:
-        """One side's tasks are started before the next side's."""
-        waiting: dict[Pool, list[Task]] = {}
-        for task in tasks:
-            waiting.setdefault(task.pool, []).append(task)
-        for own in waiting.values():
+        waiting = _in_order(tasks)
+        for own in waiting:
             try:
                 if not self._reason_not_run(own[0].job.answerer):
                     own[0].job.answerer.prepare()
@@ -62,12 +59,12 @@ class Runner:
 
     def _work(
         self,
-        waiting: dict[Pool, list[Task]],
+        waiting: list[list[Task]],
         report: Callable[[tuple[Job, Answer | NoAnswer] | Exception], None],
     ) -> None:
         while True:
             with self._lock:
-                if not (own := next(filter(None, waiting.values()), None)):
+                if not (own := next(filter(None, waiting), None)):
                     return None
                 reason = self._reason_not_run(own[0].job.answerer)
                 position, instance = (0, None) if reason else own[0].pool.claim(each.query for each in own)
@@ -99,3 +96,16 @@ class Runner:
                 code, NoAnswer(f"not sent, after repeated failures: {result.reason}", outage=True)
             )
         return self._stopped[code] if result.refusal else result
+
+
+def _in_order(tasks: Sequence[Task]) -> list[list[Task]]:
+    """Start one task of the first side, which is the candidate, then the other sides, and then its rest.
+
+    That one task shows a wrong key early. The baseline comes before the rest because a broken candidate
+    could use up state that both share, and then neither side would ever be seen to pass.
+    """
+    by_side: dict[Pool, list[Task]] = {}
+    for task in tasks:
+        by_side.setdefault(task.pool, []).append(task)
+    first, *others = by_side.values()
+    return [own for own in (first[:1], *others, first[1:]) if own]
