@@ -106,7 +106,7 @@ def simulate_one(row: Row, seed: str, *, second_opinions: bool = True) -> Run:
     judge, checks = SimulatedJudge(row, seed), () if row.no_worse else (Criterion(value="It is good."),)
     categories = [str(number) for number, size in enumerate(row.sizes) for _ in range(size)]
     cases = [Case(str(n), str(n), "", name, checks, Place("simulated")) for n, name in enumerate(categories)]
-    judging = Judging(judge.rulings, lambda _: Inputs("", (), {}, {}), str)
+    judging = Judging(judge.rulings, lambda *_: Inputs("", (), {}, {}), str)
 
     def answered(slot: Slot, side: str) -> tuple[Slot, Case, Outcome]:
         quality = "bad" if side == "new" and slot[0] < row.worse else "good"
@@ -117,7 +117,7 @@ def simulate_one(row: Row, seed: str, *, second_opinions: bool = True) -> Run:
         sides = (judging.graded([answered(slot, side) for slot in slots]) for side in ("old", "new"))
         pairs: Outcomes = dict(zip(slots, zip(*sides, strict=True), strict=True))
         if row.no_worse:
-            return Preferences(judging, "Which is better?").outcomes(pairs)
+            return Preferences(judging, Policy(no_worse="Which is better?")).outcomes(pairs)
         return judging.with_second_opinions(pairs) if second_opinions else pairs
 
     first = outcomes([(n, 0) for n in range(len(cases))])

@@ -50,7 +50,7 @@ def recordings(folder: Path, *patterns: str) -> list[Recording]:
     return found
 
 
-def _pools(recording: Recording, rng: random.Random) -> list[list[int]]:
+def pools_of(recording: Recording, rng: random.Random) -> list[list[int]]:
     """A recording with one category supplies all of the suite's."""
     items = recording.items
     return rng.sample(items, CATEGORIES) if len(items) >= CATEGORIES else rng.choices(items, k=CATEGORIES)
@@ -59,12 +59,12 @@ def _pools(recording: Recording, rng: random.Random) -> list[list[int]]:
 def unchanged(folder: Path, rng: random.Random, files: str) -> Change:
     recording = rng.choice(recordings(folder, files))
     runs = rng.choice(list(recording.variants.values()))
-    return Change(runs, runs, _pools(recording, rng))
+    return Change(runs, runs, pools_of(recording, rng))
 
 
 def _two_variants(recording: Recording, rng: random.Random) -> Change:
     baseline, candidate = rng.sample(list(recording.variants.values()), 2)
-    return Change(baseline, candidate, _pools(recording, rng))
+    return Change(baseline, candidate, pools_of(recording, rng))
 
 
 def reworded(folder: Path, rng: random.Random) -> Change:
@@ -87,7 +87,7 @@ class Row(NamedTuple):
     policy: Policy = Policy()
 
 
-_UNCHANGED = {"frontier models": "frontier_*", "GPT-4o": "repeat_gpt-4o*", "a noisy agent": "repeat_tau*"}
+UNCHANGED = {"frontier models": "frontier_*", "GPT-4o": "repeat_gpt-4o*", "a noisy agent": "repeat_tau*"}
 _CHANGES: dict[str, Callable[[Path, random.Random], Change]] = {
     "A harmless rewording": reworded,
     "Another prompt or model, at most 5 points worse": partial(edited, above=-1, up_to=0.05),
@@ -98,7 +98,7 @@ ROWS = [
     *(
         Row(f"Unchanged: {name}{remark}", partial(unchanged, files=files), size, Policy(critical))
         for remark, critical in (("", None), (", one category critical", frozenset("0")))
-        for name, files in _UNCHANGED.items()
+        for name, files in UNCHANGED.items()
         for size in (12, 40)
     ),
     *(Row(title, draw, size) for title, draw in _CHANGES.items() for size in (12, 40)),

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.errors import Place
 from promptreg_action.verdict.decide import decide
 from promptreg_action.verdict.evidence import MoreSamples
+from promptreg_action.verdict.gains import gain_holds
 from promptreg_action.verdict.policy import Policy
 from promptreg_action.verdict.results import CaseResult
 
 BASELINE, CANDIDATE = 0, 1
 # Takes a case's index, a side and a sample's number, and says whether that answer passes.
 Model = Callable[[int, int, int], bool]
+_Result = TypeVar("_Result")
 _OUTCOMES = {True: Outcome("pass"), False: Outcome("fail")}
 
 
@@ -32,20 +34,45 @@ class Run(NamedTuple):
 Rule = Callable[[Sequence[str], Model, Policy], Run]
 
 
-def current_rule(categories: Sequence[str], model: Model, policy: Policy) -> Run:
-    def samples(index: int, numbers: range) -> list[tuple[Outcome, ...]]:
-        return [tuple(_OUTCOMES[model(index, side, n)] for n in numbers) for side in (BASELINE, CANDIDATE)]
+class Sampled:
+    """A simulated suite's samples, which grow as the rules ask for more."""
 
-    results = []
-    for index, category in enumerate(categories):
-        case = Case(str(index), str(index), "", category, (), Place("simulated"))
-        before, after = samples(index, range(policy.repeat))
-        results.append(CaseResult(case, before, after, policy.repeat))
-    while isinstance(step := decide(results, policy), MoreSamples):
-        for result, count in step.counts.items():
-            index = int(result.case.id)
-            results[index] = result.with_samples(*samples(index, range(len(result.candidate), count)))
-    return Run(step.verdict.value, sum(len(result.candidate) for result in results) / len(results))
+    def __init__(
+        self, categories: Sequence[str], model: Model, repeat: int = 1, *, has_baseline: bool = True
+    ) -> None:
+        self._model, self._sides = model, (BASELINE, CANDIDATE)[not has_baseline :]
+        cases = (Case(str(n), str(n), "", name, (), Place("simulated")) for n, name in enumerate(categories))
+        self.results = [
+            CaseResult(case, *self._samples(n, range(repeat)), repeat) for n, case in enumerate(cases)
+        ]
+
+    def _samples(self, index: int, numbers: range) -> tuple[tuple[Outcome, ...], tuple[Outcome, ...]]:
+        before, after = (
+            tuple(_OUTCOMES[self._model(index, side, n)] for n in numbers if side in self._sides)
+            for side in (BASELINE, CANDIDATE)
+        )
+        return before, after
+
+    def settled(self, rule: Callable[[list[CaseResult]], _Result | MoreSamples]) -> _Result:
+        while isinstance(step := rule(self.results), MoreSamples):
+            for result, count in step.counts.items():
+                index = int(result.case.id)
+                self.results[index] = result.with_samples(
+                    *self._samples(index, range(len(result.candidate), count))
+                )
+        return step
+
+    @property
+    def calls(self) -> float:
+        return sum(len(result.candidate) for result in self.results) / len(self.results)
+
+
+def current_rule(categories: Sequence[str], model: Model, policy: Policy) -> Run:
+    suite = Sampled(categories, model, policy.repeat)
+    verdict = suite.settled(lambda results: decide(results, policy)).verdict.value
+    if verdict == "improved" and policy.confirm and not suite.settled(gain_holds):
+        verdict = "pass"
+    return Run(verdict, suite.calls)
 
 
 def remembered(draw: Model) -> Model:

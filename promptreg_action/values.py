@@ -48,6 +48,18 @@ def listed(value: Any) -> list[Any]:
     return [] if value is None else value if isinstance(value, list) else [value]
 
 
+def document_text(block: Any) -> str | None:
+    """Give the text of a message's `document` or `search_result` block, or None if it has none."""
+    if not (isinstance(block, dict) and block.get("type") in ("document", "search_result")):
+        return None
+    source = block["source"] if isinstance(block.get("source"), dict) else block
+    parts = [source.get("data")] if source.get("type") == "text" else listed(source.get("content"))
+    texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
+    if not any(texts):
+        return None
+    return "\n".join(str(each) for each in (block.get("title"), block.get("context"), *texts) if each)
+
+
 def plain(value: Any) -> Any:
     """Without the line numbers, which a template's `order.line` would find before the key."""
     if isinstance(value, dict):

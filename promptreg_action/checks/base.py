@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 
+from promptreg_action.checks.json_values import show
 from promptreg_action.checks.replies import Reply, Unchecked
 from promptreg_action.checks.text_rules import TextRules
 from promptreg_action.phrase import Phrase
@@ -83,6 +84,13 @@ class Check(BaseModel):
     def described(self) -> list[Any]:
         """As plain data."""
         return [self.key, self.value, self.options, self.forbids]
+
+    def in_words(self) -> str:
+        _, value, options, *_ = self.described()
+        shown = ", ".join(map(show, value)) if isinstance(value, tuple) else show(value)
+        return " ".join(
+            [f"{self.name}:", *["not"] * self.forbids, shown, *([show(options)] if options else [])]
+        )
 
     @property
     def options(self) -> dict[str, Any]:

@@ -52,6 +52,26 @@ def calls_in(native: Sequence[Any], value: Any) -> list[Call]:
     return [Call(call.name, {} if call.arguments is None else call.arguments) for call in known]
 
 
+def unparsable(native: Sequence[Any]) -> list[str]:
+    """Name the calls whose `arguments` are text that is no JSON. No program could make those."""
+    texts = ((call, call.get("arguments")) for call in native if isinstance(call, dict))
+    return [
+        str(c.get("name"))
+        for c, text in texts
+        if isinstance(text, str) and parse(text.strip() or "{}") is NOT_JSON
+    ]
+
+
+def never_parsed(seen: Sequence[dict[str, Any]]) -> list[str]:
+    """Name the tools to which every call had broken JSON. A tool that takes free text has none."""
+    broken = [call for call in seen if unparsable([call]) and call["arguments"].lstrip().startswith("{")]
+    return [
+        call["name"]
+        for call in broken
+        if all(each in broken for each in seen if each["name"] == call["name"])
+    ]
+
+
 def as_json(calls: Sequence[Call]) -> list[dict[str, Any]]:
     return [{"name": call.name, "arguments": call.arguments or {}} for call in calls]
 

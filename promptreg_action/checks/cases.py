@@ -29,6 +29,7 @@ class Case:
     history: tuple[dict[str, Any], ...] = ()
     settings: CheckSettings = field(default_factory=CheckSettings)
     disputed: str | None = None
+    must_pass: bool = False
     slices: tuple[str, ...] = ()  # each FIELD=VALUE
     perturbed_from: str | None = None  # the id of the case that this one is a perturbation of
     query_name: str | None = "query"  # as templates call it; None if there are only vars, which `query` shows

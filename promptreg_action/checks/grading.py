@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from promptreg_action.checks.base import Status
-from promptreg_action.checks.calls import calls_in
+from promptreg_action.checks.calls import calls_in, never_parsed, unparsable
 from promptreg_action.checks.cases import Case
 from promptreg_action.checks.json_values import parse, unwrap
 from promptreg_action.checks.judged import Judgement
 from promptreg_action.checks.refusal import ExpectedRefusal
 from promptreg_action.checks.replies import CallFunction, Reply
 from promptreg_action.checks.text_rules import plain_typography
+from promptreg_action.checks.tool_use import Called, ExpectedCalls
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import Answer, NoAnswer
 
@@ -84,6 +85,10 @@ def grade(
     variables = case.with_files_read(case.variables) if case.functions else {}
 
     seen_by_the_proxy = [{"name": step.tool, "arguments": step.args} for step in answer.proxied("tool")]
+    # An application may recover from a bad call, so that counts only where its calls are checked.
+    checks_calls = any(isinstance(check, ExpectedCalls | Called) for check in case.checks)
+    if broken := unparsable(answer.tool_calls) or (checks_calls and never_parsed(seen_by_the_proxy)):
+        return _failed(answer, "arguments", "the arguments of its call to {} are not valid JSON", broken[0])
 
     def reply_with(text: str) -> Reply:
         value = parse(text)
@@ -117,5 +122,5 @@ def _outcome(reply: Reply, case: Case) -> Outcome:
     )
 
 
-def _failed(answer: Answer, name: str, reason: str) -> Outcome:
-    return Outcome("fail", answer, (FailedCheck(name, Phrase(reason)),))
+def _failed(answer: Answer, name: str, reason: str, *values: str) -> Outcome:
+    return Outcome("fail", answer, (FailedCheck(name, Phrase(reason, *values)),))

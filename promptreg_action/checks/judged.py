@@ -11,6 +11,7 @@ from promptreg_action.checks.calls import calls_in, show_calls
 from promptreg_action.checks.json_values import parse, show, unwrap
 from promptreg_action.checks.replies import Reply
 from promptreg_action.checks.selection import Path, select
+from promptreg_action.checks.sources import as_prose, as_released, everything_sent, readable, transcript
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import Answer
 from promptreg_action.values import as_text
@@ -29,6 +30,10 @@ class Question(NamedTuple):
     answer: str = ""
     other_answer: str = ""  # in a comparison: shown second, as B
 
+    @property
+    def is_a_preference(self) -> bool:
+        return self.check == "no_worse"
+
 
 class Judgement(NamedTuple):
     question: Question
@@ -46,27 +51,14 @@ class Inputs(NamedTuple):
     all_variables: Mapping[str, Any]  # with the suite's, and the query
 
     def question(self, check: str, **fields: str) -> Question:
-        context = "\n".join(f"{name}: {_as_prose(value)}" for name, value in self.own_variables.items())
-        return Question(check, query=self.query, history=_transcript(self.history), context=context, **fields)
+        context = "\n".join(f"{name}: {as_prose(value)}" for name, value in self.own_variables.items())
+        return Question(check, query=self.query, history=transcript(self.history), context=context, **fields)
 
 
 def shown_to_a_judge(answer: Answer) -> str:
     """With its tool calls, and without its reasoning."""
     calls = show_calls(calls_in(answer.tool_calls, None)) if answer.tool_calls else ""
     return "\n".join(filter(None, (unwrap(answer.text), calls)))
-
-
-def _as_prose(value: Any) -> str:
-    if isinstance(value, list):
-        return "\n\n".join(map(_as_prose, value))
-    return str(value["text"]) if isinstance(value, dict) and value.get("type") == "text" else show(value)
-
-
-def _transcript(messages: Any) -> str:
-    turns = (each for each in messages if isinstance(each, dict))
-    return "\n".join(
-        f"{t.get('role')}: {_as_prose(t.get('content') or t.get('tool_calls', ''))}" for t in turns
-    )
 
 
 class JudgedCheck(Check):
@@ -78,8 +70,12 @@ class JudgedCheck(Check):
 
     def question_about(self, answer: Answer, inputs: Inputs) -> Question:
         whole = shown_to_a_judge(answer)
-        text = _as_prose(select(self.path, parse(unwrap(answer.text)))) if self.path else whole
+        text = as_prose(select(self.path, parse(unwrap(answer.text)))) if self.path else whole
         return self.question(text, answer, inputs)
+
+    def released_question(self, answer: Answer, inputs: Inputs) -> Question:
+        """Give the question that earlier releases asked, and that their recordings hold."""
+        return self.question_about(answer, inputs)
 
     def failure(self, reply: Reply) -> Phrase | None:
         """Only what needs no judge."""
@@ -121,15 +117,9 @@ class GroundedIn(JudgedCheck):
     value: Annotated[Any, PlainValidator(_source)]
 
     def question(self, text: str, answer: Answer, inputs: Inputs) -> Question:
-        source = _everything_sent(answer) if self.value is True else inputs.all_variables.get(self.value, "")
-        return inputs.question(self.key, source=_as_prose(source), answer=text)._replace(context="")
+        source = everything_sent(answer) if self.value is True else inputs.all_variables.get(self.value)
+        return inputs.question(self.key, source=readable(source), answer=text)._replace(context="")
 
-
-def _everything_sent(answer: Answer) -> list[Any]:
-    """The request, and what the application recorded. A model's own reply is no source."""
-    messages = answer.trace().get("prompt", {}).get("assembled", ())
-    if requests := [step.args for step in answer.proxied("model")]:
-        sent = (message for request in requests for message in request["messages"])
-        return list(dict.fromkeys(_transcript([each]) for each in sent if each["role"] != "assistant"))
-    steps = (step.args if step.kind == "model" else step.response for step in answer.steps)
-    return [_transcript(messages), *filter(None, steps)]
+    def released_question(self, answer: Answer, inputs: Inputs) -> Question:
+        source = as_released(answer) if self.value is True else inputs.all_variables.get(self.value, "")
+        return self.question_about(answer, inputs)._replace(source=as_prose(source))

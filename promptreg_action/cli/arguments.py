@@ -64,7 +64,10 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     blame.add_argument(
         "--format", choices=(*FORMATS, "patch"), default="terminal", help="the format of the output"
     )
-    for sub in (check, blame):
+    command("pin", "write how each case does now, so that small losses cannot add up", "", "--suite router")
+    drift = command("drift", "ask the model afresh, and compare with the pin", "", "--format json")
+    drift.add_argument("--format", choices=FORMATS, default="terminal", help="the format of the output")
+    for sub in (check, blame, drift):
         sub.add_argument(
             "-v",
             "--verbose",
@@ -162,7 +165,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         formats = [name for name in FORMATS if name != "junit" or sub is not history]
         sub.add_argument("--format", choices=formats, default="terminal", help="the format of the output")
         sub.add_argument("--dry-run", action="store_true", help="count the calls, and make none")
-    for sub in (check, blame, compare, history, github):
+    for sub in (check, blame, compare, history, drift, github):
         sub.add_argument("--no-cache", action="store_true", help="neither read nor store answers")
 
     render = command(
@@ -278,6 +281,7 @@ def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) ->
         add.add_argument(flag, metavar="TEXT")
     for flag in ("--expected", "--expected-patterns", "--must-not-contain"):
         add.add_argument(flag, metavar="TEXT", action="append", help="repeatable")
+    add.add_argument("--must-pass", action="store_const", const=True, help="block any change that breaks it")
     add.add_argument("--json", metavar="OBJECT", default="{}", help="any other keys of the case")
 
 

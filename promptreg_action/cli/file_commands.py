@@ -19,7 +19,9 @@ from promptreg_action.sandbox.trees import remove_kept_trees
 from promptreg_action.suite.config import load_config
 from promptreg_action.text import readable_json, visible
 
-_CASE_FLAGS = "id category query expected expected_intent expected_patterns must_not_contain failure_mode"
+_CASE_FLAGS = (
+    "id category query expected expected_intent expected_patterns must_not_contain failure_mode must_pass"
+)
 
 
 def init(work: Workspace, arguments: Namespace) -> int:

@@ -21,6 +21,7 @@ _MODULES = {
     **dict.fromkeys(
         ("check", "blame", "compare", "history", "accept", "record", "calibrate", "view"), "verdict_commands"
     ),
+    **dict.fromkeys(("pin", "drift"), "verdict_commands"),
     **dict.fromkeys(
         ("init", "convert", "add", "schema", "lint", "noise", "render", "cache"), "file_commands"
     ),

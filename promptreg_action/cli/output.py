@@ -1,7 +1,9 @@
 """Writes to stdout in the chosen format. Each function gives the exit code of a command that ends with it."""
 
+import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -29,6 +31,17 @@ def write(result: Any, format_name: str, kind: str = "") -> int:
     return 0
 
 
+@contextmanager
+def reader_may_leave() -> Iterator[None]:
+    """Let a command keep its exit code if its output is no longer read, as in `promptreg check | head`."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@reader_may_leave()
 def present(work: Workspace, result: Any, format_name: str, kind: str = "") -> None:
     """Writes it, and keeps its page for `promptreg view`. --no-cache stores no answer, so it keeps none."""
     if work.use_cache and format_name in ("terminal", "html") and (kind or result.judged):

@@ -110,3 +110,20 @@ def record(work: Workspace, arguments: Namespace) -> int:
         output.say(recorded.lines)
         code = code if recorded.gives_a_verdict else Verdict.INCONCLUSIVE.exit_code
     return code
+
+
+def pin(work: Workspace, arguments: Namespace) -> int:
+    from promptreg_action.commands.pin import pin
+
+    code = 0
+    for step in pin(work):
+        output.say(step.lines)
+        code = code if step.is_written else Verdict.INCONCLUSIVE.exit_code
+    return code
+
+
+def drift(work: Workspace, arguments: Namespace) -> int:
+    from promptreg_action.commands.pin import drift
+
+    _present(work, report := drift(work), arguments)
+    return report.verdict.exit_code

@@ -1,10 +1,12 @@
 """`github`: judges the event of a GitHub Actions job."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from promptreg_action.change.change import Change
-from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.change.snapshot import Snapshot, at_commit
+from promptreg_action.commands.pin import drift
 from promptreg_action.commands.shards import gather, take_in
 from promptreg_action.commands.suites import changed_suites, judge_suites
 from promptreg_action.commands.workspace import Workspace
@@ -21,6 +23,11 @@ from promptreg_action.report.model import BlameEffort, Invocation, Report, Revis
 def judge(
     work: Workspace, job: ActionsJob, base: str | None, shard_answers: str | None, blame: BlameEffort | None
 ) -> Report | Failed:
+    if job.event == "schedule" and not base:
+        _enter_the_checkout(work, job)
+        commit = at_commit(work.repo, work.repo.commit("HEAD"))
+        report = drift(work, commit, work.config_path(commit), keys_optional=True)
+        return replace(report, invocation=Invocation("github", job.config or None))
     change, config_path, trusted = _subject(work, job, base)
     notes = take_in(work, shard_answers)
     try:
@@ -46,7 +53,7 @@ def gather_shard(
     return gather(work, changed_suites(work, *_subject(work, job, base)), shard, folder, everything=False)
 
 
-def _subject(work: Workspace, job: ActionsJob, base: str | None) -> tuple[Change, str, Snapshot | None]:
+def _enter_the_checkout(work: Workspace, job: ActionsJob) -> None:
     # From the config's folder, since the job may have checked out into a subfolder.
     named = Path(job.config).absolute()
     work.folder = next(folder for folder in (named, *named.parents) if folder.is_dir())
@@ -55,6 +62,10 @@ def _subject(work: Workspace, job: ActionsJob, base: str | None) -> tuple[Change
     roots = [str(each.resolve()) for each in (work.folder, *work.folder.parents) if (each / ".git").exists()]
     os.environ.update(git_settings(os.environ, "safe.directory", roots[:1]))
     work.repo.login = job.git_login(os.environ)
+
+
+def _subject(work: Workspace, job: ActionsJob, base: str | None) -> tuple[Change, str, Snapshot | None]:
+    _enter_the_checkout(work, job)
     revisions = revisions_for(job, work.repo, base or None)
     sides = revisions.change.candidate, revisions.change.baseline, *filter(None, [revisions.target])
     config_path = work.config_path(*sides)

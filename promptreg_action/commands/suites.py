@@ -10,8 +10,10 @@ from promptreg_action.commands.workspace import Workspace
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.confinement import objection
 from promptreg_action.comparison.evaluation import Evaluation, evaluate, evaluate_all
+from promptreg_action.comparison.measurements import Rule
 from promptreg_action.comparison.plan import Plan
 from promptreg_action.comparison.relevance import dependencies_of, files_in_doubt
+from promptreg_action.comparison.rules import RULES
 from promptreg_action.comparison.samples import Samples
 from promptreg_action.comparison.selection import ChangedSuites
 from promptreg_action.engine.recordings import read_recording, recording_path
@@ -40,6 +42,7 @@ def judge_suites(
     blame: BlameEffort | None = None,
     is_hook: bool = False,
     is_recording: bool = False,
+    rules: Sequence[Rule] = RULES,
 ) -> list[SuiteReport]:
     record, candidates = suites.record, suites.candidates(only)
     selected = _selected(work, suites, candidates, everything=everything, with_removed=not only)
@@ -47,7 +50,10 @@ def judge_suites(
 
     def run(chosen: Sequence[Comparison]) -> dict[str, Evaluation]:
         allowed = [comparison for comparison in chosen if not objection(comparison, record)]
-        return {e.report.name: e for e in evaluate_all(allowed, work.scheduler, keys_optional=keys_optional)}
+        return {
+            e.report.name: e
+            for e in evaluate_all(allowed, work.scheduler, keys_optional=keys_optional, rules=rules)
+        }
 
     seemed_the_same = {name for name, each in comparisons.items() if each.sends_the_same(record)}
     done = run(list(comparisons.values()))
@@ -57,7 +63,7 @@ def judge_suites(
             again = suites.compared(replace(candidate, precaution=comparisons[name].precaution))
             comparisons[name], earlier = again, done.pop(name, None)
             if earlier and not objection(comparisons[name], record):
-                done[name] = evaluate(comparisons[name], work.scheduler, earlier.samples.plan.budget)
+                done[name] = evaluate(comparisons[name], work.scheduler, earlier.samples.plan.budget, rules)
 
     def report(comparison: Comparison) -> SuiteReport:
         if reason := objection(

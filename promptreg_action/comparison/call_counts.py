@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from promptreg_action.checks.grading import Outcome
+from promptreg_action.comparison.bases import Basis, costliest_basis
 from promptreg_action.comparison.grading import Grading
 from promptreg_action.comparison.plan import Plan
 from promptreg_action.comparison.preferences import Preferences
 from promptreg_action.comparison.samples import Samples
-from promptreg_action.comparison.slots import Basis, Result, Slot
+from promptreg_action.comparison.slots import Result, Slot
 from promptreg_action.engine.jobs import Job
 from promptreg_action.engine.scheduler import Budget, Call
 from promptreg_action.errors import UserError
@@ -52,7 +54,7 @@ def can_afford(samples: Samples, slots: Sequence[Slot], basis: Basis | None) -> 
 
 
 def first_calls(samples: Samples) -> CallCount:
-    basis: Basis = "no_worse" if samples.comparison.compares_answers else "checks"
+    basis = costliest_basis(samples.comparison)
     return count_calls(samples.with_frozen_inputs(from_cache=True), samples.plan.first_slots(), basis)
 
 
@@ -110,17 +112,30 @@ def _add_grades(counted: CallCount, samples: Samples, slots: Sequence[Slot], bas
 
     grading = Grading(comparison, scheduler, look_up)
     answers = {slot: (_plain(old), _plain(new)) for slot, (old, new) in samples.cached_answers(slots).items()}
-    graded = grading.outcomes(answers, shared_checks=basis == "shared_checks")
-    if basis == "no_worse":
-        Preferences(grading.judging, comparison.policy.no_worse or "").outcomes(graded)
+    graded = basis.outcomes(grading, Preferences(grading.judging, comparison.policy), answers)
     baseline, are_alike = comparison.baseline, comparison.sides_are_alike(scheduler.files)
     for (index, _), (old, new) in graded.items():
         has_own_answer = baseline and not (are_alike and baseline.tasks[index].is_tied)
-        unknown = [each for each in ((old, new) if has_own_answer else (new,)) if each.status == "error"]
+        unknown = [each for each in ((old, new) if has_own_answer else (new,)) if _is_ungraded(each)]
         counted.later_grades += len(comparison.cases[index].judged_checks) * sum(
             not o.judged for o in unknown
         )
-        counted.later_grades += 2 * bool(basis == "no_worse" and has_own_answer and unknown)
+        counted.later_grades += basis.calls_for_each_pair * bool(has_own_answer and unknown)
+
+
+def _is_ungraded(outcome: Outcome) -> bool:
+    """A missing comparison of two graded answers has been counted already."""
+    return outcome.status == "error" and not any(each.question.is_a_preference for each in outcome.judged)
+
+
+def cached_grading(plan: Plan) -> Grading:
+    """Give a grading that makes no call, and uses cached results of any age."""
+    scheduler = plan.scheduler
+    return Grading(
+        plan.comparison,
+        scheduler,
+        lambda jobs: [scheduler.cached(j, Budget()) or NoAnswer("not run") for j in jobs],
+    )
 
 
 def _plain(result: Result) -> Result:

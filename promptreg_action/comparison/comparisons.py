@@ -20,6 +20,7 @@ from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.files import decode
 from promptreg_action.suite.judged_cases import check_judged_cases
+from promptreg_action.suite.pins import Pin
 from promptreg_action.suite.policy import checked_policy
 from promptreg_action.suite.prompts.unsent import same_request_for_all, unfilled
 from promptreg_action.verdict.acceptance import Acceptance
@@ -43,6 +44,7 @@ class Comparison:
     was_strict_json: bool = True
     notes: tuple[Phrase, ...] = ()
     acceptances: tuple[Acceptance, ...] = ()
+    pin: Pin | None = None
     loosenings: tuple[Phrase, ...] = ()
     precaution: str | None = None  # the file that made it run, though the code is not known to read it
     loosenings_wait: bool = False  # for the next change; the policy and the cases are then the stricter ones

@@ -1,30 +1,26 @@
-"""Runs a comparison: takes samples until the rules have decided, and returns the report."""
+"""Runs a comparison: takes samples until every rule has its findings, and returns the report."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from promptreg_action.comparison import stale_answers
 from promptreg_action.comparison.call_counts import can_afford, first_calls, over_the_cap
 from promptreg_action.comparison.comparisons import Comparison
-from promptreg_action.comparison.increases import with_increases
-from promptreg_action.comparison.own_inputs import observed, with_own_inputs
+from promptreg_action.comparison.measurements import Measurements, Request, Rule
+from promptreg_action.comparison.own_inputs import with_own_inputs
 from promptreg_action.comparison.plan import Plan
-from promptreg_action.comparison.results import Decisions, case_results, suite_report
+from promptreg_action.comparison.results import suite_report
+from promptreg_action.comparison.rules import RULES
 from promptreg_action.comparison.samples import Samples
-from promptreg_action.comparison.slots import Basis
 from promptreg_action.comparison.spot_checks import distrusting_the_cache, spot_check_refutes_cache
 from promptreg_action.engine.scheduler import Budget, Scheduler
 from promptreg_action.errors import UserError
 from promptreg_action.records import MissingKey
 from promptreg_action.report.model import SuiteReport
-from promptreg_action.subjects.base import Review, needs_of
-from promptreg_action.verdict.decide import decide
-from promptreg_action.verdict.decision import Decision
-from promptreg_action.verdict.evidence import MoreSamples
-from promptreg_action.verdict.preferences import decide_preferences
+from promptreg_action.subjects.base import needs_of
+from promptreg_action.verdict.findings import combine, standing
 
 
 class Evaluation(NamedTuple):
@@ -32,7 +28,9 @@ class Evaluation(NamedTuple):
     samples: Samples
 
 
-def evaluate(comparison: Comparison, scheduler: Scheduler, budget: Budget | None = None) -> Evaluation:
+def evaluate(
+    comparison: Comparison, scheduler: Scheduler, budget: Budget | None = None, rules: Sequence[Rule] = RULES
+) -> Evaluation:
     samples = Samples(Plan.of(comparison, scheduler, budget))
     with _redacting_errors(comparison), ExitStack() as cleanup:
         cleanup.callback(comparison.close)
@@ -40,14 +38,16 @@ def evaluate(comparison: Comparison, scheduler: Scheduler, budget: Budget | None
             return Evaluation(comparison.not_evaluated(reason), samples)
         # This goes round a second time if fresh samples contradict the cached ones.
         while True:
-            samples, verification = with_own_inputs(samples.with_first())
+            samples = with_own_inputs(samples.with_first())
             cleanup.callback(samples.comparison.close)
-            samples, report = _judged(samples, verification)
-            if report and (
-                report.verdict.exit_code == 1
-                or not spot_check_refutes_cache(samples, again=report.verdict.exit_code > 0)
+            measured, is_consistent = _with_findings(samples, rules)
+            if is_consistent and (renewed := _with_renewed_support(measured)):
+                measured, is_consistent = _with_findings(renewed, rules)
+            samples, exit_code = measured.samples, combine(measured.findings).exit_code
+            if is_consistent and (
+                exit_code == 1 or not spot_check_refutes_cache(samples, again=exit_code > 0)
             ):
-                return Evaluation(replace(report, calls=samples.plan.budget.calls), samples)
+                return Evaluation(suite_report(measured), samples)
             samples = distrusting_the_cache(samples)
 
 
@@ -59,72 +59,47 @@ def _redacting_errors(comparison: Comparison) -> Iterator[None]:
         raise error.mapped(comparison.redactor.text) from None
 
 
-def _judged(samples: Samples, verification: Review) -> tuple[Samples, SuiteReport | None]:
-    """There is no report if further samples contradict the cached first ones."""
-    decisions: dict[Basis, Decision] = {}
-    for basis in _bases(samples, decisions):
-        is_blocked = any(each.verdict.exit_code == 1 for each in decisions.values())
-        samples, decision = _decided(samples, basis, optional_samples=not is_blocked)
-        if decision is None:
-            return samples, None
-        decisions[basis] = decision
-    on_checks = decisions["checks"]
-    samples, increases = with_increases(samples) if on_checks.overall.baseline is not None else (samples, [])
-    subject, models = samples.comparison.candidate.variant.subject, samples.plan.models()
-    review = subject.review(observed(samples, on_checks.results), models)
-    review = Review([*verification.alerts, *review.alerts], [*verification.notes, *review.notes])
-    found = Decisions(on_checks, decisions.get("shared_checks"), decisions.get("no_worse"), increases)
-    return samples, suite_report(samples, found, review)
+def _with_findings(samples: Samples, rules: Sequence[Rule]) -> tuple[Measurements, bool]:
+    """Ask each rule in turn. Also returns False if further samples contradicted the cached first ones."""
+    measured, plan = Measurements(samples), samples.plan
+    for rule in rules:
+        while isinstance(step := rule(measured), Request):
+            if step.optional and not can_afford(measured.samples, step.slots, step.basis):
+                measured = replace(measured, optional_samples=False)
+                continue
+            samples = measured.samples.with_more(step.slots)
+            if step.basis is None:
+                measured = replace(measured, samples=samples)
+                continue
+            outcomes = samples.outcomes(step.slots, step.basis)
+            measured = measured.with_graded(samples, step.basis, outcomes)
+            can_refute = step.basis.is_absolute and not plan.distrusts_cache
+            if can_refute and stale_answers.contradict(samples.first, outcomes, plan.scheduler.began):
+                return measured, False
+        measured = replace(measured, findings=(*measured.findings, *step), optional_samples=True)
+    return measured, True
 
 
-def _bases(samples: Samples, so_far: dict[Basis, Decision]) -> Iterator[Basis]:
-    """List what the answers are to be judged by. Each basis depends on the decisions before it."""
-    yield "checks"
-    if so_far["checks"].overall.baseline is None:
-        return
-    # A new check that the baseline fails must not hide a drop on the checks that it passed.
-    if so_far["checks"].verdict.exit_code != 1 and samples.plan.grading.checks_changed():
-        yield "shared_checks"
-    if samples.comparison.compares_answers:
-        yield "no_worse"
-
-
-def _decided(samples: Samples, basis: Basis, *, optional_samples: bool) -> tuple[Samples, Decision | None]:
-    """If a provider stops answering midway, say for lack of credit, the first samples are still reported."""
-    plan, comparison = samples.plan, samples.comparison
-    results = case_results(
-        samples, samples.first if basis == "checks" else samples.outcomes(plan.first_slots(), basis)
-    )
-    policy = replace(comparison.policy, confirm=False) if comparison.is_deterministic else comparison.policy
-    can_refute = basis != "no_worse" and not plan.distrusts_cache
-    while True:
-        rule = (
-            decide_preferences
-            if basis == "no_worse"
-            else partial(decide, baseline_is_retired=samples.baseline_is_retired)
-        )
-        step = rule(results, policy, comparison.acceptances, optional_samples=optional_samples)
-        if not isinstance(step, MoreSamples):
-            return samples, step
-        wanted = {
-            n: range(len(r.candidate), step.counts[r]) for n, r in enumerate(results) if r in step.counts
-        }
-        slots = [(index, number) for index, numbers in wanted.items() for number in numbers]
-        if step.optional and not can_afford(samples, slots, basis):
-            optional_samples = False
-            continue
-        samples = samples.with_more(slots)
-        outcomes = samples.outcomes(slots, basis)
-        if can_refute and stale_answers.contradict(samples.first, outcomes, plan.scheduler.began):
-            return samples, None
-        for index, numbers in wanted.items():
-            results[index] = results[index].with_samples(
-                *zip(*(outcomes[index, n] for n in numbers), strict=True)
-            )
+def _with_renewed_support(measured: Measurements) -> Samples | None:
+    """Ask the baseline again where a block rests on answers that are older than the candidate's."""
+    blocks = (each for each in standing(measured.findings) if each.verdict.exit_code == 1)
+    supports = [{result.case.address for result in each.rests_on} for each in blocks]
+    if not (supports and all(supports)):  # one block that rests on fresh samples is enough
+        return None
+    addresses, samples = set[str]().union(*supports), measured.samples
+    indexes = [n for n, case in enumerate(measured.comparison.cases) if case.address in addresses]
+    slots = samples.plan.first_slots(indexes)
+    if (renewed := samples.from_one_time(slots)) is samples:
+        return None
+    return replace(renewed, first={**samples.first, **renewed.outcomes(slots)})
 
 
 def evaluate_all(
-    comparisons: Sequence[Comparison], scheduler: Scheduler, *, keys_optional: bool = False
+    comparisons: Sequence[Comparison],
+    scheduler: Scheduler,
+    *,
+    keys_optional: bool = False,
+    rules: Sequence[Rule] = RULES,
 ) -> list[Evaluation]:
     """With `keys_optional`, a suite that lacks its key is not evaluated, and the others still are."""
     excused, evaluations = (MissingKey,) if keys_optional else (), []
@@ -136,7 +111,7 @@ def evaluate_all(
                 _prepare(Samples(Plan.of(comparison, scheduler)), is_first=number == 0)
         for comparison in comparisons:
             try:
-                evaluations.append(evaluate(comparison, scheduler))
+                evaluations.append(evaluate(comparison, scheduler, rules=rules))
             except excused as reason:
                 evaluations.append(
                     Evaluation(comparison.not_evaluated(reason), Samples(Plan.of(comparison, scheduler)))

@@ -70,7 +70,12 @@ class Grading:
         old, edited = own, new
         if task.earlier and (task.earlier.checks, task.earlier.settings) != (case.checks, case.settings):
             old = own._replace(
-                case=replace(task.case, checks=task.earlier.checks, settings=task.earlier.settings)
+                case=replace(
+                    task.case,
+                    checks=task.earlier.checks,
+                    settings=task.earlier.settings,
+                    must_pass=task.earlier.must_pass,
+                )
             )
             edited = new._replace(case=replace(case, checks=without_new_checks(case.checks, old.case.checks)))
         if old.case.functions:
@@ -86,8 +91,13 @@ class Grading:
         return any(graders.old != graders.baseline for graders in each)
 
     def may_be_weakened(self, index: int) -> bool:
-        """Whether the change edited code or a criterion, whose meaning cannot be seen from here."""
+        """Whether the change edited code, a criterion, or the checks of a case that must pass."""
         _, _, old, edited = self.graders(index)
+        if old.case.must_pass and (old.case.checks, old.case.settings) != (
+            edited.case.checks,
+            edited.case.settings,
+        ):
+            return True
         has_other_code = bool(old.functions) and old.functions != edited.functions
         return has_other_code or any(c.is_opaque and c not in edited.case.checks for c in old.case.checks)
 
@@ -98,7 +108,8 @@ class Grading:
     def _pairs(self, answers: Mapping[Slot, tuple[Result, Result]], *, shared_checks: bool) -> Outcomes:
         before, after = ({slot: pair[side] for slot, pair in answers.items()} for side in (0, 1))
         if shared_checks:
-            grades = [self.grade(side, kind) for side in (before, after) for kind in ("old", "edited")]
+            by_old, by_edited = self.both_sides(answers, "old"), self.both_sides(answers, "edited")
+            grades = [by_old[0], by_edited[0], by_old[1], by_edited[1]]
             return {
                 s: _on_shared_checks(self.may_be_weakened(s[0]), *(g[s] for g in grades)) for s in answers
             }
@@ -110,7 +121,7 @@ class Grading:
         edited = [
             s for s in answers if own[s].status != "pass" and graders[s[0]].old != graders[s[0]].baseline
         ]
-        old_before, old_after = (self.grade({s: side[s] for s in edited}, "old") for side in (before, after))
+        old_before, old_after = self.both_sides({slot: answers[slot] for slot in edited}, "old")
         for slot in edited:
             # The sides cannot share a check that only one can pass, or a function that cannot read both.
             are_exclusive = new[slot].status == old_before[slot].status == "pass" != old_after[slot].status
@@ -127,8 +138,16 @@ class Grading:
             s: old[s].status == "pass" or (new[s].status == "pass" and s not in weakened) for s in answers
         }
 
-    def grade(self, answers: Mapping[Slot, Result], kind: str) -> dict[Slot, Outcome]:
-        """`kind` is a field of `Graders`."""
+    def both_sides(
+        self, answers: Mapping[Slot, tuple[Result, Result]], kind: str
+    ) -> tuple[dict[Slot, Outcome], dict[Slot, Outcome]]:
+        before, after = ({slot: pair[side] for slot, pair in answers.items()} for side in (0, 1))
+        return self.grade(before, kind, is_baseline=True), self.grade(after, kind)
+
+    def grade(
+        self, answers: Mapping[Slot, Result], kind: str, *, is_baseline: bool = False
+    ) -> dict[Slot, Outcome]:
+        """`kind` is a field of `Graders`. `is_baseline` says whose answers they are, if the kind does not."""
         graders = {index: self.graders(index) for index in {index for index, _ in answers}}
         redacted = [
             (grader, answer.raw, slot[1], answer.outcomes)
@@ -149,7 +168,10 @@ class Grading:
         outcomes = self._all(items)
         if self._comparison.is_judged:
             cases = (grader.case for grader, _, _ in items)
-            outcomes = self.judging.graded(list(zip(answers, cases, outcomes, strict=True)))
+            outcomes = self.judging.graded(
+                list(zip(answers, cases, outcomes, strict=True)),
+                is_baseline=is_baseline or kind == "baseline",
+            )
         return dict(zip(answers, map(Outcome.unless_in_doubt, outcomes), strict=True))
 
     def _all(self, items: Sequence[tuple[Grader, Result, int]]) -> list[Outcome]:

@@ -1,17 +1,22 @@
 """Has the judge grade answers, and asks it again in another way where the two sides' grades differ."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.checks.judge_replies import Ruling
-from promptreg_action.checks.judged import Inputs, Judgement, Question
+from promptreg_action.checks.judged import Inputs, Judgement, Question, SameMeaningAs
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.slots import Outcomes, Slot
 from promptreg_action.engine.judge import Asking, RunJobs, in_both_orders
-from promptreg_action.records import Answer
+from promptreg_action.engine.scheduler import NOT_RECORDED
+
+NONSENSE = "Lorem ipsum dolor sit amet."
+CONTROLS = 3
+_IS_THE_REFERENCE = Ruling("yes", "The answer is the reference itself.")
 
 
 class _Dispute(NamedTuple):
@@ -23,35 +28,73 @@ class _Dispute(NamedTuple):
 
     @property
     def can_be_compared(self) -> bool:
-        """With `grounded_in: true`, each side has a source of its own."""
-        own = self.failed.question
-        return self.passed is not None and self.passed._replace(answer=own.answer) == own != self.passed
+        """With `grounded_in`, each side may have a source of its own."""
+        return self.passed is not None and _differ_only_in_answer(self.passed, self.failed.question)
 
 
-class Judging(NamedTuple):
-    rulings: Callable[..., list[Ruling]]  # as `Judge.rulings`, less the redactor and the scheduler
-    inputs: Callable[[int], Inputs]  # by a case's index
+def _differ_only_in_answer(first: Question, second: Question) -> bool:
+    return first != second and first._replace(answer=second.answer) == second
+
+
+@dataclass
+class Judging:
+    ask: Callable[..., list[Ruling]]  # as `Judge.rulings`, less the redactor and the scheduler
+    inputs: Callable[..., Inputs]  # by a case's index, and whether they are the baseline's
     redacted: Callable[[str], str]
+    used_released_grades: bool = False  # from a recording that an earlier release made
+    _controls: dict[tuple[str, str], bool] = field(default_factory=dict)  # by check and criterion
 
-    def graded(self, items: Sequence[tuple[Slot, Case, Outcome]]) -> list[Outcome]:
+    def rulings(self, askings: Sequence[Asking], *, retry: bool = True) -> list[Ruling]:
+        """A text means the same as itself, whatever a judge would say."""
+        found = iter(self.ask([each for each in askings if not _repeats_the_reference(each)], retry=retry))
+        return [_IS_THE_REFERENCE if _repeats_the_reference(each) else next(found) for each in askings]
+
+    def graded(
+        self, items: Sequence[tuple[Slot, Case, Outcome]], *, is_baseline: bool = False
+    ) -> list[Outcome]:
         """Takes each answer's outcome by its other checks. One that failed those needs no call."""
-        asked = [
-            self._askings(slot, case, outcome.answer) if outcome.status == "pass" and outcome.answer else []
-            for slot, case, outcome in items
+        wanted = [
+            (number, slot, check, outcome.answer)
+            for number, (slot, case, outcome) in enumerate(items)
+            if outcome.status == "pass" and outcome.answer
+            for check in case.judged_checks
         ]
-        rulings = iter(self.rulings([asking for askings in asked for asking in askings]))
+        askings = [
+            Asking(check.key, check.question_about(answer, self.inputs(slot[0], is_baseline)), slot[1])
+            for _, slot, check, answer in wanted
+        ]
+        judgements: dict[int, list[Judgement]] = {}
+        for (number, slot, check, answer), asking, ruling in zip(
+            wanted, askings, self.rulings(askings), strict=True
+        ):
+            if _is_not_recorded(ruling):
+                released = asking._replace(question=check.released_question(answer, self.inputs(slot[0])))
+                if released != asking and not _is_not_recorded(recorded := self.rulings([released])[0]):
+                    asking, ruling, self.used_released_grades = released, recorded, True
+            judgements.setdefault(number, []).append(self._judgement(asking.question, ruling))
         return [
-            outcome.with_judgements([self._judgement(each.question, next(rulings)) for each in askings])
-            if askings
-            else outcome
-            for (_, _, outcome), askings in zip(items, asked, strict=True)
+            outcome.with_judgements(judgements[number]) if number in judgements else outcome
+            for number, (_, _, outcome) in enumerate(items)
         ]
 
-    def _askings(self, slot: Slot, case: Case, answer: Answer) -> list[Asking]:
-        checks = case.judged_checks
-        return [
-            Asking(each.key, each.question_about(answer, self.inputs(slot[0])), slot[1]) for each in checks
-        ]
+    def passes_the_control(self, questions: Sequence[Question]) -> bool | None:
+        """Whether the judge tells these answers from nonsense, in both orders. None if it gave no ruling."""
+        askings = [each for own in questions for each in in_both_orders(own, own.answer, NONSENSE, 0)]
+        rulings = self.rulings(askings)
+        if any(map(_is_not_recorded, rulings)):  # an earlier release made no such control
+            self.used_released_grades = True
+            return True
+        pairs = [(a.choice, b.choice) for a, b in zip(rulings[::2], rulings[1::2], strict=True)]
+        if not (answered := [pair for pair in pairs if all(pair)]):
+            return None
+        # A criterion such as "Which is shorter?" may well favour the nonsense.
+        return 2 * max(map(answered.count, (("a", "b"), ("b", "a")))) > len(answered)
+
+    def _can_be_trusted_with_a_tie(self, question: Question, others: Sequence[Question]) -> bool:
+        if (key := (question.check, question.criterion)) not in self._controls:
+            alike = [each for each in others if (each.check, each.criterion) == key]
+            self._controls[key] = self.passes_the_control(alike[:CONTROLS]) is True
+        return self._controls[key]
 
     def _judgement(self, question: Question, ruling: Ruling) -> Judgement:
         shown = Question(*map(self.redacted, question))
@@ -89,11 +132,15 @@ class Judging(NamedTuple):
             if each.passed and each.can_be_compared
         }
         rulings = iter(self.rulings([asking for pair in asked.values() for asking in pair], retry=False))
-        opinions = {}
+        opinions, passed = {}, [askings[0].question for askings in asked.values()]
         for n in asked:
             first, second, failed = next(rulings), next(rulings), disputes[n].failed
             if errors := [each for each in (first, second) if not (each.choice or each.is_unreadable)]:
                 opinions[n] = failed._replace(status="error", reason=errors[0].reason)
+            elif "tie" in (first.choice, second.choice) and not self._can_be_trusted_with_a_tie(
+                failed.question, passed
+            ):
+                continue
             elif first.choice and second.choice and (first.choice == "a") == (second.choice == "b"):
                 opinions[n] = failed._replace(second_opinion="agrees" if first.choice == "a" else "overrules")
         return opinions
@@ -120,6 +167,19 @@ class Judging(NamedTuple):
         return opinions
 
 
+def _repeats_the_reference(asking: Asking) -> bool:
+    question = asking.question
+    return (
+        asking.prompt != "compare"
+        and question.check == SameMeaningAs.key
+        and question.answer.strip() == question.reference.strip()
+    )
+
+
+def _is_not_recorded(ruling: Ruling) -> bool:
+    return not ruling.choice and NOT_RECORDED in ruling.reason
+
+
 def judging_for(comparison: Comparison, run: RunJobs) -> Judging:
     def rulings(askings: Sequence[Asking], *, retry: bool = True) -> list[Ruling]:
         if comparison.judge is None:  # for a check that the change removed along with it
@@ -129,11 +189,13 @@ def judging_for(comparison: Comparison, run: RunJobs) -> Judging:
     return Judging(rulings, partial(_inputs, comparison), lambda text: comparison.redactor.text(text))
 
 
-def _inputs(comparison: Comparison, index: int) -> Inputs:
-    """The same for both sides. A variable that the change renamed is there under both names."""
+def _inputs(comparison: Comparison, index: int, is_baseline: bool = False) -> Inputs:
+    """Each side has its own value of a variable. One that the change renamed is there under both names."""
     case, baseline = comparison.cases[index], comparison.baseline
     earlier = {**baseline.variant.settings.vars, **baseline.tasks[index].case.variables} if baseline else {}
     variables = {**earlier, **comparison.reference.settings.vars, **case.variables}
+    if is_baseline and baseline:
+        variables |= earlier
     query, own = case.file_texts.get("query", case.query), case.vars if case.query_name else {}
     if case.file_texts and not case.query_name:  # the query then lists the variables
         query = "\n".join(f"{name}: {value}" for name, value in case.with_files_read(case.vars).items())

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.comparison.plan import Plan
@@ -16,11 +15,6 @@ from promptreg_action.verdict.results import CaseResult
 
 MOST_CURES = 3
 CASES_FOR_EACH_LOSS = 20  # chance alone loses fewer than one in this many on both sides
-
-
-class Verified(NamedTuple):
-    samples: Samples
-    review: Review
 
 
 def observed(samples: Samples, results: Sequence[CaseResult] = ()) -> Sides:
@@ -64,7 +58,7 @@ def _changed(plan: Plan) -> list[str]:
     )
 
 
-def with_own_inputs(samples: Samples) -> Verified:
+def with_own_inputs(samples: Samples) -> Samples:
     """Take the first samples, and return those on which the verdict is to rest."""
     notes: list[Phrase] = []
     while sharing := samples.comparison.candidate.variant.subject.sharing(
@@ -79,7 +73,7 @@ def with_own_inputs(samples: Samples) -> Verified:
                     break
                 afresh.comparison.close()
         if cured is None:
-            return Verified(samples, Review([sharing.alert] * is_certain, notes))
+            return replace(samples, verification=Review([sharing.finding] * is_certain, notes))
         samples.comparison.close()
         withheld = cured.comparison.candidate.variant.withheld - samples.comparison.candidate.variant.withheld
         names = sorted(
@@ -90,7 +84,7 @@ def with_own_inputs(samples: Samples) -> Verified:
         )
         notes.append(Phrase(template, listed(names, 3)))
         samples = cured
-    return Verified(samples, Review(notes=notes))
+    return replace(samples, verification=Review(notes=notes))
 
 
 def _without(samples: Samples, paths: frozenset[str], sharing: Sharing) -> Samples | None:

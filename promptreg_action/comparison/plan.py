@@ -47,7 +47,7 @@ class Plan:
 
     @cached_property
     def preferences(self) -> Preferences:
-        return Preferences(self.grading.judging, self.comparison.policy.no_worse or "")
+        return Preferences(self.grading.judging, self.comparison.policy)
 
     def models(self, purpose: str = "") -> Models:
         return Models(self.scheduler, self.budget, f"{self.comparison.suite.name}: {purpose}")

@@ -5,22 +5,21 @@ The result has the form of any other outcome. The worse answer fails, and in a t
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.checks.judge_replies import Ruling
 from promptreg_action.checks.judged import Judgement, Question, shown_to_a_judge
-from promptreg_action.comparison.judging import Judging
+from promptreg_action.comparison.judging import CONTROLS, Judging
 from promptreg_action.comparison.slots import Outcomes, Slot
 from promptreg_action.engine.judge import Asking, in_both_orders
-
-PLAINLY_BAD_ANSWER = "Lorem ipsum dolor sit amet."
-CONTROLS = 3
+from promptreg_action.verdict.policy import Policy
 
 
 class Preferences:
-    def __init__(self, judging: Judging, criterion: str) -> None:
-        self._judging, self._criterion = judging, criterion
-        self.by_position: dict[Slot, bool] = {}  # of each pair: whether one place won in both orders
+    def __init__(self, judging: Judging, policy: Policy) -> None:
+        self._judging, self._criterion = judging, policy.no_worse or ""
+        self.choices: dict[Slot, tuple[str, str]] = {}  # the judge's, in each order
         self._texts: dict[Slot, str] = {}  # the baseline's
 
     def _askings(self, slot: Slot, first: str, second: str) -> list[Asking]:
@@ -44,7 +43,7 @@ class Preferences:
                 first, second = next(rulings), next(rulings)
                 found[slot] = self._decided(tie, first, second)
                 if first.choice and second.choice:
-                    self.by_position.setdefault(slot, first.choice == second.choice != "tie")
+                    self.choices.setdefault(slot, (first.choice, second.choice))
                     self._texts[slot] = texts[slot][0]
         return found
 
@@ -60,14 +59,13 @@ class Preferences:
             return old.with_judgements([Judgement(question, "fail", _reason(second))]), new
         return old, replace(new, judged=(Judgement(question, "pass", first.reason),))
 
-    def passes_the_control(self) -> bool:
-        """Whether the judge prefers real answers to a plainly bad one, wherever that stands."""
-        slots = [slot for slot, text in self._texts.items() if text][:CONTROLS]
-        asked = [
-            each for slot in slots for each in self._askings(slot, self._texts[slot], PLAINLY_BAD_ANSWER)
-        ]
-        choices = [ruling.choice for ruling in self._judging.rulings(asked)]
-        return 2 * list(zip(choices[::2], choices[1::2], strict=True)).count(("a", "b")) > len(slots)
+    def fails_the_control(self) -> bool:
+        questions = (
+            self._judging.inputs(slot[0]).question("no_worse", criterion=self._criterion, answer=text)
+            for slot, text in self._texts.items()
+            if text and slot[1] == 0
+        )
+        return self._judging.passes_the_control(list(islice(questions, CONTROLS))) is False
 
 
 def _reason(ruling: Ruling) -> str:

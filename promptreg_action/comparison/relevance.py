@@ -8,6 +8,7 @@ from promptreg_action.errors import UserError
 from promptreg_action.sandbox.dependencies import Dependencies
 from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import suite_origins, written_suite
+from promptreg_action.suite.pins import pin_path
 
 
 def code_dependencies(variant: Variant, record: FileRecord) -> Dependencies:
@@ -24,7 +25,7 @@ def code_dependencies(variant: Variant, record: FileRecord) -> Dependencies:
 
 def dependencies_of(variant: Variant, record: FileRecord) -> Dependencies:
     """All that may matter. Complete once the variant has rendered its cases."""
-    paths = frozenset(variant.prompt_files() | variant.case_files.opened)
+    paths = frozenset({*variant.prompt_files(), *variant.case_files.opened, pin_path(variant.origin)})
     scopes = frozenset([variant.scope] if variant.runs_code else [])
     return Dependencies(paths, frozenset(variant.golden_files), scopes).joined(
         code_dependencies(variant, record)

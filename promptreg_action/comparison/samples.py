@@ -6,15 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from promptreg_action.comparison import stale_answers
+from promptreg_action.comparison.bases import CHECKS, Basis, costliest_basis
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.plan import Plan, Runs
-from promptreg_action.comparison.slots import Basis, Outcomes, Result, Slot
+from promptreg_action.comparison.slots import Outcomes, Result, Slot
 from promptreg_action.engine.models import Models
 from promptreg_action.engine.scheduler import Budget
 from promptreg_action.engine.traces.format import INPUTS, replayable
 from promptreg_action.errors import UserError
 from promptreg_action.records import NoAnswer, OutOfCredit
-from promptreg_action.subjects.base import Episode, Needs, Played, Run, answer_of, needs_of, run_all
+from promptreg_action.subjects.base import Episode, Needs, Played, Review, Run, answer_of, needs_of, run_all
 
 _Side = dict[Slot, Played]
 
@@ -29,6 +30,7 @@ class Samples:
     candidate_refusal: UserError | None = None
     refreshed: int = 0  # answers from an earlier version of the model
     versions_differ: bool = False
+    verification: Review = Review()  # noqa: RUF009 (a tuple)
 
     @property
     def comparison(self) -> Comparison:
@@ -61,8 +63,8 @@ class Samples:
         )
         if error := samples.candidate_refusal or after:
             raise error
-        if self.comparison.compares_answers:
-            plan.preferences.outcomes(first)
+        if (basis := costliest_basis(self.comparison)) is not CHECKS:  # a judge's refusal must show now
+            samples.outcomes(slots, basis)
         if error := plan.check_jobs.judge_refusal:
             raise self.comparison.judges_error(error)
         return replace(samples, first=first, baseline_refusal=samples.baseline_refusal or before)
@@ -95,29 +97,42 @@ class Samples:
             *self.plan.runs(new), "resampling" if self.episodes else "answers"
         )
         samples, before, after = samples._on_one_version(before, after)
-        return replace(
-            samples, episodes={**self.episodes, **{slot: (before[slot], after[slot]) for slot in new}}
-        )
+        samples = replace(samples, episodes={**self.episodes, **{s: (before[s], after[s]) for s in new}})
+        return samples.from_one_time([slot for slot in new if slot[1] >= self.comparison.repeat])
+
+    def from_one_time(self, slots: Sequence[Slot]) -> Samples:
+        """Take samples anew where the baseline's is from an earlier run than the candidate's.
+
+        The vendor may have changed the model in between, whether or not its version shows that.
+        """
+        if not self._compares_times:
+            return self
+        start_of_run = self.plan.scheduler.start_of_run
+        if not (stale := [s for s in slots if stale_answers.is_older(*self.episodes[s], start_of_run)]):
+            return self
+        # Both sides, so that they go on sharing any call that is the same for both.
+        old, new = map(self.plan.afresh, self.plan.runs(stale))
+        samples, before, after = self.after_running(old, new, "resampling")
+        return replace(samples, episodes={**self.episodes, **{s: (before[s], after[s]) for s in stale}})
+
+    @property
+    def _compares_times(self) -> bool:
+        comparison = self.comparison
+        can_run = comparison.baseline and not (self.baseline_error or self.plan.scheduler.offline)
+        return bool(can_run) and comparison.policy.confirm and not comparison.is_deterministic
 
     def answers(self, slots: Iterable[Slot]) -> dict[Slot, tuple[Result, Result]]:
         return {
             slot: (answer_of(self.episodes[slot][0]), answer_of(self.episodes[slot][1])) for slot in slots
         }
 
-    def outcomes(self, slots: Sequence[Slot], basis: Basis = "checks") -> Outcomes:
+    def outcomes(self, slots: Sequence[Slot], basis: Basis = CHECKS) -> Outcomes:
         """Grade samples that have been taken."""
-        graded = self.plan.grading.outcomes(self.answers(slots), shared_checks=basis == "shared_checks")
-        return self.plan.preferences.outcomes(graded) if basis == "no_worse" else graded
+        return basis.outcomes(self.plan.grading, self.plan.preferences, self.answers(slots))
 
     def passes(self, answers: Mapping[Slot, Result], basis: Basis) -> dict[Slot, bool]:
         """Grade the answers of a version that lies between the two sides."""
-        if basis != "no_worse":
-            return self.plan.grading.passes(answers, shared_checks=basis == "shared_checks")
-        graded = self.plan.grading.grade(answers, "candidate")
-        pairs = self.plan.preferences.outcomes(
-            {slot: (self.first[slot[0], 0][0], graded[slot]) for slot in graded}
-        )
-        return {slot: after.status == "pass" for slot, (_, after) in pairs.items()}
+        return basis.passes(self.plan.grading, self.plan.preferences, answers, self.first)
 
     def runnable(self, before: Runs, after: Runs) -> list[Run]:
         """The candidate's runs come first: if it refuses them, the baseline's are not made."""
@@ -125,7 +140,11 @@ class Samples:
         return [run for run in runs if isinstance(run, Run)]
 
     def needs(self, slots: Iterable[Slot]) -> Needs:
-        return needs_of(self.runnable(*self.plan.runs(slots)), self.plan.models())
+        (before, after), models = self.plan.runs(slots), self.plan.models()
+        later = {slot: run for slot, run in after.items() if slot[1] >= self.comparison.repeat}
+        if later and self._compares_times and needs_of(self.runnable({}, later), models).missing:
+            before |= self.plan.afresh({slot: before[slot] for slot in later})
+        return needs_of(self.runnable(before, after), models)
 
     def cached_answers(self, slots: Sequence[Slot]) -> dict[Slot, tuple[Result, Result]]:
         before, after = (self._stored(runs, Budget()) for runs in self.plan.runs(slots))

@@ -9,6 +9,7 @@ from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.comparison.baselines import Baseline, earlier_suites, find_baseline
 from promptreg_action.comparison.comparisons import Comparison, without_baseline
 from promptreg_action.comparison.confinement import confined, trusted_variant
+from promptreg_action.comparison.pinning import with_earlier_pin
 from promptreg_action.comparison.relevance import is_touched
 from promptreg_action.comparison.sides import Side, earlier_cases
 from promptreg_action.comparison.stricter_cases import stricter_cases
@@ -20,6 +21,7 @@ from promptreg_action.report.model import PolicyChange, SuiteReport
 from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.acceptances import new_acceptances
 from promptreg_action.suite.config import Origin, Suite, choose_suites, load_suite, load_suites
+from promptreg_action.suite.pins import read_pin
 from promptreg_action.suite.policy import policy_of
 from promptreg_action.suite.prompts.sources import first_path
 from promptreg_action.verdict.acceptance import Acceptance
@@ -65,7 +67,8 @@ class ChangedSuites:
         """Gives it its baseline, and the stricter policy if the model is sent anything different."""
         candidate = alone.reference
         baseline = baseline or find_baseline(self.change, candidate, self.suites)
-        alone = replace(alone, acceptances=tuple(a for a in self._acceptances if a.suite == alone.suite.name))
+        acceptances = tuple(each for each in self._acceptances if each.suite == alone.suite.name)
+        alone = replace(alone, acceptances=acceptances, pin=read_pin(candidate.snapshot, candidate.origin))
         if not (baseline and baseline.variant):
             return alone.against(baseline, self.record)
         earlier, host = baseline.variant, candidate.host
@@ -75,7 +78,8 @@ class ChangedSuites:
         self._carried_on.add(earlier.origin.name)
         alone, earlier = _watching_the_same(alone, earlier)
         baseline = baseline._replace(variant=earlier)
-        stricter = _held_to_earlier_policy(alone, earlier).against(baseline, self.record)
+        stricter = with_earlier_pin(_held_to_earlier_policy(alone, earlier), earlier)
+        stricter = stricter.against(baseline, self.record)
         stricter = _with_earlier_judge(stricter, earlier, self.record)
         if not stricter.sends_the_same(self.record):
             return replace(stricter, loosenings_wait=True)

@@ -6,7 +6,7 @@ any other answer, and a later collapse would look like an improvement on it.
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.checks.grading import Outcome
@@ -51,14 +51,24 @@ def refute(first: Outcomes, fresh: Sequence[Outcome]) -> bool:
 
 
 def contradict(first: Outcomes, later: Outcomes, began: float) -> bool:
-    """Whether the baseline now fails every sample of several cases that it passed in the cache."""
+    """Whether the baseline now fails every sample of most of the cases that it passed in the cache."""
     fresh = [
         (index, old.status)
         for (index, _), (old, _) in later.items()
         if first[index, 0][0].status == "pass"
         and created(first[index, 0][0].answer) < began <= created(old.answer)
     ]
-    return len({index for index, _ in fresh}) >= FEWEST_CASES and all(status == "fail" for _, status in fresh)
+    cases, still_passing = {n for n, _ in fresh}, {n for n, status in fresh if status != "fail"}
+    is_sampled_enough = len(fresh) >= FEWEST_CASES * len(cases) or not still_passing
+    return is_sampled_enough and len(cases - still_passing) >= max(FEWEST_CASES, len(cases) / 2)
+
+
+def is_older(baseline: Played, candidate: Played, start_of_run: Callable[[float], float]) -> bool:
+    """Whether the baseline's answer is from before the run that gave the candidate's."""
+    if not (isinstance(baseline, Episode) and isinstance(candidate, Episode)):
+        return False
+    newest = max([candidate.answer.created, *(step.created for step in candidate.steps)])
+    return baseline.answer is not candidate.answer and baseline.answer.created < start_of_run(newest)
 
 
 def created(answer: Result | None) -> float:

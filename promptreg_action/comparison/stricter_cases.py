@@ -21,14 +21,16 @@ class StricterCases(NamedTuple):
 
 
 def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCases:
-    matches = match_cases(cases, earlier)
+    # A must_pass case with another query is another case, so the old one counts as deleted.
+    pairs_by_id = zip(cases, match_cases(cases, earlier), strict=True)
+    matches = [None if old and old.must_pass and old.query != new.query else old for new, old in pairs_by_id]
     kept = [(new, old) for new, old in zip(cases, matches, strict=True) if old]
     names = {old.category: old.category for old in earlier} | _renamed_categories(kept, cases, earlier)
     # Run backwards, it carries the change's renames over to an earlier case.
     forwards = Renames.between([(old, new) for new, old in kept], earlier, cases)
 
     pairs: list[tuple[Case, Case | None]] = []
-    moved, weakened, disputed, unsliced = [], [], [], []
+    moved, weakened, disputed, unsliced, optional = [], [], [], [], []
     for case, old in zip(cases, matches, strict=True):
         if old and case.category != names[old.category]:
             moved.append(case.name)
@@ -39,6 +41,9 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
         if old and case.disputed and not old.disputed:
             disputed.append(case.name)
             case = replace(case, disputed=None)
+        if old and old.must_pass and not case.must_pass:
+            optional.append(case.name)
+            case = replace(case, must_pass=True)
         if old and (left := [label for label in old.slices if label not in case.slices]):
             unsliced.append(case.name)
             case = replace(case, slices=(*case.slices, *left))
@@ -56,6 +61,7 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
             ("moved to another category", moved),
             ("lost a check", weakened),
             ("newly disputed", disputed),
+            ("no longer must_pass", optional),
             ("taken out of a slice", unsliced),
         )
         if which

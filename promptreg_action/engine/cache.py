@@ -1,6 +1,7 @@
 """Finds the result of a job that was already run, in this run or an earlier one."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -88,6 +89,7 @@ class Cache:
         self._this_run: defaultdict[str, list[CacheEntry]] = defaultdict(list)
         self._earlier: dict[str, list[CacheEntry]] = {}
         self._redacted: list[CacheEntry] = []
+        self._opened = time.time()
 
     def _stored(self, job: Job) -> Iterable[CacheEntry]:
         known = self._files.sets_of(job.responder.name)
@@ -115,7 +117,16 @@ class Cache:
                 return entry
         return None
 
+    def replaced(self, job: Job) -> Answer | None:
+        """Find the answer from an earlier run that this run did not use."""
+        earlier = (each for each in self._earlier.get(job.key, ()) if each.answer.created < self._opened)
+        return next(
+            (e.answer for e in earlier if job.responder.has(e.file_set, e.files, strictly=False)), None
+        )
+
     def add(self, job: Job, answer: Answer, *, was_frozen: bool = False) -> CacheEntry:
+        if job.sample == 0 and job.key not in self._earlier and answer.created >= self._opened:
+            self._earlier[job.key] = list(self._stored(job))  # before it is overwritten
         responder, paths = job.responder, job.answerer.files_read()
         if was_frozen:  # a replayed tool opens none of its files, but its response came from them
             paths |= self._files.read_by_any_revision(responder)

@@ -27,7 +27,8 @@ class Asking(NamedTuple):
     sample: int = 0
 
     def read(self, reply: Answer | NoAnswer) -> Ruling:
-        return read_ruling(reply, A_OR_B if self.prompt == "compare" else YES_OR_NO)
+        shown = f"{self.question.answer}\n{self.question.other_answer}"
+        return read_ruling(reply, A_OR_B if self.prompt == "compare" else YES_OR_NO, shown)
 
 
 def in_both_orders(question: Question, first: str, second: str, sample: int) -> list[Asking]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from promptreg_action.digest import digest
 from promptreg_action.engine.cache import Cache, CacheEntry, trace_fields
@@ -14,8 +15,11 @@ from promptreg_action.engine.store import Store
 from promptreg_action.engine.traces.format import build_trace
 from promptreg_action.providers.base import Answerer
 from promptreg_action.records import Answer, Calls, NoAnswer
+from promptreg_action.values import listed
 
 NOT_RECORDED = "it is not in the recording"
+RUNS_REMEMBERED = 500
+UNKNOWN_RUN_SECONDS = 3 * 3600
 # Given a title and a number of calls, gives a function that is told how many more are done.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 _Results = dict[tuple[Responder, str], Answer | NoAnswer]  # by the job's identity
@@ -75,6 +79,26 @@ class Scheduler:
         budget.answers += budget.live + budget.cached - calls_before
         return [results[job.identity] for job in jobs]
 
+    def expect_answers(self) -> None:
+        """Prepare the cache for new answers, and note when the run that gives them began."""
+        self.cache.store.expect_writes()
+        if self.began not in self._starts:
+            self._starts[:] = [*self._noted_starts()[-RUNS_REMEMBERED:], self.began]
+            self.cache.store.put_memo("runs", self._starts)
+
+    def start_of_run(self, created: float) -> float:
+        """Find when the run began that gave an answer at this time. A shard's run is not known here."""
+        if created >= self.began:
+            return self.began
+        return max([created - UNKNOWN_RUN_SECONDS, *(start for start in self._starts if start <= created)])
+
+    @cached_property
+    def _starts(self) -> list[float]:
+        return self._noted_starts()
+
+    def _noted_starts(self) -> list[float]:
+        return [each for each in listed(self.cache.store.memo("runs")) if isinstance(each, float)]
+
     def cached(self, job: Job, budget: Budget) -> Answer | None:
         if (entry := self._find(job)) is None:
             return None
@@ -121,7 +145,7 @@ class Scheduler:
             return dict.fromkeys(identities, NoAnswer("not sent: max_calls was reached"))
         results: _Results = {}
         answering: set[object] = set()
-        self.cache.store.expect_writes()
+        self.expect_answers()
         with self.progress(title, len(jobs)) as advance:
             for arrivals in dispatch.results(jobs):
                 results |= {job.identity: self._taken_in(job, result, budget) for job, result in arrivals}

@@ -7,12 +7,10 @@ from typing import NamedTuple
 from promptreg_action.errors import Place, UserError
 from promptreg_action.report import markdown
 from promptreg_action.report.blame import accusation
-from promptreg_action.report.coverage import described
+from promptreg_action.report.coverage import COVERAGE_LABELS, described
 from promptreg_action.report.headlines import headline, short_headline, skipped_line, title
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.verdict.verdicts import Verdict, worst
-
-_COVERAGE_TITLES = {"untested": "No case tests this", "unknown": "No case is known to test this"}
 
 
 class Annotation(NamedTuple):
@@ -75,7 +73,7 @@ class Judged:
         ]
         untested = [
             Annotation(
-                "notice", _COVERAGE_TITLES[each.status], str(described(each)), Place(each.path, each.line)
+                "notice", COVERAGE_LABELS[each.status], str(described(each)), Place(each.path, each.line)
             )
             for suite in self.report.judged
             for each in suite.changed_instructions

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from promptreg_action.checks.calls import read_call
-from promptreg_action.values import listed
+from promptreg_action.values import document_text, listed
 
 # They label a request, often at random, and have no say in the reply.
 _LABELS = ("user", "metadata", "prompt_cache_key", "safety_identifier")
@@ -28,7 +28,7 @@ def described(body: dict[str, Any]) -> dict[str, Any]:
     system = [("system", body[key]) for key in _TEXTS[:2] if body.get(key)]
     turns = [turn for key in _TEXTS[2:] for item in listed(body.get(key)) for turn in _turns(item)]
     return {
-        "messages": [{"role": role, "content": sys.intern(_text(said))} for role, said in (*system, *turns)],
+        "messages": [_message(role, said) for role, said in (*system, *turns)],
         "tools": [
             tool.get("function", tool) if isinstance(tool, dict) else tool
             for tool in listed(body.get("tools"))
@@ -36,6 +36,16 @@ def described(body: dict[str, Any]) -> dict[str, Any]:
         "settings": {
             key: value for key, value in without_labels(body).items() if key not in (*_TEXTS, "tools")
         },
+    }
+
+
+def _message(role: str, said: Any) -> dict[str, Any]:
+    """The text of documents is kept apart, because cache keys are made from the content."""
+    documents = list(filter(None, map(document_text, listed(said))))
+    return {
+        "role": role,
+        "content": sys.intern(_text(said)),
+        **({"documents": documents} if documents else {}),
     }
 
 

@@ -1,9 +1,12 @@
 """The words at fault and the repair, in sentences."""
 
+from functools import singledispatch
+
 from promptreg_action.phrase import Phrase, Quoted, count, listed
 from promptreg_action.report.headlines import falls, headline
 from promptreg_action.report.model import BlamedWords, Culprit, Repair, SuiteReport
 from promptreg_action.text import clip
+from promptreg_action.verdict.decision import Decision
 
 WORDS_LENGTH = 160
 
@@ -48,28 +51,55 @@ def _undoing(words: BlamedWords) -> Phrase:
 
 
 def _repair(suite: SuiteReport, repair: Repair) -> Phrase:
-    blocked, repaired = suite.decision, repair.suite.decision
-    assert blocked and repaired
+    repaired = repair.suite.decision
+    assert repaired
     if repair.patch is None:
-        if causes := [score for score in repaired.scores if score.blocks]:
-            fall = falls(causes, by_preference=repaired.is_by_preference)
+        if causes := [score for score in repaired.scores if score.blocks and not score.mark]:
+            fall = falls(repaired, causes)
             return Phrase("Undoing only that is no repair: on the whole golden set, {}.", fall)
         if repair.suite.verdict.exit_code == 1:
             return Phrase("Undoing only that is no repair. {}", headline(repair.suite))
         return Phrase("Undoing only that gave no verdict. {}", headline(repair.suite))
     if repair.undoes_everything:
         return Phrase("That is the whole edit, so the repair is to withdraw it.")
-    if blocked.is_by_preference or repaired.is_by_preference:
-        return Phrase("Undoing only that passes the gate. {}", headline(repair.suite))
+    same_kind = next((each for each in suite.decisions if type(each) is type(repaired)), repaired)
+    return passing_repair(repaired, same_kind, repair.suite)
+
+
+@singledispatch
+def passing_repair(repaired: Decision, blocked: Decision, report: SuiteReport) -> Phrase:
     was, now = blocked.overall, repaired.overall
     kept = sum(old.fixed and new.after == "pass" for old, new in zip(was.results, now.results, strict=True))
-    return Phrase(
-        "Undoing only that passes the gate: {} of {} cases then pass ({} before the edit, {} with it){}.",
-        now.candidate,
-        now.total,
-        was.baseline or 0,
-        was.candidate,
-        Phrase(". It keeps {} of the {} that the edit fixed", kept, count(was.fixed, "case"))
-        if was.fixed
-        else Phrase(""),
-    )
+    parts = [
+        Phrase(
+            "Undoing only that passes the gate: {} of {} cases then pass ({} before the edit, {} with it).",
+            now.candidate,
+            now.total,
+            was.baseline or 0,
+            was.candidate,
+        )
+    ]
+    if was.fixed:
+        parts.append(Phrase("It keeps {} of the {} that the edit fixed.", kept, count(was.fixed, "case")))
+    moved = [s for s in repaired.categories if s.fixed or s.broken]
+    if moved:
+        scores = (
+            Phrase("{} {}/{} to {}/{}", s.name, s.baseline or 0, s.total, s.candidate, s.total) for s in moved
+        )
+        parts.append(Phrase("Against the baseline: {}.", listed(list(scores))))
+    pairs = [
+        (old, new)
+        for old, new in zip(blocked.results, repaired.results, strict=True)
+        if new.broke and not new.is_flaky
+    ]
+    for claim, is_new in (
+        ("It breaks {}, which passed with the whole edit.", True),
+        ("It leaves {} broken.", False),
+    ):
+        if cases := [
+            Phrase("{} ({})", new.case.name, new.case.category)
+            for old, new in pairs
+            if (old.after == "pass") is is_new
+        ]:
+            parts.append(Phrase(claim, listed(cases)))
+    return Phrase.join(" ", parts)

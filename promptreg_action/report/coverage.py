@@ -8,6 +8,11 @@ from promptreg_action.report.model import Covered, SuiteCoverage
 from promptreg_action.text import clip
 
 TEXT_LENGTH = 200
+COVERAGE_LABELS = {
+    "untested": "No case tests this",
+    "unknown": "No case is known to test this",
+    "harmful": "This breaks a case",
+}
 UNTESTED_MEANS = Phrase(
     "No case depends on an untested instruction. It may be dead text, which you can delete, "
     "or a case may be missing: `promptreg suggest` drafts such cases."
@@ -21,6 +26,8 @@ def with_status(instructions: Sequence[Covered], status: str) -> list[Covered]:
 def explanation(each: Covered) -> Phrase | None:
     if each.status == "tested":
         return Phrase("without it, {} fails", listed(each.cases)) if each.cases else None
+    if each.status == "harmful":
+        return Phrase("with it, {} fails", listed(each.cases))
     if not each.is_sent:
         return Phrase("not sent to the model for any case")
     if each.partner:
@@ -33,6 +40,7 @@ def changed_sections(changed: Sequence[Covered]) -> list[tuple[str, list[Phrase]
     """Headings and lines for the report of a check."""
     found = []
     for status, claim in (
+        ("harmful", "the cause of a loss within the threshold"),
         ("untested", "not tested by any case"),
         ("unknown", "possibly untested; `promptreg coverage` finds out"),
     ):

@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import singledispatch
 from itertools import zip_longest
+from typing import NamedTuple
 
 from promptreg_action.checks.calls import calls_in, show_calls
 from promptreg_action.checks.grading import Outcome
@@ -13,13 +15,35 @@ from promptreg_action.records import Calls
 from promptreg_action.report.evidence import sampling_remarks, size_remarks
 from promptreg_action.report.excerpts import excerpts
 from promptreg_action.report.model import Report, Revision, SuiteReport
-from promptreg_action.report.preferences import too_small_remarks
 from promptreg_action.report.traces import describe_divergence, divergences_of, trace_remarks
 from promptreg_action.text import clip
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.results import CaseResult
 
 MOST_ERRORS_SHOWN = 3
+
+
+class Wording(NamedTuple):
+    """How a kind of decision speaks of its cases."""
+
+    lost_cases: str = "Cases that broke"
+    has_flaky_cases: bool = True
+
+
+@singledispatch
+def wording_of(decision: Decision) -> Wording:
+    return Wording()
+
+
+@singledispatch
+def remarks_on(decision: Decision, with_detail: bool) -> tuple[list[Phrase], list[Phrase]]:
+    """Give the remarks that go before the suite's own notes, and those that go after them."""
+    first = [
+        *sampling_remarks(decision, with_detail=with_detail),
+        *trace_remarks(decision, with_detail=with_detail),
+        *_fixed_known_failures(decision),
+    ]
+    return first, size_remarks(decision, with_detail=with_detail)
 
 
 def cases_to_see(decision: Decision) -> tuple[str, list[CaseResult]]:
@@ -32,18 +56,22 @@ def cases_to_see(decision: Decision) -> tuple[str, list[CaseResult]]:
     results: list[CaseResult] = []
     for rank in range(3):
         groups = [
-            sorted(filter(is_shown, score.results), key=lambda result: result.is_flaky)
+            sorted(
+                filter(is_shown, score.results),
+                key=lambda result: (not result.case.must_pass, result.is_flaky),
+            )
             for score in sorted(decision.groups, key=lambda score: score.change)
             if (0 if score.blocks else 1 if score.counted else 2) == rank
         ]
         results += [result for turn in zip_longest(*groups) for result in turn if result]
-    heading = "Cases that got worse" if decision.is_by_preference else "Cases that broke"
+    heading = wording_of(decision).lost_cases
     return heading if compared else "Cases that fail", list(dict.fromkeys(results))
 
 
 def case_title(result: CaseResult, decision: Decision) -> Phrase:
     marks = ", known failure" * decision.policy.is_known_failure(result.case)
-    marks += ", flaky" * (result.is_flaky and not decision.is_by_preference)
+    marks += ", flaky" * (result.is_flaky and wording_of(decision).has_flaky_cases)
+    marks += ", must_pass" * result.case.must_pass
     marks += ", disputed" * bool(result.case.disputed)
     return Phrase(f"{{}} ({{}}{marks})", result.case.name, result.case.category)
 
@@ -92,8 +120,9 @@ def _answer(text: str, outcome: Outcome) -> Phrase:
 def remarks(suite: SuiteReport, *, with_detail: bool = True) -> list[Phrase]:
     if not suite.decisions:
         return list(suite.notes)
-    first, by_preference = suite.decisions[0], suite.by_preference
-    found = [each.finding for each in suite.alerts if each is not suite.deciding_alert]
+    first, shown = suite.decisions[0], list(map(id, suite.headline_findings))
+    found = [each.summary for each in suite.findings if each.summary and id(each) not in shown]
+    found += (line for each in suite.findings for line in each.notes)
     for side in ("baseline", "candidate"):
         found += _missing(suite, side)
         answers = (outcome.answer for result in first.results for outcome in getattr(result, side)[:1])
@@ -101,17 +130,12 @@ def remarks(suite: SuiteReport, *, with_detail: bool = True) -> list[Phrase]:
             found.append(
                 Phrase("The token limit cut off {}; it is set in params.", count(cut, f"{side} answer"))
             )
-    if not first.is_by_preference:
-        found += [
-            *sampling_remarks(first, with_detail=with_detail),
-            *trace_remarks(first, with_detail=with_detail),
-            *_fixed_known_failures(first),
-        ]
+    parts = [remarks_on(each, with_detail) for each in suite.decisions]
     return [
         *found,
+        *(line for own, _ in parts for line in own),
         *suite.notes,
-        *(() if first.is_by_preference else size_remarks(first, with_detail=with_detail)),
-        *(too_small_remarks(by_preference) if by_preference else ()),
+        *(line for _, own in parts for line in own),
     ]
 
 
@@ -119,7 +143,7 @@ def _missing(suite: SuiteReport, side: str) -> list[Phrase]:
     errors: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for result in (result for decision in suite.decisions for result in decision.results):
         for outcome in (each for each in getattr(result, side) if each.error):
-            is_comparison = any(each.question.check == "no_worse" for each in outcome.judged)
+            is_comparison = any(each.question.is_a_preference for each in outcome.judged)
             what = "comparison" if is_comparison else f"{side} {'grade' if outcome.judged else 'answer'}"
             if not (is_comparison and side == "baseline"):  # both sides hold that error
                 errors[what, outcome.error][result.case.name] = None

@@ -24,9 +24,7 @@ def scores_to_explain(decision: Decision) -> list[Score]:
     scores = [
         s
         for s in decision.groups
-        if s.baseline is not None
-        # With `no_worse`, every group has evidence, even one that lost nothing.
-        if s.status in fell or (s.evidence and (s.broken or not decision.is_by_preference))
+        if s.baseline is not None and (s.status in fell or (s.evidence and s.broken))
     ]
     overall = decision.overall
     if overall.baseline is not None and overall.status in fell and not any(s.blocks for s in scores):
@@ -34,16 +32,14 @@ def scores_to_explain(decision: Decision) -> list[Score]:
     return sorted(scores, key=lambda score: (not score.blocks, score.change))
 
 
-def conclusion(score: Score, *, is_deterministic: bool, by_preference: bool) -> str:
-    """What `on_these_cases` and `in_general` say, without the figures."""
+def conclusion(score: Score, *, is_deterministic: bool) -> str:
+    """Say what `on_these_cases` and `in_general` do, without the figures."""
     finding = "steady" if is_deterministic else score.evidence.finding if score.evidence else "unsampled"
-    if by_preference:
-        return (
-            "more answers got worse than chance explains." if finding == "confirmed" else "it may be chance."
-        )
     if score.status == "noise":
-        is_small = score.evidence and score.evidence.sides_differ
-        return f"on further samples, the drop {'was within the limit' if is_small else 'went away'}."
+        return "on further samples, the drop went away."
+    if finding == "dismissed":
+        real = "the loss is real, but" if score.has_real_loss else "it is"
+        return f"on further samples, {real} within the limit."
     said = {
         "steady": "not noise, since this model always answers the same.",
         "unsampled": "measured once, and not sampled again.",
@@ -78,7 +74,7 @@ def on_these_cases(score: Score, *, is_deterministic: bool) -> Phrase:
     findings = {
         "confirmed": "confirmed",
         "unsettled": "neither confirmed nor ruled out",
-        "dismissed": "real, but within the limit" if evidence.sides_differ else "did not reproduce",
+        "dismissed": "real, but within the limit" if score.has_real_loss else "did not reproduce",
     }
     line = Phrase(
         f"{findings[evidence.finding]}, about {{}} -> {{}} of {{}} ({{}} resampled {{}}, {{}}).",

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from functools import singledispatch
 
 from promptreg_action.phrase import Phrase, count, listed, share
 from promptreg_action.report.model import Report, SuiteReport
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.scores import Score
 from promptreg_action.verdict.verdicts import OVERALL, Verdict
-
-if TYPE_CHECKING:
-    from promptreg_action.verdict.decision import Decision
-    from promptreg_action.verdict.scores import Score
 
 _TITLES = {
     Verdict.FALSE_IMPROVEMENT: "Blocked: false improvement",
@@ -43,7 +41,8 @@ def skipped_line(report: Report) -> Phrase:
 
 
 def title(suite: SuiteReport) -> str:
-    return "Not evaluated" if suite.not_evaluated else _TITLES[suite.verdict]
+    own = suite.deciding_finding and suite.deciding_finding.title
+    return "Not evaluated" if suite.not_evaluated else own or _TITLES[suite.verdict]
 
 
 def tone_of(suite: SuiteReport) -> str:
@@ -53,10 +52,15 @@ def tone_of(suite: SuiteReport) -> str:
 
 def short_headline(suite: SuiteReport) -> Phrase:
     """For a place with room for one short line."""
-    decision = suite.decision
-    has_scores = decision and not (suite.deciding_alert or decision.is_by_preference)
-    if not (decision and has_scores) or decision.overall.unanswered or decision.overall.baseline is None:
-        return Phrase(f"{title(suite)} ({{}}). {{}}", suite.name, headline(suite))
+    moves = score_moves(suite.decision) if suite.decision and not suite.headline_findings else None
+    return Phrase(f"{title(suite)} ({{}}). {{}}", suite.name, moves or headline(suite))
+
+
+@singledispatch
+def score_moves(decision: Decision) -> Phrase | None:
+    """Give the scores that moved, if they say enough on their own."""
+    if decision.overall.unanswered or decision.overall.baseline is None:
+        return None
     fallen = sorted((s for s in decision.groups if s.blocks or s.regressed == "yes"), key=lambda s: s.change)
     moves = [
         Phrase(
@@ -64,7 +68,7 @@ def short_headline(suite: SuiteReport) -> Phrase:
         )
         for score in (decision.overall, *fallen)
     ]
-    return Phrase(f"{title(suite)} ({{}}). {{}}", suite.name, Phrase.join(", ", moves))
+    return Phrase.join(", ", moves)
 
 
 def headline(suite: SuiteReport) -> Phrase:
@@ -74,24 +78,26 @@ def headline(suite: SuiteReport) -> Phrase:
         return Phrase("Nothing was measured: {}.", suite.not_evaluated.problem)
     if decision is None:
         return Phrase("The suite was removed, so nothing guards its prompt from now on.")
-    if suite.deciding_alert:
-        return suite.deciding_alert.finding
-    overall, verdict = _overall(decision.overall), decision.measured_verdict
-    if decision.is_by_preference and (verdict.exit_code == 1 or suite.cap_reached is None):
-        from promptreg_action.report.preferences import preference_headline  # the hook loads this module
+    parts = [each.summary for each in suite.headline_findings if each.summary]
+    if suite.deciding_finding and suite.deciding_finding.summary:
+        return Phrase.join(" ", parts)
+    if suite.cap_reached is not None and decision.measured_verdict.exit_code != 1:
+        return Phrase(
+            "The run reached max_calls ({}) before it could tell a drop from noise.", suite.cap_reached
+        )
+    return Phrase.join(" ", [*parts, scores_headline(decision, suite)])
 
-        return preference_headline(decision)
+
+@singledispatch
+def scores_headline(decision: Decision, suite: SuiteReport) -> Phrase:
+    overall, verdict = _overall(decision.overall), decision.measured_verdict
     if verdict.exit_code == 1:
         causes = [score for score in decision.groups if score.blocks]
         causes = [score for score in causes if score.evidence] or causes  # the confirmed ones, if any
         if not causes and decision.overall.estimate is None:
             return Phrase("{}, {}.", overall, _limit_broken(decision.overall))
         joint = ", but" if decision.overall.change >= 0 and decision.overall.baseline is not None else ":"
-        return Phrase(f"{{}}{joint} {{}}.", overall, falls(causes or [decision.overall]))
-    if suite.cap_reached is not None:
-        return Phrase(
-            "The run reached max_calls ({}) before it could tell a drop from noise.", suite.cap_reached
-        )
+        return Phrase(f"{{}}{joint} {{}}.", overall, falls(decision, causes or [decision.overall]))
     if verdict is Verdict.INCONCLUSIVE:
         return _why_inconclusive(suite, decision)
     if verdict is Verdict.WARNING:
@@ -99,7 +105,7 @@ def headline(suite: SuiteReport) -> Phrase:
             template = "{}; a drop in {} could be neither confirmed nor ruled out."
             return Phrase(template, overall, listed(doubtful, MOST_NAMED))
         if fallen := [score for score in decision.groups if score.regressed == "yes"]:
-            return Phrase("{}; {}, which is not critical.", overall, falls(fallen))
+            return Phrase("{}; {}, which is not critical.", overall, falls(decision, fallen))
         unsure = [score.name for score in decision.groups if score.regressed == "maybe"]
         return Phrase("{}; missing answers could hide a drop in {}.", overall, listed(unsure, MOST_NAMED))
     if verdict is Verdict.NEW:
@@ -107,6 +113,8 @@ def headline(suite: SuiteReport) -> Phrase:
     swap = Phrase("{} fixed, {} broken", decision.overall.fixed, decision.overall.broken)
     if noise := [score.name for score in decision.scores if score.status == "noise"]:
         return Phrase("{} ({}); the drop in {} did not hold up.", overall, swap, listed(noise, MOST_NAMED))
+    if decision.is_gain_dismissed:
+        return Phrase("{} ({}); the gain did not hold up, and no category regressed.", overall, swap)
     return Phrase("{} ({}), and no category regressed.", overall, swap)
 
 
@@ -136,11 +144,8 @@ def _limit_broken(score: Score) -> Phrase:
     return Phrase(f"more than the {{}} allowed{aside}", share(score.threshold))
 
 
-def falls(scores: list[Score], *, by_preference: bool = False) -> Phrase:
-    if by_preference:
-        from promptreg_action.report.preferences import losses_in
-
-        return losses_in(scores)
+@singledispatch
+def falls(decision: Decision, scores: list[Score]) -> Phrase:
     worst_first = sorted(scores, key=lambda score: score.change)
     parts = [_fall(score) for score in worst_first[:MOST_NAMED]]
     if len(scores) > MOST_NAMED:
@@ -149,6 +154,8 @@ def falls(scores: list[Score], *, by_preference: bool = False) -> Phrase:
 
 
 def _fall(score: Score) -> Phrase:
+    if score.mark and score.regressed != "yes":
+        return Phrase(f"{{}} is marked `{score.mark.remark}`", score.name)
     by_min_score = score.too_low != "no" and not (score.regressed == "yes" and score.critical)
     is_critical_category = score.critical and not by_min_score and score.name != OVERALL
     kind = "slice" if score.name in score.policy.slices else "category"

@@ -5,13 +5,13 @@ from promptreg_action.report.details import remarks
 from promptreg_action.report.headlines import falls
 from promptreg_action.report.model import History
 from promptreg_action.report.tables import (
-    WINS_AND_LOSSES,
     Cell,
     Table,
     TableRow,
+    cell_legends,
+    layout_of,
     row_name,
     tone,
-    wins_and_losses,
 )
 from promptreg_action.report.traces import rates_line
 from promptreg_action.text import clip
@@ -33,7 +33,7 @@ def history_table(history: History) -> Table:
     def cell(score: Score, decision: Decision) -> Cell:
         if any(result.after == "error" for result in score.results):
             return Cell("?", "doubtful")
-        figure = wins_and_losses(score) if decision.is_by_preference else score.candidate
+        figure = own(score) if (own := layout_of(decision).in_one_cell) else score.candidate
         return Cell(f"{'! ' * _fell(score)}{figure}", tone(score))
 
     decisions = _decisions(history)
@@ -46,7 +46,7 @@ def history_table(history: History) -> Table:
     ]
     legend = ["! regressed at this commit"]
     legend += ["? answers are missing"] * any(cell.text == "?" for row in rows for cell in row.cells)
-    legend += [WINS_AND_LOSSES] * any(decision.is_by_preference for decision in decisions)
+    legend += cell_legends(decisions)
     numbers = [Phrase("{}.", number) for number in range(1, len(decisions) + 1)]
     return Table([Phrase("Cases"), *numbers, Phrase("")], rows, legend)
 
@@ -56,11 +56,7 @@ def commit_lines(history: History) -> list[Phrase]:
     for report, subject, decision in zip(history.reports, history.subjects, _decisions(history), strict=True):
         line = Phrase("{} {}", report.candidate.label, clip(subject, SUBJECT_LENGTH))
         fallen = list(filter(_fell, decision.groups))
-        line = (
-            Phrase("{}: {}.", line, falls(fallen, by_preference=decision.is_by_preference))
-            if fallen
-            else line
-        )
+        line = Phrase("{}: {}.", line, falls(decision, fallen)) if fallen else line
         lines.append(Phrase("{} {}", line, rates) if (rates := rates_line(decision)) else line)
     return lines
 

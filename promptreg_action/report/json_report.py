@@ -13,7 +13,6 @@ from promptreg_action.report.details import remarks
 from promptreg_action.report.evidence import noise_gap
 from promptreg_action.report.headlines import headline
 from promptreg_action.report.model import Culprit, History, Repair, Report, SuiteCoverage, SuiteReport
-from promptreg_action.report.preferences import ties
 from promptreg_action.report.traces import divergence_counts, divergences_of, sent_changes
 from promptreg_action.report.usage import usage_of
 from promptreg_action.verdict.decision import Decision
@@ -116,7 +115,11 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
                 coverage.place_and_text(each)
                 for each in coverage.with_status(suite.changed_instructions, status)
             ]
-            for key, status in (("untested", "untested"), ("coverage_unknown", "unknown"))
+            for key, status in (
+                ("untested", "untested"),
+                ("coverage_unknown", "unknown"),
+                ("harmful", "harmful"),
+            )
         },
         "twins": _perturbed_cases(decision) if decision else None,
         "cases": [_case(result, decision.policy) for result in decision.results] if decision else [],
@@ -128,17 +131,11 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
             "name": suite.judge,
             "calls": {"live": suite.calls.judge_live, "cached": suite.calls.judge_cached},
         },
-        "no_worse": suite.by_preference and _preferences(suite.by_preference),
-        "increases": [
-            {
-                "measure": each.measure,
-                "limit": float(each.limit),
-                "finding": each.finding,
-                "baseline": each.before,
-                "candidate": each.after,
-            }
-            for each in suite.increases
-        ],
+        "no_worse": None,
+        "increases": [],
+        "must_pass": [],
+        "pin": None,
+        **{key: value for each in suite.findings for key, value in each.fields.items()},
         "usage": {"baseline": before, "candidate": after},
         "accepted": [
             {"reason": each.reason, "cases": sorted(name.id for name in each.lost | each.unanswered)}
@@ -155,42 +152,6 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
 
 def _group(score: Score) -> dict[str, Any]:
     return {"name": score.name, "critical": score.critical, **_counts(score)}
-
-
-def _preferences(decision: Decision) -> dict[str, Any]:
-    def tally(score: Score) -> dict[str, Any]:
-        figures = {
-            "wins": score.fixed,
-            "ties": ties(score),
-            "losses": score.broken,
-            "errors": score.unanswered,
-        }
-        return {
-            "name": score.name,
-            **figures,
-            "status": score.status,
-            "p": score.evidence and score.evidence.p,
-        }
-
-    def case(result: CaseResult) -> dict[str, Any]:
-        preference = (
-            "win" if result.fixed else "loss" if result.broke else "tie" if result.compared else "error"
-        )
-        reasons = (each.reason for side in (result.candidate, result.baseline) for each in side[0].judged)
-        return {
-            "id": result.case.id,
-            "file": result.case.place.path,
-            "result": preference,
-            "reason": next(reasons, None),
-        }
-
-    return {
-        "verdict": decision.verdict.value,
-        "overall": tally(decision.overall),
-        "categories": list(map(tally, decision.categories)),
-        "slices": list(map(tally, decision.slices)),
-        "cases": list(map(case, decision.results)),
-    }
 
 
 def _perturbed_cases(decision: Decision) -> dict[str, Any] | None:
@@ -259,6 +220,7 @@ def _case(result: CaseResult, policy: Policy) -> dict[str, Any]:
         "query": case.query,
         "known_failure": policy.is_known_failure(case),
         "disputed": case.disputed,
+        "must_pass": case.must_pass,
         "twin_of": case.perturbed_from,
         "divergences": [part._asdict() for part in divergences_of(result)] if result.broke else [],
         "leaked": result.leaked,

@@ -59,7 +59,7 @@ def render(report: Report, most_cases: int | None = None) -> str:
     for suite in report.judged[:most_rows]:
         blocks += _verdict(suite, suite.name)
         for decision in suite.decisions:
-            blocks += _table(tables.category_table(decision, most_rows))
+            blocks += _table(tables.category_table(decision, suite.columns_of(decision), most_rows))
         if suite.decision:
             blocks += [f"<sub>{inline(line)}</sub>"] if (line := usage_line(suite)) else []
             blocks += [*_sections(suite, most_rows), *_cases(suite.decision, most_cases)]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import Calls, MissingKey
-from promptreg_action.verdict.alerts import Alert
+from promptreg_action.verdict.findings import Column, Finding, combine
 from promptreg_action.verdict.verdicts import Verdict, worst
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from promptreg_action.suite.model_settings import Prices
     from promptreg_action.verdict.acceptance import Acceptance
     from promptreg_action.verdict.decision import Decision
-    from promptreg_action.verdict.increase import Increase
     from promptreg_action.verdict.results import CaseResult
 
 
@@ -101,7 +101,7 @@ class Covered(NamedTuple):
     path: str
     line: int  # for a deleted one, in the baseline
     text: str
-    status: str  # tested, untested or unknown
+    status: str  # tested, untested or unknown; in a check also harmful
     tokens: int  # an estimate
     is_sent: bool  # in the request of any case
     cases: Sequence[str] = ()  # that fail without it, or without it and its partner
@@ -120,12 +120,8 @@ class SuiteCoverage(NamedTuple):
 class SuiteReport:
     name: str
     verdict: Verdict
-    # By the checks, by `no_worse`, or both in that order. None if it was skipped, removed or not evaluated.
-    decisions: Sequence[Decision] = ()
-    shows_shared_checks: bool = False  # the first leaves out the checks that the change added
-    increases: Sequence[Increase] = ()
-    alerts: Sequence[Alert] = ()
-    acceptances: Sequence[Acceptance] = ()  # only where the change would be stopped without them
+    findings: Sequence[Finding] = ()  # none if it was skipped, removed or not evaluated
+    acceptances_given: Sequence[Acceptance] = ()
     prompt_path: str = ""
     edited_line: int = 1
     builds_its_own_requests: bool = False  # then only its traces show what a model was sent
@@ -146,40 +142,49 @@ class SuiteReport:
     edited_files: Callable[[], list[tuple[str, str, str]]] = list  # each path, with its old and new text
     redact: Callable[[Any], Any] = field(default=lambda value: value)
 
+    def with_findings(self, findings: Sequence[Finding]) -> SuiteReport:
+        return replace(
+            self, findings=[*self.findings, *findings], verdict=combine([*self.findings, *findings])
+        )
+
     @property
-    def unproven_instructions(self) -> list[Covered]:
-        """Those that `block_untested` stops."""
-        return [e for e in self.changed_instructions if e.status != "tested" and e.change != "deleted"]
+    def acceptances(self) -> Sequence[Acceptance]:
+        """The acceptances count only where the change would be stopped without them."""
+        return self.acceptances_given if any(each.is_excused for each in self.findings) else ()
+
+    @cached_property
+    def decisions(self) -> list[Decision]:
+        """The tables to show. The first has every rule's marks."""
+        shown = [each.decision for each in self.findings if each.decision and each.is_table_shown]
+        marks = sorted(
+            (mark for each in self.findings for mark in each.marks.items()), key=lambda m: m[1].blocks
+        )
+        return [*(first.with_marks(dict(marks)) for first in shown[:1]), *shown[1:]]
+
+    def columns_of(self, decision: Decision) -> list[Column]:
+        return [each.column for each in self.findings if each.column and decision is self.decisions[0]]
 
     @property
     def decision(self) -> Decision | None:
-        """The one that weighs most in the verdict."""
+        """The table that weighs most in the verdict."""
         return min(self.decisions, key=lambda each: list(Verdict).index(each.verdict), default=None)
 
     @property
-    def by_preference(self) -> Decision | None:
-        return next((each for each in self.decisions if each.is_by_preference), None)
+    def deciding_finding(self) -> Finding | None:
+        deciding = [each for each in self.findings if each.verdict is self.verdict]
+        return min(deciding, key=lambda each: (not each.leads, each.decision is None), default=None)
 
     @property
-    def basis(self) -> Literal["checks", "shared_checks", "no_worse"]:
-        """Of `decision`."""
-        if self.decision and self.decision.is_by_preference:
-            return "no_worse"
-        return "shared_checks" if self.shows_shared_checks else "checks"
+    def headline_findings(self) -> list[Finding]:
+        """The findings whose summaries open the report."""
+        deciding = self.deciding_finding
+        leading = [each for each in self.findings if each.leads and each.verdict is Verdict.SKIPPED]
+        return [*leading, *([deciding] if deciding and deciding.summary else [])]
 
     @property
-    def deciding_alert(self) -> Alert | None:
-        is_explained = self.verdict is Verdict.PASS or (
-            self.decision and self.decision.verdict is self.verdict
-        )
-        return next((each for each in self.alerts if each.verdict is self.verdict and not is_explained), None)
-
-    @property
-    def unacceptable_alert(self) -> Alert | None:
-        """One that means that nothing was measured."""
-        return next(
-            (e for e in self.alerts if e.verdict is Verdict.INCONCLUSIVE and not e.can_be_accepted), None
-        )
+    def unacceptable_finding(self) -> Finding | None:
+        """Find one that stops the change, and that no acceptance could lift."""
+        return next((e for e in self.findings if e.verdict.exit_code and e.summary and not e.excuse), None)
 
     @property
     def patch_to_show(self) -> str | None:

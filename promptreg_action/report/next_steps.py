@@ -39,8 +39,8 @@ def next_steps(report: Report, *, is_brief: bool = False) -> list[NextStep]:
     )
     if suite.blame and suite.blame.stopped_by:
         steps.append(NextStep(Phrase("Go on looking for the cause:"), blame))
-    if suite.deciding_alert:
-        steps.append(NextStep(suite.deciding_alert.advice))
+    if suite.deciding_finding and suite.deciding_finding.advice:
+        steps.append(NextStep(suite.deciding_finding.advice))
     elif suite.patch:
         steps.append(NextStep(Phrase("Apply the repair:"), f"{blame} --format patch | git apply"))
     elif suite.verdict is not Verdict.INCONCLUSIVE:
@@ -72,7 +72,7 @@ def next_steps(report: Report, *, is_brief: bool = False) -> list[NextStep]:
         steps.append(NextStep(Phrase("See what the model is sent:"), command))
     accept = invocation.command("accept", *invocation.selection)
     is_first_run_unmeasured = suite.decision.overall.baseline is None and suite.decision.overall.unmeasured
-    if not (suite.unacceptable_alert or is_first_run_unmeasured):
+    if not (suite.unacceptable_finding or is_first_run_unmeasured):
         steps.append(NextStep(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
     if invocation.place in ("commit", "push"):
         hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"

@@ -12,6 +12,7 @@ from promptreg_action.checks.json_values import show
 from promptreg_action.checks.judged import JudgedCheck
 from promptreg_action.engine.traces.format import steps_in
 from promptreg_action.report import details, tables
+from promptreg_action.report.coverage import COVERAGE_LABELS
 from promptreg_action.report.headlines import headline, title, tone_of
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.sections import sections
@@ -19,6 +20,7 @@ from promptreg_action.report.traces import describe_divergence, divergences_of
 from promptreg_action.report.usage import usage_line
 from promptreg_action.text import clip
 from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.findings import Column
 from promptreg_action.verdict.results import CaseResult
 from promptreg_action.verdict.scores import Score
 from promptreg_action.verdict.statistics import wilson_interval
@@ -43,7 +45,7 @@ class PageData:
             "tone": tone_of(suite),
             "headline": str(headline(suite)),
             "sides": [report.baseline.label, report.candidate.label],
-            "charts": list(map(_chart, suite.decisions)),
+            "charts": [_chart(each, suite.columns_of(each)) for each in suite.decisions],
             "sections": [
                 [each.heading, list(map(str, each.lines)), each.is_detail] for each in sections(suite)
             ],
@@ -59,12 +61,12 @@ class PageData:
         return number
 
     def _cases(self, suite: SuiteReport) -> list[dict[str, Any]]:
-        first, preferred = suite.decisions[0], suite.by_preference
+        first, last = suite.decisions[0], suite.decisions[-1]
         # Those that the other reports name come first, here too.
         order = {
             each.case.address: n for n, each in enumerate(details.cases_to_see(suite.decision or first)[1])
         }
-        pairs = zip(first.results, (preferred or first).results, strict=True)
+        pairs = zip(first.results, last.results, strict=True)
         ranked = sorted(
             pairs, key=lambda pair: (order.get(pair[0].case.address, len(order)), not pair[0].fixed)
         )
@@ -82,7 +84,7 @@ class PageData:
         *,
         has_trace: bool,
     ) -> dict[str, Any]:
-        """`compared` is the same case under `no_worse`, if the suite has that."""
+        """`compared` is the same case in the suite's last table."""
         case = result.case
         found: dict[str, Any] = {
             "id": case.name,
@@ -93,7 +95,7 @@ class PageData:
             "after": [self._outcome(o, suite, has_trace and not n) for n, o in enumerate(result.candidate)],
             "broken": result.loss.least > 0 or result.broke or compared.broke,
             "fixed": result.fixed or compared.fixed,
-            "flaky": result.is_flaky and not decision.is_by_preference,
+            "flaky": result.is_flaky and details.wording_of(decision).has_flaky_cases,
             "slices": case.slices,
             "history": case.history,
             "vars": case.vars
@@ -112,11 +114,8 @@ class PageData:
 
     def _check(self, check: Check, suite: SuiteReport) -> int:
         """A judged check is shown with its grade, and has no text here."""
-        if (key := repr(described := check.described())) not in self._checks:
-            _, value, options, *_ = described
-            shown = ", ".join(map(show, value)) if isinstance(value, tuple) else show(value)
-            words = [f"{check.name}:", *["not"] * check.forbids, shown, *([show(options)] if options else [])]
-            text = "" if isinstance(check, JudgedCheck) else clip(suite.redact(" ".join(words)), 500)
+        if (key := repr(check.described())) not in self._checks:
+            text = "" if isinstance(check, JudgedCheck) else clip(suite.redact(check.in_words()), 500)
             self._checks[key] = self._text(text)
         return self._checks[key]
 
@@ -169,9 +168,14 @@ def _trace(trace: dict[str, Any]) -> Iterator[tuple[str, Any]]:
         yield f"{name}, {'error' if step.error else 'result'}", step.error or step.response
 
 
-def _chart(decision: Decision) -> dict[str, Any]:
+def _chart(decision: Decision, columns: Sequence[Column]) -> dict[str, Any]:
     def row(score: Score) -> dict[str, Any]:
         name, is_critical = tables.row_name(score, decision)
+        further = (
+            f"{each.heading.lower()} {' '.join(each.cells[score.name].split())}"
+            for each in columns
+            if each.cells.get(score.name, "-") != "-"
+        )
         counts = [score.baseline, score.candidate]
         lowest = [(score.baseline or 0) / score.total - float(score.threshold)] * (score.baseline is not None)
         return {
@@ -185,10 +189,13 @@ def _chart(decision: Decision) -> dict[str, Any]:
             "moves": [score.fixed, score.broken],
             "errors": score.unanswered,
             "tone": tables.tone(score),
-            "remark": tables.remark(score, decision),
+            "remark": "; ".join(filter(None, [tables.remark(score, decision), *further])),
         }
 
-    return {"byPreference": decision.is_by_preference, "rows": list(map(row, decision.scores))}
+    return {
+        "byPreference": tables.layout_of(decision).in_one_cell is not None,
+        "rows": list(map(row, decision.scores)),
+    }
 
 
 class _Mark(NamedTuple):
@@ -213,9 +220,7 @@ def _marks(suite: SuiteReport) -> Iterator[_Mark]:
             label = f"{'Breaks' if new else 'Removing this breaks'} {culprit.category}"
             yield _Mark(path, line, "+" if new else "-", new or old, label, "bad")
     for each in suite.changed_instructions:
-        if label := {"untested": "No case tests this", "unknown": "Not known to be tested"}.get(
-            each.status, ""
-        ):
+        if label := COVERAGE_LABELS.get(each.status, ""):
             yield _Mark(
                 each.path, each.line, "-" if each.change == "deleted" else "+", each.text, label, "doubtful"
             )

@@ -1,21 +1,28 @@
-"""What a report says of `no_worse`."""
+"""How the views show `no_worse`. Importing this registers its form of each part of a report."""
 
 from math import ceil, log2
+from typing import Any
 
 from promptreg_action.phrase import Phrase, count, listed
-from promptreg_action.verdict.decision import Decision
+from promptreg_action.report.blame import passing_repair
+from promptreg_action.report.details import Wording, remarks_on, wording_of
+from promptreg_action.report.headlines import MOST_NAMED, falls, headline, score_moves, scores_headline
+from promptreg_action.report.model import SuiteReport
+from promptreg_action.report.sections import conclusion_for, resampled_scores
+from promptreg_action.report.tables import Layout, layout_of
+from promptreg_action.verdict.decision import Decision, PreferenceDecision
 from promptreg_action.verdict.preferences import error_rates
+from promptreg_action.verdict.results import CaseResult
 from promptreg_action.verdict.scores import Score
 from promptreg_action.verdict.verdicts import OVERALL, Verdict
-
-MOST_NAMED = 3
 
 
 def ties(score: Score) -> int:
     return score.total - score.fixed - score.broken - score.unanswered
 
 
-def losses_in(scores: list[Score]) -> Phrase:
+@falls.register
+def losses_in(decision: PreferenceDecision, scores: list[Score]) -> Phrase:
     parts = [
         Phrase(
             "{} of {}{} got worse and {} better",
@@ -29,10 +36,13 @@ def losses_in(scores: list[Score]) -> Phrase:
     return Phrase.join("; ", parts[:MOST_NAMED])
 
 
-def preference_headline(decision: Decision) -> Phrase:
+@scores_headline.register
+def _headline(decision: PreferenceDecision, suite: SuiteReport) -> Phrase:
     overall, verdict = decision.overall, decision.measured_verdict
     if verdict.exit_code == 1:
-        return Phrase("By the judge, {}.", losses_in([s for s in decision.groups if s.blocks] or [overall]))
+        return Phrase(
+            "By the judge, {}.", losses_in(decision, [s for s in decision.groups if s.blocks] or [overall])
+        )
     if verdict is Verdict.INCONCLUSIVE:
         gaps = sum(any(o.error for o in (*r.baseline, *r.candidate)) for r in decision.results)
         template = "{} of {} could not be compared, which could hide a regression."
@@ -71,7 +81,7 @@ def chance_lines(decision: Decision) -> list[Phrase]:
     ]
 
 
-def too_small_remarks(decision: Decision) -> list[Phrase]:
+def _too_small_remarks(decision: Decision) -> list[Phrase]:
     fewest = {
         id(s): ceil(-log2(rate))
         for s, rate in zip(decision.scores, error_rates(decision.scores), strict=True)
@@ -87,3 +97,81 @@ def too_small_remarks(decision: Decision) -> list[Phrase]:
     )
     names = [Phrase("{} ({})", score.name, count(len(score.counted), "case")) for score in small]
     return [Phrase(template, listed(names), fewest[id(small[0])])] if small else []
+
+
+@score_moves.register
+def _no_moves(decision: PreferenceDecision) -> None:
+    return None
+
+
+@layout_of.register
+def _layout(decision: PreferenceDecision) -> Layout:
+    return Layout(
+        ["Wins", "Ties", "Losses"],
+        lambda score: list(map(str, (score.fixed, ties(score), score.broken))),
+        ["no_worse: the judge compared each new answer with the old"],
+        lambda score: f"+{score.fixed} -{score.broken}",
+        ["+wins -losses, by the judge"],
+    )
+
+
+@wording_of.register
+def _wording(decision: PreferenceDecision) -> Wording:
+    return Wording("Cases that got worse", has_flaky_cases=False)
+
+
+@remarks_on.register
+def _remarks(decision: PreferenceDecision, with_detail: bool) -> tuple[list[Phrase], list[Phrase]]:
+    return [], _too_small_remarks(decision)
+
+
+@conclusion_for.register
+def _conclusion(decision: PreferenceDecision, score: Score, is_deterministic: bool) -> str:
+    is_confirmed = score.evidence and score.evidence.finding == "confirmed"
+    return "more answers got worse than chance explains." if is_confirmed else "it may be chance."
+
+
+@resampled_scores.register
+def _no_resampled_scores(decision: PreferenceDecision) -> list[Score]:
+    return []
+
+
+@passing_repair.register
+def _repair(repaired: PreferenceDecision, blocked: Decision, report: SuiteReport) -> Phrase:
+    return Phrase("Undoing only that passes the gate. {}", headline(report))
+
+
+def preferences_as_json(decision: Decision) -> dict[str, Any]:
+    def tally(score: Score) -> dict[str, Any]:
+        figures = {
+            "wins": score.fixed,
+            "ties": ties(score),
+            "losses": score.broken,
+            "errors": score.unanswered,
+        }
+        return {
+            "name": score.name,
+            **figures,
+            "status": score.status,
+            "p": score.evidence and score.evidence.p,
+        }
+
+    def case(result: CaseResult) -> dict[str, Any]:
+        preference = (
+            "win" if result.fixed else "loss" if result.broke else "tie" if result.compared else "error"
+        )
+        reasons = (each.reason for side in (result.candidate, result.baseline) for each in side[0].judged)
+        return {
+            "id": result.case.id,
+            "file": result.case.place.path,
+            "result": preference,
+            "reason": next(reasons, None),
+        }
+
+    return {
+        "verdict": decision.verdict.value,
+        "overall": tally(decision.overall),
+        "categories": list(map(tally, decision.categories)),
+        "slices": list(map(tally, decision.slices)),
+        "cases": list(map(case, decision.results)),
+    }

@@ -1,25 +1,20 @@
 """The lists that every view shows below a suite's table."""
 
-from typing import NamedTuple
+from functools import singledispatch
 
 from promptreg_action.phrase import Phrase, listed
 from promptreg_action.report import evidence
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.coverage import changed_sections
 from promptreg_action.report.model import Edit, PolicyChange, SuiteReport
-from promptreg_action.report.preferences import chance_lines
 from promptreg_action.report.traces import sent_lines
 from promptreg_action.text import clip
+from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.findings import Section
+from promptreg_action.verdict.scores import Score
 from promptreg_action.verdict.verdicts import Verdict
 
 QUERY_LENGTH = 100
-
-
-class Section(NamedTuple):
-    heading: str
-    lines: list[Phrase]
-    patch: str | None = None
-    is_detail: bool = False  # left out or folded, unless it is asked for
 
 
 def sections(suite: SuiteReport) -> list[Section]:
@@ -27,6 +22,7 @@ def sections(suite: SuiteReport) -> list[Section]:
     looser = [line for line in suite.loosenings if not isinstance(line, PolicyChange)]
     waiting = [line for line in suite.loosenings if line not in looser and suite.loosenings_wait]
     found = [
+        *(section for each in suite.findings if each.leads for section in each.sections),
         Section("Accepted", _accepted(suite)),
         Section("What broke it", blame_lines(suite), suite.patch_to_show),
         Section("How sure this is", _conclusions(suite)),
@@ -39,11 +35,7 @@ def sections(suite: SuiteReport) -> list[Section]:
         Section(
             "Are there enough cases to generalise from?", _explained(suite, general=True), is_detail=True
         ),
-        Section(
-            "Are the losses more than chance?",
-            chance_lines(suite.by_preference) if suite.by_preference else [],
-            is_detail=True,
-        ),
+        *(section for each in suite.findings if not each.leads for section in each.sections),
         *(Section(*each) for each in changed_sections(suite.changed_instructions)),
         Section(f"Looser policy{when}", looser),
         Section(f"Changed policy{when}", waiting),
@@ -87,23 +79,28 @@ def _accepted(suite: SuiteReport) -> list[Phrase]:
     return lines
 
 
+@singledispatch
+def conclusion_for(decision: Decision, score: Score, is_deterministic: bool) -> str:
+    return evidence.conclusion(score, is_deterministic=is_deterministic)
+
+
+@singledispatch
+def resampled_scores(decision: Decision) -> list[Score]:
+    return evidence.scores_to_explain(decision)
+
+
 def _conclusions(suite: SuiteReport) -> list[Phrase]:
     """Categories with the same conclusion share a line."""
     names: dict[str, list[str]] = {}
     for decision in suite.decisions:
         for score in evidence.scores_to_explain(decision):
-            is_steady = suite.is_deterministic and not decision.is_by_preference
-            line = evidence.conclusion(
-                score, is_deterministic=is_steady, by_preference=decision.is_by_preference
-            )
+            line = conclusion_for(decision, score, suite.is_deterministic)
             names.setdefault(line, []).append(score.name)
     return [Phrase(f"{{}}{', each' * bool(own[1:])}: {line}", listed(own, 3)) for line, own in names.items()]
 
 
 def _explained(suite: SuiteReport, *, general: bool) -> list[Phrase]:
-    scores = [
-        s for each in suite.decisions if not each.is_by_preference for s in evidence.scores_to_explain(each)
-    ]
+    scores = [score for each in suite.decisions for score in resampled_scores(each)]
     if general:
         fell = (score for score in scores if score.status in ("regressed", "below_floor", "unconfirmed"))
         return [Phrase("{}: {}", score.name, evidence.in_general(score)) for score in fell]

@@ -1,19 +1,19 @@
 """The cells of the category tables, which the terminal and markdown lay out in their own ways."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import singledispatch
 from typing import Literal, NamedTuple
 
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.headlines import percent
 from promptreg_action.report.model import Report
-from promptreg_action.report.preferences import ties
 from promptreg_action.report.usage import usage_rows
 from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.findings import Column
 from promptreg_action.verdict.scores import Score
 
 Tone = Literal["bad", "doubtful", "good", "plain", "quiet"]
-WINS_AND_LOSSES = "+wins -losses, by the judge"
 _REMARKS = {
     "regressed": "regressed",
     "below_floor": "below minimum",
@@ -51,6 +51,7 @@ def tone(score: Score) -> Tone:
         "regressed": "doubtful",
         "undecided": "doubtful",
         "unconfirmed": "doubtful",
+        **({score.mark.status: "doubtful"} if score.mark else {}),
         "improved": "good",
         "known_failure": "quiet",
     }
@@ -75,6 +76,8 @@ def _passed(passed: int | None, score: Score, side: str) -> str:
 
 
 def remark(score: Score, decision: Decision) -> str:
+    if score.mark and score.status == score.mark.status:
+        return score.mark.remark
     if score.status in _REMARKS or score is decision.overall:
         return _REMARKS.get(score.status, "")
     disputed = sum(bool(result.case.disputed) for result in score.results)
@@ -82,13 +85,29 @@ def remark(score: Score, decision: Decision) -> str:
     return f"{known} known" if known else f"{disputed} disputed" if disputed else ""
 
 
-def wins_and_losses(score: Score) -> str:
-    return f"+{score.fixed} -{score.broken}"
+class Layout(NamedTuple):
+    """How a kind of decision fills a table."""
+
+    headings: Sequence[str]
+    figures: Callable[[Score], list[str]]
+    legend: Sequence[str] = ()
+    # For a table with one column for each version: a cell in place of the cases passed, and its legend.
+    in_one_cell: Callable[[Score], str] | None = None
+    cell_legend: Sequence[str] = ()
 
 
-def _figures(score: Score, decision: Decision) -> list[str]:
-    if decision.is_by_preference:
-        return list(map(str, (score.fixed, ties(score), score.broken)))
+@singledispatch
+def layout_of(decision: Decision) -> Layout:
+    judged = sum(bool(result.case.judged_checks) for result in decision.overall.results)
+    legend = [f"a judge grades {judged} of the {decision.overall.total} cases"] if judged else []
+    return Layout(["Baseline", "Candidate", "Change", "Fixed", "Broke"], _figures, legend)
+
+
+def cell_legends(decisions: Sequence[Decision]) -> list[str]:
+    return list(dict.fromkeys(line for each in decisions for line in layout_of(each).cell_legend))
+
+
+def _figures(score: Score) -> list[str]:
     comparable = score.baseline is not None and score.unanswered < score.total
     change = f"{float(score.change):+.0%}" if score.change else "0"
     return [
@@ -98,27 +117,35 @@ def _figures(score: Score, decision: Decision) -> list[str]:
     ]
 
 
-def category_table(decision: Decision, most_rows: int | None = None, *, only_moved: bool = False) -> Table:
+def category_table(
+    decision: Decision,
+    columns: Sequence[Column] = (),
+    most_rows: int | None = None,
+    *,
+    only_moved: bool = False,
+) -> Table:
+    layout = layout_of(decision)
+    if columns and decision.overall.baseline is None:  # those columns are then what it is compared with
+        layout = layout._replace(
+            headings=["Now"], figures=lambda score: [_passed(score.candidate, score, "after")]
+        )
+
     def row(score: Score) -> TableRow:
-        cells = [str(score.total), *_figures(score, decision), remark(score, decision)]
+        further = (column.cells.get(score.name, "-") for column in columns)
+        cells = [str(score.total), *further, *layout.figures(score), remark(score, decision)]
         return TableRow(
             *row_name(score, decision),
             [Cell(text, tone(score)) for text in cells],
             score is decision.categories[-1],
         )
 
-    headings = ["Cases", "Baseline", "Candidate", "Change", "Fixed", "Broke", ""]
-    scores, legend = decision.groups, []
-    if decision.is_by_preference:
-        headings = ["Cases", "Wins", "Ties", "Losses", ""]
-        legend = ["no_worse: the judge compared each new answer with the old"]
-    elif judged := sum(bool(result.case.judged_checks) for result in decision.overall.results):
-        legend = [f"a judge grades {judged} of the {decision.overall.total} cases"]
+    headings = ["Cases", *(column.heading for column in columns), *layout.headings, ""]
+    scores, legend = decision.groups, list(layout.legend)
     if most_rows is not None and len(scores) > most_rows:
         everything = len(scores)
         scores = sorted(scores, key=lambda score: (not score.blocks, not score.might_block, score.change))
         if only_moved:
-            scores = [s for s in scores if s.fixed or s.broken or s.unanswered or s.blocks]
+            scores = [s for s in scores if s.fixed or s.broken or s.unanswered or s.blocks or s.mark]
         hidden = everything - len(scores[:most_rows])
         kind = "unchanged" if only_moved and len(scores) <= most_rows else "more"
         legend += [f"{hidden} {kind} {'category' if hidden == 1 else 'categories'} not shown"]
@@ -138,21 +165,18 @@ def comparison_table(reports: Sequence[Report], suite_index: int) -> Table:
     rows = []
     for scores in zip(*(decision.scores for decision in decisions), strict=True):
         lead, is_overall = scores[0], scores[0] is first.overall
-        passed_at_first = None if first.is_by_preference else lead.baseline
+        passed_at_first = None if layout_of(first).in_one_cell else lead.baseline
         cells = [Cell(str(lead.total)), Cell(cell(passed_at_first, lead, "before", is_overall))]
         for score, decision in zip(scores, decisions, strict=True):
             mark = "! " if score.status in ("regressed", "below_floor") else ""
-            figure = (
-                wins_and_losses(score)
-                if decision.is_by_preference
-                else cell(score.candidate, score, "after", is_overall)
-            )
+            own = layout_of(decision).in_one_cell
+            figure = own(score) if own else cell(score.candidate, score, "after", is_overall)
             cells.append(Cell(mark + figure, tone(score)))
         name, critical = row_name(lead, first)
         rows.append(TableRow(name if lead.counted else Phrase("{} ~", name), critical, [*cells, Cell("")]))
     labels = [reports[0].baseline.label, *(report.candidate.label for report in reports)]
     legend = ["! regressed against the first"]
-    legend += [WINS_AND_LOSSES] * any(decision.is_by_preference for decision in decisions)
+    legend += cell_legends(decisions)
     if not all(score.counted for score in first.categories):
         legend.append("~ known failure")
     usages = usage_rows([report.suites[suite_index] for report in reports])

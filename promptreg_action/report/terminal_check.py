@@ -11,7 +11,7 @@ from promptreg_action.phrase import Phrase, count
 from promptreg_action.report import details, tables
 from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.next_steps import next_steps
-from promptreg_action.report.sections import Section, sections
+from promptreg_action.report.sections import sections
 from promptreg_action.report.terminal_parts import (
     console_on,
     indented,
@@ -23,6 +23,7 @@ from promptreg_action.report.terminal_parts import (
 from promptreg_action.report.usage import usage_line
 from promptreg_action.text import visible
 from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.findings import Section
 from promptreg_action.verdict.results import CaseResult
 
 WIDTH, BLOCKED_LINES, PASSED_LINES = 80, 40, 15
@@ -138,7 +139,9 @@ def _gap(console: Console, detail: _Detail) -> None:
 def _show_suite(console: Console, suite: _Suite, detail: _Detail) -> None:
     for decision in suite.report.decisions:
         _gap(console, detail)
-        table = tables.category_table(decision, detail.rows, only_moved=True)
+        table = tables.category_table(
+            decision, suite.report.columns_of(decision), detail.rows, only_moved=True
+        )
         show_table(console, table, has_rules=detail.has_rules)
     if suite.usage:
         console.print(text_of(suite.usage, "dim"))

@@ -19,8 +19,14 @@ _STYLES = {"bad": "bold red", "doubtful": "yellow", "good": "green", "plain": ""
 _RULES = box.Box("    \n    \n -- \n    \n -- \n    \n    \n    \n", ascii=True)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1 here, which means that the change is blocked."""
+        raise BrokenPipeError
+
+
 def console_on(stream: TextIO, width: int | None = None) -> Console:
-    return Console(file=stream, markup=False, emoji=False, highlight=False, width=width)
+    return _Console(file=stream, markup=False, emoji=False, highlight=False, width=width)
 
 
 def text_of(phrase: Phrase, style: str = "", quote: str = "", longest: int = 500) -> Text:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from promptreg_action.suite.config import Origin
     from promptreg_action.suite.model_settings import ModelSettings
     from promptreg_action.suite.settings import VariantSettings
-    from promptreg_action.verdict.alerts import Alert
+    from promptreg_action.verdict.findings import Finding
 
 
 class Definition(Protocol):
@@ -127,14 +127,14 @@ class Sides(NamedTuple):
 class Sharing(NamedTuple):
     """A sign that both sides used something that git ignores, in place of their own revisions."""
 
-    alert: Alert  # for a run that cannot be made afresh
+    finding: Finding  # for a run that cannot be made afresh
     attempts: Sequence[frozenset[str]] = ()  # sets of ignored paths to withhold, the smallest first
     is_cured: Callable[[Sides], bool] = lambda sides: False
     is_certain: bool = True  # otherwise only a cure shows that the suspicion was right
 
 
 class Review(NamedTuple):
-    alerts: Sequence[Alert] = ()
+    findings: Sequence[Finding] = ()
     notes: Sequence[Phrase] = ()
 
 

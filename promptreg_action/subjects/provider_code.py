@@ -3,11 +3,11 @@
 from promptreg_action.engine.models import Models
 from promptreg_action.subjects.base import Review, Sides
 from promptreg_action.subjects.prompt import PromptSubject
-from promptreg_action.subjects.shared_code import shared_code_alerts
+from promptreg_action.subjects.shared_code import shared_code_findings
 
 
 class ProviderCode(PromptSubject):
     replays_steps = True
 
     def review(self, sides: Sides, models: Models) -> Review:
-        return Review(list(shared_code_alerts(sides, models.scheduler.files.code_files(self.responder))))
+        return Review(list(shared_code_findings(sides, models.scheduler.files.code_files(self.responder))))

@@ -10,7 +10,7 @@ from promptreg_action.phrase import Phrase, listed
 from promptreg_action.sandbox.packages import changed_packages, dependency_files, language_of
 from promptreg_action.sandbox.reads import looks_built
 from promptreg_action.subjects.base import Sides
-from promptreg_action.verdict.alerts import Alert
+from promptreg_action.verdict.findings import Finding
 from promptreg_action.verdict.verdicts import Verdict
 
 _SOURCE = re.compile(r".*\.(?:[cm]?[jt]sx?|go|rs|java|kt|cs|c|cpp)")
@@ -29,7 +29,7 @@ def shared_packages_problem(old: Snapshot, new: Snapshot, manifests: Iterable[st
     return None
 
 
-def shared_code_alerts(sides: Sides, files_read: Iterable[str]) -> Iterator[Alert]:
+def shared_code_findings(sides: Sides, files_read: Iterable[str]) -> Iterator[Finding]:
     """`files_read` are the candidate's, without those that it rebuilt."""
     new, files_read = sides.candidate.definition, sorted(files_read)
     if new.model.setup or not sides.changed:
@@ -37,7 +37,7 @@ def shared_code_alerts(sides: Sides, files_read: Iterable[str]) -> Iterator[Aler
     ignored = (p for p in files_read if not new.snapshot.exists(p) and (new.snapshot.repo.root / p).is_file())
     if any(map(_SOURCE.fullmatch, sides.changed)) and (path := next(filter(looks_built, ignored), None)):
         finding = Phrase("Both sides ran the same {}, which git ignores, so the change was not tested.", path)
-        yield Alert(Verdict.INCONCLUSIVE, finding, BUILD_IT)
+        yield Finding(Verdict.INCONCLUSIVE, finding, BUILD_IT)
     if not sides.baseline or sides.baseline.definition.model.setup:
         return
     # A command such as `make dev` does not show where the code is. The files that it read do.
@@ -46,4 +46,4 @@ def shared_code_alerts(sides: Sides, files_read: Iterable[str]) -> Iterator[Aler
     for language in {language for _, language in programs if language}:
         manifests = dependency_files(new.snapshot, (f for f, own in programs if own == language), language)
         if error := shared_packages_problem(sides.baseline.definition.snapshot, new.snapshot, manifests):
-            yield Alert(Verdict.INCONCLUSIVE, Phrase("{}.", error.problem), Phrase(error.remedy))
+            yield Finding(Verdict.INCONCLUSIVE, Phrase("{}.", error.problem), Phrase(error.remedy))

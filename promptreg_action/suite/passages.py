@@ -12,6 +12,11 @@ APOSTROPHES = "'\u2019\u2018\u02bb\u02bc\u02b9\u02bd\u2032\uff07`\u00b4"
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts with no spaces: each letter counts as a word
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?;])(?=\s+\S)|(?<=[\"')][.!?;])(?=\s+\S)|(?<=[。！？])(?=.)")
+_WRAPPED_FROM = 60  # characters
+_NEW_ITEM = re.compile(r"(?:[-*+•>#|<{]|\d+[.)]\s|[\w ]{1,20}:)")
+_DANGLING = re.compile(
+    r"(?i)(?:,|\b(?:the|an?|of|to|in|on|for|with|by|from|and|or|that|if|when|as|about|any|is))$"
+)
 _IGNORED = {**dict.fromkeys(map(ord, APOSTROPHES + "\u0307")), ord("ı"): "i"}
 
 
@@ -65,3 +70,16 @@ def strings_in(value: Any, place: Place, is_block: bool = False) -> Iterator[Pas
     elif isinstance(value, list):
         for item in value:
             yield from strings_in(item, place)
+
+
+def continues(line: str, following: str) -> bool:
+    """Whether a sentence is wrapped from the end of this line onto the next."""
+    line, following = line.rstrip(), following.strip()
+    if not (line and following and (line[-1].isalnum() or line[-1] == ",")) or line.lstrip().startswith("#"):
+        return False
+    is_lower_case = following[0].islower()
+    if is_lower_case and len(line) >= _WRAPPED_FROM:
+        return True
+    if _NEW_ITEM.match(following) or len(line.split()) < 2 or not following[0].isalnum():
+        return False
+    return bool(_DANGLING.search(line)) or (is_lower_case and bool(re.search(r"\w[.!?](?:\s|$)", following)))

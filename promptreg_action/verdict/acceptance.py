@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from promptreg_action.checks.cases import Case
 from promptreg_action.verdict.results import CaseResult
 
 
@@ -22,12 +23,20 @@ class Acceptance:
     increases: Mapping[str, float] = field(default_factory=dict, hash=False)  # beyond `max_increase`
     instructions: tuple[str, ...] = ()  # that no case tests, despite `block_untested`
 
+    def lists(self, case: Case) -> bool:
+        return not self.lost.isdisjoint(_names_of(case))
+
     def excuses(self, result: CaseResult) -> bool:
-        names = {CaseName(result.case.id, result.case.query), CaseName(result.case.id, None)}
         is_unanswered = not any(
             outcome.status == "fail" for outcome in result.candidate[: result.first_samples]
         )
-        return bool(names & self.lost) or (is_unanswered and bool(names & self.unanswered))
+        return self.lists(result.case) or (
+            is_unanswered and not self.unanswered.isdisjoint(_names_of(result.case))
+        )
+
+
+def _names_of(case: Case) -> list[CaseName]:
+    return [CaseName(case.id, case.query), CaseName(case.id, None)]
 
 
 def at_stake(results: Sequence[CaseResult]) -> list[CaseResult]:

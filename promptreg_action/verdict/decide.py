@@ -3,7 +3,7 @@
 docs/noise.md explains the stages. Each call starts again from the samples, so nothing is kept between calls.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from promptreg_action.verdict.acceptance import Acceptance, unexcused
 from promptreg_action.verdict.collapse import weigh_collapse
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.disagreements import ROUNDS, could_block, weigh_disagreements
-from promptreg_action.verdict.evidence import Evidence, MoreSamples
+from promptreg_action.verdict.evidence import Evidence, MoreSamples, merged
 from promptreg_action.verdict.policy import Limits, Policy
 from promptreg_action.verdict.results import CaseResult, grouped
 from promptreg_action.verdict.retired import weigh_without_baseline
@@ -87,7 +87,7 @@ class _Stage(NamedTuple):
 def _confirmed(stage: _Stage, *, one_block_suffices: bool) -> list[Score] | MoreSamples:
     for weigh in (_collapses, _categories, _overall, _scattered_drops, _warnings):
         found = dict(weigh(stage))
-        if needed := _merged(each for each in found.values() if isinstance(each, MoreSamples)):
+        if needed := merged(each for each in found.values() if isinstance(each, MoreSamples)):
             return needed
         scores = [
             new if isinstance(new := found.get(n), Score) else old for n, old in enumerate(stage.scores)
@@ -95,16 +95,6 @@ def _confirmed(stage: _Stage, *, one_block_suffices: bool) -> list[Score] | More
         is_blocked = one_block_suffices and any(group.evidence and group.blocks for group in scores)
         stage = stage._replace(scores=scores, is_blocked=is_blocked)
     return stage.scores
-
-
-def _merged(requests: Iterable[MoreSamples]) -> MoreSamples | None:
-    """The required ones first, so that optional samples never use up a budget that those need."""
-    requests = list(requests)
-    required = [request for request in requests if not request.optional]
-    counts: dict[CaseResult, int] = {}
-    for request in required or requests:
-        counts |= {result: max(count, counts.get(result, 0)) for result, count in request.counts.items()}
-    return MoreSamples(counts, optional=not required) if counts else None
 
 
 def _with(group: Score, found: Evidence | MoreSamples) -> Score | MoreSamples:

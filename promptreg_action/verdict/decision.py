@@ -1,13 +1,13 @@
 """A suite's scores, and the verdict that follows from them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from promptreg_action.verdict.acceptance import Acceptance
 from promptreg_action.verdict.policy import Policy
 from promptreg_action.verdict.results import CaseResult
-from promptreg_action.verdict.scores import SIGNIFICANCE, Score
+from promptreg_action.verdict.scores import SIGNIFICANCE, Mark, Score
 from promptreg_action.verdict.statistics import sign_p
 from promptreg_action.verdict.verdicts import Verdict
 
@@ -21,7 +21,7 @@ class Decision:
     slices: Sequence[Score]
     acceptances: Sequence[Acceptance] = ()  # only where the change would be stopped without them
     not_accepted: Sequence[CaseResult] = ()
-    is_by_preference: bool = False  # of `no_worse`: a fixed case is a win, and a broken one a loss
+    is_gain_dismissed: bool = False  # the overall score rose, but not on further samples
 
     @property
     def groups(self) -> list[Score]:
@@ -43,7 +43,7 @@ class Decision:
     def measured_verdict(self) -> Verdict:
         undisputed = [result for result in self.overall.results if not result.case.disputed]
         fixed, broken = sum(r.fixed for r in undisputed), sum(r.broke for r in undisputed)
-        rose = sign_p(fixed, broken) <= SIGNIFICANCE if self.is_by_preference else fixed > broken
+        rose = self._is_a_rise(fixed, broken)
         if rose and any(group.critical and group.regressed == "yes" for group in self.groups):
             return Verdict.FALSE_IMPROVEMENT
         if any(group.blocks for group in self.scores):
@@ -54,4 +54,22 @@ class Decision:
             return Verdict.WARNING
         if self.overall.baseline is None:
             return Verdict.NEW
-        return Verdict.IMPROVED if rose else Verdict.PASS
+        return Verdict.IMPROVED if rose and not self.is_gain_dismissed else Verdict.PASS
+
+    def _is_a_rise(self, fixed: int, broken: int) -> bool:
+        return fixed > broken
+
+    def with_marks(self, marks: Mapping[str, Mark]) -> "Decision":
+        def marked(scores: Sequence[Score]) -> list[Score]:
+            return [replace(each, mark=marks[each.name]) if each.name in marks else each for each in scores]
+
+        return (
+            replace(self, categories=marked(self.categories), slices=marked(self.slices)) if marks else self
+        )
+
+
+class PreferenceDecision(Decision):
+    """The decision of `no_worse`, in which a fixed case is a win and a broken one a loss."""
+
+    def _is_a_rise(self, fixed: int, broken: int) -> bool:
+        return sign_p(fixed, broken) <= SIGNIFICANCE

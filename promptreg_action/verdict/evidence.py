@@ -36,6 +36,16 @@ class MoreSamples(NamedTuple):
     optional: bool = False  # a verdict can be given without them
 
 
+def merged(requests: Iterable[MoreSamples]) -> MoreSamples | None:
+    """Join the requests. The required ones go first, so that optional ones never use up their budget."""
+    requests = list(requests)
+    required = [request for request in requests if not request.optional]
+    counts: dict[CaseResult, int] = {}
+    for request in required or requests:
+        counts |= {result: max(count, counts.get(result, 0)) for result, count in request.counts.items()}
+    return MoreSamples(counts, optional=not required) if counts else None
+
+
 def missing_samples(fresh: Mapping[CaseResult, int], *, optional: bool = False) -> MoreSamples | None:
     """None if each case already has that many fresh samples."""
     totals = ((result, result.first_samples + count) for result, count in fresh.items())

@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import count
 
 from promptreg_action.verdict.acceptance import Acceptance, at_stake
-from promptreg_action.verdict.decision import Decision
+from promptreg_action.verdict.decision import Decision, PreferenceDecision
 from promptreg_action.verdict.evidence import Conclusion, Evidence, MoreSamples, missing_samples
 from promptreg_action.verdict.policy import Policy
 from promptreg_action.verdict.results import CaseResult, grouped
@@ -55,7 +55,7 @@ def decide_preferences(
     if needed and optional_samples:  # already blocked, so the other groups keep the samples that they have
         return decide_preferences(results, policy, optional_samples=False)
     categories, slices = weighed[: len(by_category)], weighed[len(by_category) : -1]
-    decision = Decision(policy, results, weighed[-1], categories, slices, is_by_preference=True)
+    decision = PreferenceDecision(policy, results, weighed[-1], categories, slices)
     if not (acceptances and decision.verdict.exit_code):
         return decision
     uncovered: list[CaseResult] = []

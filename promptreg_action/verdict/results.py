@@ -92,6 +92,10 @@ class CaseResult:
         return (self.before, self.after) == ("fail", "pass") and not self.leaked
 
     @property
+    def is_lost_every_time(self) -> bool:
+        return self.broke and len(self.candidate) > self.first_samples and not self.is_flaky
+
+    @property
     def is_flaky(self) -> bool:
         sides = (self.baseline, self.candidate) if len(self.candidate) > 1 else ()
         return any({"pass", "fail"} <= {each.status for each in side} for side in sides)

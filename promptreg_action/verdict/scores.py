@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from promptreg_action.verdict.evidence import Evidence
-from promptreg_action.verdict.policy import Limits, Policy
+from promptreg_action.verdict.policy import HALF, Limits, Policy
 from promptreg_action.verdict.results import Amount, CaseResult
 from promptreg_action.verdict.statistics import sign_p
 
@@ -17,6 +17,17 @@ from promptreg_action.verdict.statistics import sign_p
 # "doubtful": it seems to be, on too little evidence.
 Breach = Literal["yes", "maybe", "doubtful", "no"]
 SIGNIFICANCE = 0.05
+
+
+CHANCE_WITH_A_STEADY_LOSS = 0.25  # a p-value
+
+
+class Mark(NamedTuple):
+    """What another rule has found in a group."""
+
+    status: str
+    remark: str
+    blocks: bool
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,7 @@ class Score:
     regressed: Breach
     too_low: Breach
     evidence: Evidence | None = None
+    mark: Mark | None = None
 
     @property
     def threshold(self) -> Fraction:
@@ -93,6 +105,14 @@ class Score:
         evidence = self.evidence
         return self.blocks and evidence is not None and evidence.finding == "confirmed" and evidence.scattered
 
+    @property
+    def has_real_loss(self) -> bool:
+        """Whether resampling found a loss that is no noise, even if it is within the limit."""
+        if (evidence := self.evidence) is None:
+            return False
+        level = CHANCE_WITH_A_STEADY_LOSS if any(r.is_lost_every_time for r in self.counted) else SIGNIFICANCE
+        return evidence.sides_differ or (evidence.loss >= HALF and evidence.p <= level)
+
     def _gating(self) -> tuple[Breach, ...]:
         return (self.regressed, self.too_low) if self.limits.regression_blocks else (self.too_low,)
 
@@ -100,7 +120,8 @@ class Score:
     def blocks(self) -> bool:
         # A budget or a recording that ran out says nothing against the change.
         doubt_blocks = self.policy.block_on_warning and not (self.evidence and self.evidence.cut_short)
-        return "yes" in self._gating() or (doubt_blocks and "doubtful" in self._gating())
+        is_marked = self.mark is not None and self.mark.blocks
+        return is_marked or "yes" in self._gating() or (doubt_blocks and "doubtful" in self._gating())
 
     @property
     def might_block(self) -> bool:
@@ -108,6 +129,8 @@ class Score:
 
     @cached_property
     def status(self) -> str:
+        if self.mark and self.regressed != "yes":
+            return self.mark.status
         if not self.counted:
             return "disputed" if all(result.case.disputed for result in self.results) else "known_failure"
         if self.regressed == "yes":
@@ -120,7 +143,7 @@ class Score:
             return "unconfirmed"
         if self.baseline is None:
             return "new"
-        if self.evidence and not self.evidence.sides_differ and _breaks_a_limit_at_first(self):
+        if self.evidence and not self.has_real_loss and _breaks_a_limit_at_first(self):
             return "noise"
         return "improved" if self.change > 0 else "dropped" if self.change < 0 else "unchanged"
 

@@ -14,15 +14,21 @@ def permutation_p(cases: Iterable[tuple[int, int, int]]) -> float:
     Gives the chance of a lead at least this large for the baseline, were each case's answers dealt to the
     two sides at random.
     """
+    return unequal_permutation_p((before, after, samples, samples) for before, after, samples in cases)
+
+
+def unequal_permutation_p(cases: Iterable[tuple[int, int, int, int]]) -> float:
+    """Do the same where each case has one number of samples for the earlier side, and another for the
+    later."""
     chances, lowest, observed, dropped = [1.0], 0, 0, 0.0
-    for before, after, samples in cases:
+    for before, after, samples, later_samples in cases:
         passes = before + after
-        if passes in (0, 2 * samples):  # every deal gives the same
+        if passes in (0, samples + later_samples):  # every deal gives the same
             continue
-        deals = comb(2 * samples, passes)
+        deals = comb(samples + later_samples, passes)
         combined = [0.0] * (len(chances) + samples)
-        for share in range(max(0, passes - samples), min(samples, passes) + 1):
-            weight = comb(samples, share) * comb(samples, passes - share) / deals
+        for share in range(max(0, passes - later_samples), min(samples, passes) + 1):
+            weight = comb(samples, share) * comb(later_samples, passes - share) / deals
             for total, chance in enumerate(chances, share):
                 combined[total] += chance * weight
         # Without its far tails the table stays short for thousands of cases; their mass is added back.

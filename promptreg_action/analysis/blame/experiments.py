@@ -8,9 +8,10 @@ from itertools import cycle, islice
 from promptreg_action.analysis.blame.pieces import Piece
 from promptreg_action.analysis.blame.versions import Versions
 from promptreg_action.checks.cases import Case
+from promptreg_action.comparison.bases import Basis
 from promptreg_action.comparison.samples import Samples
 from promptreg_action.comparison.sides import Side
-from promptreg_action.comparison.slots import Basis, Slot
+from promptreg_action.comparison.slots import Slot
 from promptreg_action.comparison.trials import Attempt, try_variants
 from promptreg_action.engine.dispatch import Stopped
 from promptreg_action.errors import UserError

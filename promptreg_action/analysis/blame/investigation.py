@@ -10,6 +10,7 @@ from promptreg_action.analysis.blame.experiments import Experiments, Panel
 from promptreg_action.analysis.blame.pieces import Piece
 from promptreg_action.analysis.blame.repair import try_repair
 from promptreg_action.analysis.blame.search import TooSpread, smallest_undoing
+from promptreg_action.comparison.bases import BASES, Basis
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.samples import Samples
 from promptreg_action.engine.dispatch import Stopped
@@ -20,6 +21,7 @@ from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.evidence import CLEAR_BREAK
 from promptreg_action.verdict.results import CaseResult, pass_rate
 from promptreg_action.verdict.scores import Score
+from promptreg_action.verdict.verdicts import Verdict
 
 LEAST_BUDGET = 30
 DEEP_PASSES = 10
@@ -43,11 +45,17 @@ def investigate(
         budget.deadline = time.monotonic() + settings.blame_seconds
     try:
         with closing(comparison):
-            experiments = Experiments(samples, comparison.baseline, calls, report.basis)
+            experiments = Experiments(samples, comparison.baseline, calls, _basis(report))
             _Investigation(experiments, decision, blame).run(groups, evaluate)
     except Exception as error:  # whatever goes wrong here, the verdict stands
         blame.remarks.append(Phrase("The search for the cause failed: {}", repr(error)))
     return replace(report, blame=blame, calls=budget.calls)
+
+
+def _basis(report: SuiteReport) -> Basis:
+    """Find what the answers were graded by when they were found to be worse."""
+    with_losses = (each for each in report.findings if each.decision or each.marks)
+    return BASES[min(with_losses, key=lambda each: list(Verdict).index(each.verdict)).basis]
 
 
 def _groups(decision: Decision) -> list[Score]:
@@ -103,6 +111,8 @@ class _Investigation:
         results = [
             r for r in unexcused(group.counted, self.decision.acceptances) if _clarity(r) >= CLEAR_BREAK
         ]
+        if group.mark and group.regressed != "yes":  # then a case that must pass is the one that blocks
+            results = [result for result in results if result.case.must_pass] or results
         return [index_of[result] for result in sorted(results, key=_clarity, reverse=True)][:MOST_CASES_TRIED]
 
     def _explain(self, group: Score) -> None:

@@ -4,18 +4,25 @@ import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from promptreg_action.engine.traces.divergence import shared_start
 from promptreg_action.report.model import BlamedWords
-from promptreg_action.suite.passages import SENTENCE_END, likeness
+from promptreg_action.suite.passages import SENTENCE_END, continues, likeness
+from promptreg_action.suite.prompts.instructions import is_a_joint
 from promptreg_action.suite.prompts.literals import is_program
 
 LEVELS = 4  # file, hunk, line, phrase
 LONGEST_SPLIT_FILE = 200_000
 MOST_PAIRS_COMPARED = 2500
 LEAST_LIKENESS = 0.5
-_TOKEN = re.compile(r"\s*(?:[\w.'/-]*\w|\S)|\s+")
-_UP_TO_A_QUOTE = re.compile(r"""(?:.*(?:["`]|'(?!\w)|(?<!\w)'))?""")
+_ESCAPE = r"\\(?:u\{\w+\}|u\w{4}|U\w{8}|x\w\w|N\{[^}]*\}|.)"
+_TOKEN = re.compile(rf"\s*(?:{_ESCAPE}|[\w.'/-]*\w|\S)|\s+")
+_ESCAPED_LINE_END = re.compile(r"(?<!\\)(?<!\\n)(?<!\\r)(?=(?:\\r)?\\n)")
+_UP_TO_A_QUOTE = re.compile(r"""(?:.*(?:["`]|'(?!\w)|(?<!\w)'))?""", re.DOTALL)
+_LEADING_BREAKS = re.compile(r"^\s*(?:\\[rn]\s*)+|^\s*\n\s*")
+_STRING_ENDS = re.compile(r"""(.*?)(["']\s*\+?\s*)$""", re.DOTALL)
+_STRING_STARTS = re.compile(r"""(\s*\+?\s*["'])(.*)""", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +59,7 @@ class FileChange:
         if not may_split or texts[0] is None or texts[1] is None:
             self.pieces = [Piece((path, 0, 0, 0), BlamedWords(path, 1, "", ""))]
             return
-        self._split(texts[0], texts[1])
+        self._split(_unwrapped(texts[0]), _unwrapped(texts[1]))
         self.pieces = [part for line in self._lines for part in line.parts if isinstance(part, Piece)]
 
     def _split(self, old: list[str], new: list[str]) -> None:
@@ -68,10 +75,14 @@ class FileChange:
                     continue
                 is_first = all(isinstance(part, Piece) and not part.new for part in parts)
                 shown = (text.lstrip() or text if is_first or (was and now) else text for text in (was, now))
-                words = BlamedWords(self.path, number, *shown)
+                so_far = "".join(part if isinstance(part, str) else part.new for part in parts)
+                lines_before = (head + so_far + now[: len(now) - len(now.lstrip())]).count("\n")
+                words = BlamedWords(
+                    self.path, number + lines_before, *(_LEADING_BREAKS.sub("", t) or t for t in shown)
+                )
                 parts.append(Piece((self.path, hunk, len(self._lines), len(parts)), words, was, now))
             self._lines.append(_Line(before, after, parts, head, tail))
-            number += bool(after)
+            number += after.count("\n")
 
     @property
     def is_rewrite(self) -> bool:
@@ -106,6 +117,19 @@ def _as_text(content: bytes) -> list[str] | None:
     return [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []
 
 
+def _unwrapped(lines: list[str]) -> list[str]:
+    """Join the lines over which a sentence is wrapped, and keep their line ends."""
+    joined: list[str] = []
+    for previous, line in pairwise(["", *lines]):
+        ends, starts = _STRING_ENDS.match(previous), _STRING_STARTS.match(line)
+        if continues(previous, line) or (
+            ends and starts and is_a_joint(ends[1], ends[2] + starts[1], starts[2])
+        ):
+            line = joined.pop() + line
+        joined.append(line)
+    return joined
+
+
 def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
@@ -116,6 +140,8 @@ def _between_quotes(old: str, new: str) -> tuple[str, str, str, str]:
     head = _UP_TO_A_QUOTE.findall(first[: shared_start(first, second)])[0]
     first, second = first[len(head) :][::-1], second[len(head) :][::-1]
     tail = _UP_TO_A_QUOTE.findall(first[: shared_start(first, second)])[0]
+    while tail and "\\" in (first[len(tail) : len(tail) + 1], second[len(tail) : len(tail) + 1]):
+        tail = _UP_TO_A_QUOTE.findall(tail[:-1])[0]  # that quotation mark is an escaped one
     if not (head or tail):
         return "", old, new, ""
     first, second = first[len(tail) :], second[len(tail) :]
@@ -126,7 +152,7 @@ def _between_quotes(old: str, new: str) -> tuple[str, str, str, str]:
 def _phrases(old: str, new: str) -> list[tuple[str | None, str]]:
     """Each stretch of the line as it was and is. What did not change has None for its old text."""
     stretches: list[tuple[str | None, str]] = []
-    sentences = (SENTENCE_END.split(f" {line.strip()}") if line.strip() else [] for line in (old, new))
+    sentences = (_sentences(f" {line.strip()}") if line.strip() else [] for line in (old, new))
     for before, after in _align(*sentences):
         if not (before and after):
             stretches.append((before, after))
@@ -136,8 +162,20 @@ def _phrases(old: str, new: str) -> list[tuple[str | None, str]]:
     return stretches if any(was is not None for was, _ in stretches) else [(old, new)]
 
 
+def _sentences(line: str) -> list[str]:
+    """An escaped line end parts sentences as a real one does."""
+    return [
+        sentence
+        for part in _ESCAPED_LINE_END.split(line)
+        for sentence in SENTENCE_END.split(part)
+        if sentence
+    ]
+
+
 def _word_changes(old: list[str], new: list[str]) -> Iterator[tuple[str | None, str]]:
-    spans = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    # A word that has only moved to another line has not changed.
+    before, after = ([re.sub(r"\s*\n\s*", " ", token) for token in side] for side in (old, new))
+    spans = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     changed = [number for number, span in enumerate(spans) if span[0] != "equal"]
     if changed and sorted(map(str.strip, old)) == sorted(map(str.strip, new)):
         # Half of a reordering would only repeat one word and lose another.

@@ -7,23 +7,25 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
+from promptreg_action.analysis.coverage.block_untested import untested_findings
 from promptreg_action.analysis.coverage.measure import Memory, counted_cases, covered, measure
 from promptreg_action.analysis.coverage.prompt_files import PromptFiles
+from promptreg_action.analysis.coverage.search import Trial
 from promptreg_action.analysis.coverage.trials import Trials
+from promptreg_action.analysis.coverage.unreached import unreached_instructions
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.comparison.samples import Samples
-from promptreg_action.phrase import Phrase, count
+from promptreg_action.engine.dispatch import Stopped
 from promptreg_action.report.model import Covered, SuiteReport
 from promptreg_action.suite.passages import likeness
 from promptreg_action.suite.prompts.instructions import Instruction
 from promptreg_action.suite.prompts.literals import is_program
-from promptreg_action.verdict.alerts import Alert
-from promptreg_action.verdict.verdicts import Verdict, worst
+from promptreg_action.verdict.results import CaseResult
 
 LEAST_BUDGET = 30
 LEAST_LIKENESS = 0.5
 MOST_PAIRS_COMPARED = 2500
-_ADVICE = Phrase("Add a case that fails without each of them. `promptreg suggest` drafts such cases.")
+MOST_BROKEN_CASES_TRIED = 3
 
 
 class _Change(NamedTuple):
@@ -51,9 +53,13 @@ def with_changed_instructions(
             comparison.baseline, [each.answer for each in before], samples.plan.scheduler.files
         )
         changes = list(_changes(earlier, trials.files))
-        found = _measured(changes, trials, earlier, before, uses_memory=uses_memory)
+        if is_required:
+            known = {each.instruction for each in changes}
+            unreached = unreached_instructions(earlier, trials.files, comparison.files_in_scope)
+            changes += (_Change("added", each) for each in unreached if each not in known)
+        found = _measured(changes, trials, earlier, results, uses_memory=uses_memory)
     report = replace(report, changed_instructions=found, calls=samples.plan.budget.calls)
-    return _held_to_the_policy(report, samples) if is_required else report
+    return report.with_findings(untested_findings(found, comparison.acceptances) if is_required else [])
 
 
 def _changes(earlier: PromptFiles, later: PromptFiles) -> Iterator[_Change]:
@@ -75,6 +81,7 @@ def _counts(instruction: Instruction, files: PromptFiles) -> bool:
     """Text that is not sent counts only in a file that is the prompt's alone."""
     path, variant = instruction.path, files.variant
     is_shared = is_program(path) or any(source.key and source.path == path for source in variant.sources)
+    is_shared |= path == variant.origin.config_path
     return (path in variant.files.opened and not is_shared) or files.is_sent(instruction)
 
 
@@ -99,12 +106,14 @@ def _measured(
     changes: Sequence[_Change],
     trials: Trials,
     earlier: PromptFiles,
-    before: Sequence[Outcome],
+    results: Sequence[CaseResult],
     *,
     uses_memory: bool,
 ) -> list[Covered]:
     policy, cases, after = trials.samples.comparison.policy, counted_cases(trials), trials.first
-    moved = [n for n in cases if _differ(before[n], after[n], by_text=bool(policy.no_worse))]
+    moved = [
+        n for n in cases if _differ(results[n].baseline[0], after[n], by_text=not trials.basis.is_absolute)
+    ]
     memory, hints, cases_of = Memory(trials), {}, {}
     for kind, each, earlier_text in changes:
         if kind != "deleted" and trials.files.is_sent(each):
@@ -130,6 +139,9 @@ def _measured(
             and not policy.block_untested
         ):
             result = result._replace(status="unknown")  # a case may have needed its earlier wording too
+        if kind != "deleted" and result.status != "tested":
+            broken = [n for n in moved if results[n].broke and not results[n].is_flaky]
+            result = _with_harm(result, each, broken, trials, is_the_only_change=len(changes) == 1)
         listed.append(result._replace(change=kind))
     return sorted(listed, key=lambda each: (each.path, each.line))
 
@@ -139,16 +151,18 @@ def _differ(old: Outcome, new: Outcome, *, by_text: bool) -> bool:
     return old.status != new.status or new.status == "error" or (by_text and len(texts) > 1)
 
 
-def _held_to_the_policy(report: SuiteReport, samples: Samples) -> SuiteReport:
-    acceptances = samples.comparison.acceptances
-    excused = {text for acceptance in acceptances for text in acceptance.instructions}
-    if not (at_stake := report.unproven_instructions):
-        return report
-    if left := [each for each in at_stake if each.text not in excused]:
-        template = "No case is known to test {} that this change adds or rewords, and block_untested is on."
-        alert = Alert(Verdict.INCONCLUSIVE, Phrase(template, count(len(left), "instruction")), _ADVICE, True)
-    else:
-        finding = Phrase("No case tests {}; that was accepted.", count(len(at_stake), "changed instruction"))
-        alert = Alert(Verdict.ACCEPTED, finding, _ADVICE)
-    verdict = worst([report.verdict, alert.verdict])
-    return replace(report, verdict=verdict, alerts=[*report.alerts, alert], acceptances=acceptances)
+def _with_harm(
+    result: Covered, instruction: Instruction, broken: list[int], trials: Trials, *, is_the_only_change: bool
+) -> Covered:
+    """A case that an instruction breaks plainly reacts to it, so it must not be called untested."""
+    files, cases = trials.files, trials.samples.comparison.cases
+    if not (broken := [n for n in broken if instruction.is_in(files.sent_text(n))]):
+        return result
+    if not is_the_only_change:  # otherwise the baseline is the prompt without it
+        removed, tried = frozenset([files.instructions.index(instruction)]), broken[:MOST_BROKEN_CASES_TRIED]
+        try:
+            passes = trials.passes([Trial(removed, case) for case in tried])
+        except Stopped:
+            return result._replace(status="unknown")
+        broken = [case for case, has_passed in zip(tried, passes, strict=True) if has_passed]
+    return result._replace(status="harmful", cases=[cases[n].name for n in broken]) if broken else result

@@ -40,6 +40,7 @@ class PromptFiles:
             *variant.answerer.dependency_files(),
         }
         named = variant.files.opened | (set(by_code) - others)
+        named |= {variant.origin.config_path} if variant.settings.vars else set()
         real = {variant.snapshot.resolve(path) for path in named if variant.snapshot.exists(path)}
         return sorted(filter(None, real), key=lambda path: (path != variant.prompt_path, path))
 
@@ -51,7 +52,11 @@ class PromptFiles:
     def written_in(self, path: str) -> list[Instruction]:
         """Whether they are sent or not."""
         if path not in self._read:
-            self._read[path] = instructions_in(path, self.text(path))
+            found = instructions_in(path, self.text(path))
+            if path == self.variant.origin.config_path and path not in self.variant.files.opened:
+                values = "\n".join(_texts(dict(self.variant.settings.vars)))
+                found = [each for each in found if each.is_in(values)]
+            self._read[path] = found
         return self._read[path]
 
     @cached_property

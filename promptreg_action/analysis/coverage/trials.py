@@ -7,6 +7,7 @@ from functools import cache
 from promptreg_action.analysis.coverage.prompt_files import PromptFiles
 from promptreg_action.analysis.coverage.search import Trial
 from promptreg_action.checks.grading import Outcome
+from promptreg_action.comparison.bases import CHECKS, PREFERENCE
 from promptreg_action.comparison.samples import Samples
 from promptreg_action.comparison.sides import Side
 from promptreg_action.comparison.slots import Result
@@ -15,6 +16,7 @@ from promptreg_action.engine.dispatch import Stopped
 from promptreg_action.errors import UserError
 from promptreg_action.records import NoAnswer
 from promptreg_action.subjects.variants import Variant
+from promptreg_action.suite.config import suite_origins, variant_settings
 from promptreg_action.suite.prompts.instructions import Instruction, edited
 from promptreg_action.suite.prompts.literals import differ_only_in_strings, is_program
 
@@ -33,12 +35,13 @@ class Trials:
         self.samples, self.first, self.calls_left = samples, first, calls
         answers = [outcome.answer for outcome in first]
         self.files = PromptFiles(samples.comparison.candidate, answers, samples.plan.scheduler.files)
+        self.basis = PREFERENCE if samples.comparison.policy.no_worse else CHECKS
         self._places = cache(self._places_for_a_sentence)
 
     def cost(self, case: int) -> int:
         """The most calls that one trial should take."""
         comparison = self.samples.comparison
-        grades = len(comparison.cases[case].judged_checks) + 2 * bool(comparison.policy.no_worse)
+        grades = len(comparison.cases[case].judged_checks) + self.basis.calls_for_each_pair
         answer = self.first[case].answer
         return (self.files.variant.subject.calls_in(answer) if answer else 1) + grades
 
@@ -55,7 +58,7 @@ class Trials:
         slots = [(trial.case, trial.control and FIRST_CONTROL_SAMPLE + trial.control) for trial in trials]
         answers = dict(zip(slots, self._answers(trials, slots), strict=True))
         graded = samples.plan.grading.grade(answers, "candidate")
-        if samples.comparison.policy.no_worse:  # an answer fails if it is worse than the whole prompt's
+        if not self.basis.is_absolute:  # an answer fails if it is worse than the whole prompt's
             pairs = samples.plan.preferences.outcomes({s: (self.first[s[0]], graded[s]) for s in slots})
             graded = {slot: after for slot, (_, after) in pairs.items()}
         if samples.plan.budget.capped:
@@ -113,6 +116,9 @@ class Trials:
         snapshot, watched = candidate.snapshot.with_overlay(files), tuple(candidate.responder.watch)
         variant = replace(candidate, snapshot=snapshot, watched=watched, host=host)
         try:
+            if (config := candidate.origin.config_path) in files:  # only the suite's `vars` are sent
+                edited_vars = variant_settings(suite_origins(snapshot, config)[candidate.origin.name]).vars
+                variant = replace(variant, settings=variant.settings.model_copy(update={"vars": edited_vars}))
             _ = variant.prompt
         except UserError:
             variant.builders.close()

@@ -13,7 +13,7 @@ from promptreg_action.subjects.application.instance import query_of
 from promptreg_action.subjects.application.sharing import answered_from_ignored_files
 from promptreg_action.subjects.application.side import ApplicationSide, application_of
 from promptreg_action.subjects.base import Observation, Sides
-from promptreg_action.verdict.alerts import Alert
+from promptreg_action.verdict.findings import Finding
 from promptreg_action.verdict.verdicts import Verdict
 
 MOST_CASES_RUN_AGAIN = 3
@@ -28,7 +28,7 @@ _SIGNS = {
 _VARYING = re.compile(r"[\w-]*\d[\w-]*")  # times and ids
 
 
-def alerts(sides: Sides, models: Models) -> Iterator[Alert]:
+def findings(sides: Sides, models: Models) -> Iterator[Finding]:
     """What one check finds is noted for the next, which meets the state already spoilt on both sides."""
     own = [
         (side, app) for side in (sides.baseline, sides.candidate) if side and (app := application_of(side))
@@ -54,7 +54,7 @@ def alerts(sides: Sides, models: Models) -> Iterator[Alert]:
             if code.app.reset
             else ("Give the suite a `reset` command that clears that state, or switch it off under `env`.")
         )
-        yield Alert(Verdict.INCONCLUSIVE, finding, Phrase(advice))
+        yield Finding(Verdict.INCONCLUSIVE, finding, Phrase(advice))
 
 
 def _first_outcomes(side: Observation) -> Iterator[tuple[int, str, Outcome]]:

@@ -10,9 +10,9 @@ from promptreg_action.phrase import Phrase, Quoted, count, listed
 from promptreg_action.records import Answer
 from promptreg_action.subjects.application.side import ApplicationSide, application_of
 from promptreg_action.subjects.base import Observation, Sides
-from promptreg_action.subjects.shared_code import shared_code_alerts
+from promptreg_action.subjects.shared_code import shared_code_findings
 from promptreg_action.suite.config import written_suite
-from promptreg_action.verdict.alerts import Alert
+from promptreg_action.verdict.findings import Finding
 from promptreg_action.verdict.verdicts import Verdict
 
 RESTARTS_WORTH_A_NOTE = 3
@@ -22,23 +22,23 @@ def _applications(sides: Sides) -> list[ApplicationSide]:
     return list(filter(None, map(application_of, (sides.candidate, sides.baseline))))
 
 
-def alerts(sides: Sides, models: Models) -> Iterator[Alert]:
+def findings(sides: Sides, models: Models) -> Iterator[Finding]:
     app, answers = _applications(sides)[0], sides.candidate.answers
     if sides.changed:
         read, rewritten = app.pool.file_use() if app.code.ignored_files else (set(), set())
         known = models.scheduler.files.code_files(app.responder) | read
-        yield from shared_code_alerts(sides, app.code.ignored_among(known - rewritten))
+        yield from shared_code_findings(sides, app.code.ignored_among(known - rewritten))
     if answers and not any(answer.steps for answer in answers):
         finding = Phrase(
             "No request reached promptreg's proxy, so model calls were not traced, cached or counted. "
             "Have the application take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
         )
-        yield Alert(Verdict.WARNING, finding, Phrase("docs/applications.md says how to route its calls."))
+        yield Finding(Verdict.WARNING, finding, Phrase("docs/applications.md says how to route its calls."))
     yield from _borrowed_variables(sides)
     yield from _released_recording(sides)
 
 
-def _borrowed_variables(sides: Sides) -> Iterator[Alert]:
+def _borrowed_variables(sides: Sides) -> Iterator[Finding]:
     if not (sides.baseline and (app := application_of(sides.baseline))):
         return
     own = written_suite(sides.baseline.definition.origin)["app"].get("env") or {}
@@ -47,20 +47,20 @@ def _borrowed_variables(sides: Sides) -> Iterator[Alert]:
         advice = Phrase("To test a new value, first commit the variable with its old value.")
         if _pairs(sides) and all(_requests(old) == _requests(new) for old, new in _pairs(sides)):
             template = "{} Both sides sent the same requests, so if it changes a prompt, that was not tested."
-            yield Alert(Verdict.WARNING, Phrase(template, finding), advice)
+            yield Finding(Verdict.WARNING, Phrase(template, finding), advice)
         else:
-            yield Alert(Verdict.PASS, Phrase("{} So its own effect was not tested.", finding), advice)
+            yield Finding(Verdict.PASS, Phrase("{} So its own effect was not tested.", finding), advice)
 
 
-def _released_recording(sides: Sides) -> Iterator[Alert]:
+def _released_recording(sides: Sides) -> Iterator[Finding]:
     if not any(app.history.used_released_keys for app in _applications(sides)):
         return
     finding = Phrase("An earlier release made this recording, and left most headers out of its keys.")
     advice = Phrase("Run `promptreg record` again.")
     if sides.baseline and _headers(sides.baseline) != _headers(sides.candidate):
-        yield Alert(Verdict.INCONCLUSIVE, Phrase("{} This change edits a header.", finding), advice)
+        yield Finding(Verdict.INCONCLUSIVE, Phrase("{} This change edits a header.", finding), advice)
     else:
-        yield Alert(Verdict.PASS, Phrase("{} {}", finding, advice), advice)
+        yield Finding(Verdict.PASS, Phrase("{} {}", finding, advice), advice)
 
 
 def _headers(side: Observation) -> set[tuple[str, str]]:

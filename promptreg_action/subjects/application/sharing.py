@@ -32,7 +32,7 @@ from promptreg_action.subjects.base import Observation, Sharing, Sides
 from promptreg_action.suite.passages import words_of
 from promptreg_action.suite.prompts.instructions import instructions_in
 from promptreg_action.suite.prompts.literals import is_program, string_spans
-from promptreg_action.verdict.alerts import Alert
+from promptreg_action.verdict.findings import Finding
 from promptreg_action.verdict.verdicts import Verdict
 
 LARGEST_SOURCE = 10**6
@@ -170,7 +170,7 @@ def _outside_the_copy(old: _Evidence, new: _Evidence, changed: list[str]) -> Ite
     for path in sorted(old.app.pool.read_in_the_checkout().intersection(changed)):
         finding = Phrase("The baseline read {} from your checkout, and not from its own revision.", path)
         advice = "Have the application find it from its own folder, or from a variable under `env`."
-        yield Sharing(Alert(Verdict.INCONCLUSIVE, finding, Phrase(advice)))
+        yield Sharing(Finding(Verdict.INCONCLUSIVE, finding, Phrase(advice)))
     python = None if new.app.code.settings.setup else new.app.pool.python
     installed = own_installed_files(Path(python).parents[1]) if python else {}
     for path, name in ((p, name) for p in changed for name in installed if f"/{p}".endswith(f"/{name}")):
@@ -180,7 +180,7 @@ def _outside_the_copy(old: _Evidence, new: _Evidence, changed: list[str]) -> Ite
                 "Both sides ran the one installed copy of {}, so the change was not tested.", path
             )
             advice = "Install your project with `pip install -e`, or give the suite a `setup` command."
-            yield Sharing(Alert(Verdict.INCONCLUSIVE, finding, Phrase(advice)))
+            yield Sharing(Finding(Verdict.INCONCLUSIVE, finding, Phrase(advice)))
 
 
 def _foreign_text(
@@ -213,7 +213,7 @@ def _foreign_text(
         elif not (has_pieces or is_moved):
             finding = Phrase("{}. So both sides use one build, index or path outside their own files.", sign)
             advice = "Have the application build it in its own folder, or build it under `setup` or `reset`."
-            yield Sharing(Alert(Verdict.INCONCLUSIVE, finding, Phrase(advice)))
+            yield Sharing(Finding(Verdict.INCONCLUSIVE, finding, Phrase(advice)))
 
 
 def _is_edit_of(words: Words, own: Text) -> bool:
@@ -265,7 +265,7 @@ def _saved_texts(own: _Evidence, other: _Evidence, changed: list[str], sent: set
             for file in (each for each in own.read_elsewhere if is_stale(Haystack.of(each))):
                 finding = Phrase("{}, and read it from {}. So the change was not tested.", sign, str(file))
                 advice = "Point the application at a folder in its own copy under `env`, or add a `reset`."
-                yield Sharing(Alert(Verdict.INCONCLUSIVE, finding, Phrase(advice)))
+                yield Sharing(Finding(Verdict.INCONCLUSIVE, finding, Phrase(advice)))
 
 
 def _holds_only_the_old(old: list[Words], added: list[Words], file: Haystack) -> bool:
@@ -282,8 +282,11 @@ def _shared_files(sign: Phrase, holders: list[str], changed: list[str], app: App
     finding = Phrase(
         "{}: both sides read {}, which git ignores. So the change was not tested.", sign, listed(holders, 3)
     )
-    alert = Alert(Verdict.INCONCLUSIVE, finding, _BUILD_EACH)
-    return Sharing(alert, _attempts(holders, app), partial(_was_rebuilt, holders, changed))
+    return Sharing(
+        Finding(Verdict.INCONCLUSIVE, finding, _BUILD_EACH),
+        _attempts(holders, app),
+        partial(_was_rebuilt, holders, changed),
+    )
 
 
 def _attempts(holders: Collection[str], app: ApplicationSide) -> list[frozenset[str]]:
@@ -336,5 +339,5 @@ def _ready_answers(old: _Evidence, new: _Evidence) -> Iterator[Sharing]:
     )
     advice = Phrase("Switch that cache off under `env`, or empty it under `reset`.")
     yield Sharing(
-        Alert(Verdict.INCONCLUSIVE, finding, advice), _attempts(holders, new.app), is_a_cache, False
+        Finding(Verdict.INCONCLUSIVE, finding, advice), _attempts(holders, new.app), is_a_cache, False
     )

@@ -65,7 +65,7 @@ class Application(ApplicationSide):
                     job for at, (_, job) in waiting.items() if at not in results
                 ).values()
                 if tasks := [waiting[job.identity][0]._task(job, gateway) for job in jobs]:
-                    scheduler.cache.store.expect_writes()
+                    scheduler.expect_answers()
                     with scheduler.progress(models.title, len(tasks)) as advance:
                         for job, result in runner.results(tasks, at_once):
                             with gateway.lock:
@@ -148,8 +148,8 @@ class Application(ApplicationSide):
                 side.subject._on_trial.values() if isinstance(side.subject, Application) else ()
             ):
                 models.scheduler.cache.add(job, answer)
-        alerts = [*hidden_state.alerts(sides, models), *remarks.alerts(sides, models)]
-        return Review(alerts, list(remarks.notes(sides)))
+        findings = [*hidden_state.findings(sides, models), *remarks.findings(sides, models)]
+        return Review(findings, list(remarks.notes(sides)))
 
 
 def _own(subject: object) -> Application:

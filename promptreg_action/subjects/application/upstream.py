@@ -82,7 +82,10 @@ class Incoming:
 
     def as_request(self, fingerprint: str, occurrence: int) -> Request:
         name = {"role": "request", "content": f"{self.path} {fingerprint} {occurrence}"}
-        return Request([name, *self.described["messages"]], {})
+        return Request(
+            [name, *({key: each[key] for key in ("role", "content")} for each in self.described["messages"])],
+            {},
+        )
 
     @property
     def lists_models(self) -> bool:

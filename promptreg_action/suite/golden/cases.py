@@ -48,6 +48,14 @@ def read_calls_match(written: Any, default: CallsMatch, complain: Complain) -> C
     return default._replace(**written)
 
 
+def read_must_pass(row: Any, path: str) -> bool | None:
+    """Returns None for any other value than a switch, which earlier releases took for metadata."""
+    value = row.get("must_pass", False)
+    if isinstance(value, str) and path.lower().endswith((".csv", ".tsv", ".xlsx")):
+        return {"true": True, "yes": True, "false": False, "no": False, "": False}.get(value.casefold())
+    return value if isinstance(value, bool) else None
+
+
 @cache
 def _misspelt(key: str) -> str | None:
     """The known key that is at most one slip away, apart from letter case and separators."""
@@ -94,6 +102,7 @@ class CaseReader:
             history=read_history(row["history"], self._at("history")) if "history" in row else (),
             settings=settings if is_usual else settings._replace(calls_match=calls_match),
             disputed=self._disputed(),
+            must_pass=read_must_pass(row, self.path) is True,
             slices=self._slices(),
             perturbed_from=self._text("twin_of", required=False) or None,
             written=row,

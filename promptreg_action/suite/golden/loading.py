@@ -14,7 +14,9 @@ from promptreg_action.change.paths import join_inside
 from promptreg_action.checks.base import InvalidCheck
 from promptreg_action.checks.calls import CallsMatch
 from promptreg_action.checks.cases import Case
+from promptreg_action.checks.judged import GroundedIn
 from promptreg_action.checks.replies import CheckSettings
+from promptreg_action.checks.sources import readable
 from promptreg_action.digest import digest
 from promptreg_action.errors import Complain, Place, UserError, at, suggest
 from promptreg_action.phrase import Phrase, count
@@ -23,7 +25,13 @@ from promptreg_action.suite.checks import CheckReader
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.documents import Mapping
 from promptreg_action.suite.files import Files
-from promptreg_action.suite.golden.cases import KNOWN_KEYS, CaseReader, Defaults, read_calls_match
+from promptreg_action.suite.golden.cases import (
+    KNOWN_KEYS,
+    CaseReader,
+    Defaults,
+    read_calls_match,
+    read_must_pass,
+)
 from promptreg_action.suite.golden.columns import Columns, guess_columns, mapping_hint
 from promptreg_action.suite.golden.perturbation import NOISY, perturb
 from promptreg_action.suite.golden.rows import QUERY_LIST, SUFFIXES, read_rows, split_sheet
@@ -128,8 +136,11 @@ def _with_file_texts(case: Case, files: Files, folder: str) -> Case:
 def _warnings(cases: Sequence[Case], settings: VariantSettings) -> Iterator[Phrase]:
     keys = Counter(key for case in cases for key in case.written)
     for key, number in keys.items():
-        if key not in KNOWN_KEYS and re.match("(?i)expect|must_", key):
+        if key not in (*KNOWN_KEYS, "must_pass") and re.match("(?i)expect|must_", key):
             yield Phrase("{} is not checked: promptreg has no such check ({}).", key, count(number, "case"))
+    if unclear := [case.name for case in cases if read_must_pass(case.written, case.place.path) is None]:
+        yield Phrase("must_pass has no effect unless it is true or false: {}.", phrase.listed(unclear))
+    yield from _blank_inputs(cases, settings)
     lost = Counter(
         str(name) for case in cases for name in set(map(str, listed(case.written.get("not_converted"))))
     )
@@ -141,6 +152,19 @@ def _warnings(cases: Sequence[Case], settings: VariantSettings) -> Iterator[Phra
         )
     if drafts := sum(bool(case.written.get("draft") and case.checks) for case in cases):
         yield Phrase("Still to be reviewed: the expectations of {} marked `draft`.", count(drafts, "case"))
+
+
+def _blank_inputs(cases: Sequence[Case], settings: VariantSettings) -> Iterator[Phrase]:
+    if names := [case.name for case in cases if not (case.query.strip() or case.history)]:
+        yield Phrase("The query is blank in {}: {}.", count(len(names), "case"), phrase.listed(names))
+    blank: dict[str, list[str]] = {}
+    for case in cases:
+        for name in (check.value for check in case.checks_of(GroundedIn) if check.value is not True):
+            if not readable({**settings.vars, **case.with_files_read(case.variables)}.get(name)).strip():
+                blank.setdefault(name, []).append(case.name)
+    for name, names in blank.items():
+        template = "`grounded_in` has nothing to go by in {}, because {} is blank: {}."
+        yield Phrase(template, count(len(names), "case"), name, phrase.listed(names))
 
 
 def perturbed_cases_of(cases: Sequence[Case], noise: PerturbationSettings) -> list[Case]:

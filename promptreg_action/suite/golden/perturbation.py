@@ -137,5 +137,6 @@ def perturb(case: Case, kinds: Sequence[str], protect: Sequence[str]) -> Case | 
         query=text,
         slices=(NOISY,),
         perturbed_from=case.id,
+        must_pass=False,
         written=written,
     )

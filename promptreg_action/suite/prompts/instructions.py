@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from promptreg_action.suite.passages import SENTENCE_END, words_of
+from promptreg_action.suite.passages import SENTENCE_END, continues, words_of
 from promptreg_action.suite.prompts.literals import is_program, string_spans
 
 WORDS_MATCHED = 12
 _PLACEHOLDER = re.compile(r"""\{\{(?!\s*["'])[^{}]*\}\}|\$?\{[A-Za-z_][^{}\n]*\}""")
 _TEMPLATE_LOGIC = r"\{%.*?%\}|\{#.*?#\}|\{\{~?\s*(?:[#/>!]|else\b|role\b|history\b)[^{}]*\}\}"
-_WRAPPED_FROM = 60
+# Between two strings that a program joins, where a sentence goes on from the first into the second.
+_JOINT = re.compile(r"""(?<=[\w, ])(?<!\\n)(["'])\s*\+?[ \t]*\r?\n\s*\+?\s*\1""")
 _EXAMPLE = r"(?P<example>^[ \t]*```[^`\n]*\n(?:(?!\{%).)*?^[ \t]*```)"
 _BREAKS = {
     has_escapes: re.compile(
@@ -77,7 +78,7 @@ def instructions_in(path: str, text: str) -> list[Instruction]:
             least_words = 3 if placeholders else 1
             if len(words_of(_PLACEHOLDER.sub(" ", written))) < least_words or _HEADING.fullmatch(written):
                 continue
-            shown = _ESCAPE.sub(_unescaped, written) if region.has_escapes else written
+            shown = _ESCAPE.sub(_unescaped, _JOINT.sub("", written)) if region.has_escapes else written
             leftover = " ".join(placeholders) or region.when_empty * ((start, end) == region[:2])
             cut = (start, end) if leftover else cut
             shown = " ".join(shown.split())
@@ -109,7 +110,7 @@ def edited(text: str, removed: Iterable[Instruction], prefixes: Mapping[Instruct
 def _regions(path: str, text: str) -> Iterator[_Region]:
     name = path.lower()
     if is_program(path):
-        yield from (_Region(*span, has_escapes=True) for span in string_spans(path, text))
+        yield from (_Region(*span, has_escapes=True) for span in _joined(string_spans(path, text), text))
     elif name.endswith((".yaml", ".yml")):
         yield from _yaml_strings(text, 0)
     elif name.endswith((".json", ".jsonl", ".toml")):
@@ -122,6 +123,23 @@ def _regions(path: str, text: str) -> Iterator[_Region]:
         yield _Region(header.end(), len(text), is_prose=True)
     else:
         yield _Region(0, len(text), is_prose=True)
+
+
+def _joined(spans: list[tuple[int, int]], text: str) -> list[tuple[int, int]]:
+    """Take two strings for one where a sentence is wrapped from the first into the second."""
+    joined: list[tuple[int, int]] = []
+    for start, end in spans:
+        if joined and is_a_joint(
+            text[joined[-1][0] : joined[-1][1]], text[joined[-1][1] : start], text[start:end]
+        ):
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return joined
+
+
+def is_a_joint(first: str, between: str, second: str) -> bool:
+    is_joined = _JOINT.fullmatch(first[-2:] + between, len(first[-2:]))
+    return bool(is_joined) and " " in first[-1:] + second[:1] and bool(re.search(r"[\w,] *$", first))
 
 
 def _yaml_strings(text: str, offset: int) -> Iterator[_Region]:
@@ -167,10 +185,13 @@ def _spans(text: str, region: _Region) -> Iterator[tuple[int, int, tuple[int, in
 
 
 def _is_wrapped(text: str, gap: re.Match[str]) -> bool:
-    """A sentence goes on if its line is long and has no closing mark, and the next is in lower case."""
-    line = text[text.rfind("\n", 0, gap.start()) + 1 : gap.start()] if gap[0] in ("\n", "\r\n") else ""
-    is_open = len(line) >= _WRAPPED_FROM and (line[-1].isalnum() or line[-1] == ",")
-    return is_open and text[gap.end() : gap.end() + 40].lstrip(" \t")[:1].islower()
+    if gap[0] not in ("\n", "\r\n"):
+        return False
+    line, following = (
+        text[text.rfind("\n", 0, gap.start()) + 1 : gap.start()],
+        text[gap.end() :].partition("\n")[0],
+    )
+    return continues(line, following) or bool(_JOINT.search(f"{line[-8:]}\n{following}"))
 
 
 def _sentences(text: str, start: int, end: int, line_end: int) -> Iterator[tuple[int, int, tuple[int, int]]]:
