@@ -18,7 +18,7 @@ from promptreg_action.checks.cases import Case
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.checks.judge_replies import Ruling
 from promptreg_action.checks.judged import Criterion, Inputs
-from promptreg_action.comparison.judging import Judging
+from promptreg_action.comparison.judging import NONSENSE, Judging
 from promptreg_action.comparison.preferences import Preferences
 from promptreg_action.comparison.slots import Outcomes, Slot
 from promptreg_action.engine.judge import Asking
@@ -80,14 +80,17 @@ class SimulatedJudge:
     def _seems_good(self, text: str, *about: object) -> bool:
         return text.startswith("good") != (self._luck(text, *about).random() < self.row.error_rate)
 
+    def _merit(self, text: str) -> int:
+        if text == NONSENSE:
+            return -1
+        return self._seems_good(text) if self.row.errors == "believed" else text.startswith("good")
+
     def _choice(self, asking: Asking) -> str:
         row, texts = self.row, (asking.question.answer, asking.question.other_answer)
         call = (asking.prompt, asking.sample) if row.errors == "random" else ()
         if asking.prompt != "compare":
             return "yes" if self._seems_good(texts[0], *call) else "no"
-        first, second = (
-            self._seems_good(t) if row.errors == "believed" else t.startswith("good") for t in texts
-        )
+        first, second = (self._merit(text) for text in texts)
         luck, right = self._luck(*texts, *call), "a" if first > second else "b" if first < second else "tie"
         if right == "tie" and luck.random() < row.position_bias:
             return "a"

@@ -22,7 +22,7 @@ from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.report.details import remarks
 from promptreg_action.report.evidence import amount
 from promptreg_action.report.model import Invocation, Report, Revision
-from promptreg_action.suite.pins import Pin, pin_path, pin_text, read_pin
+from promptreg_action.suite.pins import NewerPin, Pin, pin_path, pin_text, read_pin
 from promptreg_action.verdict.falls import PIN_SAMPLES
 from promptreg_action.verdict.pins import largest_fall, pinned_groups
 from promptreg_action.verdict.results import CaseResult
@@ -49,22 +49,29 @@ def pin(work: Workspace) -> Iterator[Pinning]:
             "no case has a check, so there is nothing to pin",
             "`no_worse` only compares two versions. Give the cases, or the suite, a check.",
         )
-    written = []
+    written, earlier = [], {each.suite.name: _earlier_pin(work, each) for each in chosen}
     for evaluation in evaluate_all(chosen, work.scheduler, rules=(categories.weigh, run_itself.weigh)):
         if obstacles := _obstacles(evaluation):
             yield Pinning([Phrase("{}: nothing was pinned.", evaluation.report.name), *obstacles], False)
             continue
         comparison, results = evaluation.samples.comparison, evaluation.report.decisions[0].results
-        new, earlier = new_pin(comparison, results, work.repo.find_commit("HEAD")), None
-        with suppress(UserError):  # a damaged pin is simply replaced
-            earlier = read_pin(work.tree, comparison.reference.origin)
+        new = new_pin(comparison, results, work.repo.find_commit("HEAD"))
         with replacing(file := work.repo.root / pin_path(comparison.reference.origin)) as target:
             target.write(pin_text(new).encode())
         written.append(os.path.relpath(file))
-        yield Pinning(list(_summary(comparison, results, new, earlier)))
+        yield Pinning(list(_summary(comparison, results, new, earlier[comparison.suite.name])))
     if written:
         lines = [Phrase("Commit the pin, in a change that leaves the prompt and the code alone:")]
         yield Pinning([*lines, Phrase("  {}", shlex.join(["git", "add", *written])), *work.warnings()])
+
+
+def _earlier_pin(work: Workspace, comparison: Comparison) -> Pin | None:
+    try:
+        return read_pin(work.tree, comparison.reference.origin)
+    except NewerPin:
+        raise
+    except UserError:  # a damaged pin is simply replaced
+        return None
 
 
 def _with_checked_cases(comparison: Comparison) -> Comparison | None:

@@ -22,6 +22,10 @@ _REMEDY = "Restore the file from git, or delete it and run `promptreg pin`."
 _Line = TypeVar("_Line", bound=BaseModel)
 
 
+class NewerPin(UserError):
+    """A later release wrote the pin, so this one can neither read it nor safely replace it."""
+
+
 class Entry(NamedTuple):
     id: str
     fingerprint: str
@@ -92,14 +96,12 @@ def read_pin(snapshot: Snapshot, origin: Origin) -> Pin | None:
 
 def parse_pin(text: str, path: str) -> Pin:
     lines = [(Place(path, number), line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if lines and (version := _parsed(_Version, *lines[0]).format) > FORMAT_VERSION:
+        raise NewerPin(f"the pin is in format {version}, which is newer", "Upgrade promptreg.", lines[0][0])
     if len(lines) < 2:
         raise UserError("the pin holds no case", _REMEDY, Place(path, 1))
-    if (version := _parsed(_Version, *lines[0]).format) > FORMAT_VERSION:
-        raise UserError(f"the pin is in format {version}, which is newer", "Upgrade promptreg.", lines[0][0])
-    header, entries = (
-        _parsed(_Header, *lines[0]),
-        (Entry(**vars(_parsed(_Case, *each))) for each in lines[1:]),
-    )
+    header = _parsed(_Header, *lines[0])
+    entries = (Entry(**vars(_parsed(_Case, *each))) for each in lines[1:])
     return Pin(**header.model_dump(exclude={"format"}), entries=tuple(entries))
 
 

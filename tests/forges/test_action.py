@@ -15,6 +15,7 @@ from rigs.sealed import run_sealed
 WORKFLOWS = [
     "examples/workflows/pull-request.yml",
     "examples/workflows/forks.yml",
+    "examples/workflows/drift.yml",
     "examples/workflows/sharded.yml",
     ".github/workflows/examples.yml",
 ]
