@@ -11,7 +11,11 @@ from rigs.toy_model import BASELINE
 from promptreg_action.analysis.blame.pieces import FileChange
 from promptreg_action.suite.prompts.instructions import edited, instructions_in
 
-WRAPPED = ["Never mention\nmoney to a customer.", "Send each of those to the\nBilling team.", "If unsure,\nask."]
+WRAPPED = [
+    "Never mention\nmoney to a customer.",
+    "Send each of those to the\nBilling team.",
+    "If unsure,\nask.",
+]
 
 
 def added(path, old, new):
@@ -20,12 +24,21 @@ def added(path, old, new):
 
 @pytest.mark.parametrize("line_end", [r"\n", r"\r\n", r"\n\n"])
 def test_escaped_line_ends_part_sentences(line_end):
-    old, new = (f"P = 'Route it.{line_end}{more}'\n" for more in ("", f"Know the law.{line_end}Never pay.{line_end}"))
+    old, new = (
+        f"P = 'Route it.{line_end}{more}'\n" for more in ("", f"Know the law.{line_end}Never pay.{line_end}")
+    )
     assert added("app.py", old, new) == ["Know the law.", "Never pay."]
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
-@given(*[st.lists(st.sampled_from(["Be kind.", " ", r"\n", r"\t", r"\u00e9", r"\"", r"\\", "n", "pay"]), max_size=8)] * 2)
+@given(
+    *[
+        st.lists(
+            st.sampled_from(["Be kind.", " ", r"\n", r"\t", r"\u00e9", r"\"", r"\\", "n", "pay"]), max_size=8
+        )
+    ]
+    * 2
+)
 def test_undoing_a_piece_leaves_every_escape_whole(old, new):
     change = FileChange("app.py", *(f'P = "Hi. {"".join(parts)} Bye."\n'.encode() for parts in (old, new)))
     for piece in change.pieces:
@@ -42,7 +55,10 @@ def test_wrapped_sentence_is_one_piece_and_one_instruction(sentence):
 
 
 def test_lines_of_a_list_stay_apart():
-    assert len(instructions_in("prompt.md", "stolen => fraud\nrefund => billing\n- be kind to\n- everyone.\n")) == 4
+    assert (
+        len(instructions_in("prompt.md", "stolen => fraud\nrefund => billing\n- be kind to\n- everyone.\n"))
+        == 4
+    )
 
 
 def test_sentence_that_runs_through_two_strings_is_one_instruction():
@@ -52,7 +68,9 @@ def test_sentence_that_runs_through_two_strings_is_one_instruction():
     assert ast.parse(edited(code, [found[1]], {})).body[0].value.value == "Route it. Be kind."
 
 
-@pytest.mark.parametrize(("rule", "verdict"), [("Be brief with people.", "inconclusive"), ("card => cards", "improved")])
+@pytest.mark.parametrize(
+    ("rule", "verdict"), [("Be brief with people.", "inconclusive"), ("card => cards", "improved")]
+)
 def test_block_untested_sees_the_suites_vars(project, rule, verdict):
     project.write("prompt.md", BASELINE + "{{ rules }}\n")
     project.configure(block_untested=True, vars={"rules": "Be kind."})

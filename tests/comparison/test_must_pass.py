@@ -18,7 +18,12 @@ def desk(blank, server):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"threshold": 1, "min_broken": 9, "critical": ["order"]}, {"known_failures": ["refund"]}, {"confirm": False}],
+    [
+        {},
+        {"threshold": 1, "min_broken": 9, "critical": ["order"]},
+        {"known_failures": ["refund"]},
+        {"confirm": False},
+    ],
 )
 def test_break_blocks_whatever_the_policy_says(blank, server, settings):
     result = ScriptedDesk(blank, server, golden(), **settings).check(forgetting(0))
@@ -35,19 +40,26 @@ def test_break_is_blamed_and_can_be_accepted(desk):
 
 @pytest.mark.parametrize(("lucky", "verdict"), [(False, "pass"), (True, "regression")])
 def test_one_chance_result_decides_nothing(desk, lucky, verdict):
-    desk.is_wrong = lambda prompt, query, times: "brief" in prompt and query == "refund 0" and (times > 0) == lucky
+    desk.is_wrong = lambda prompt, query, times: (
+        "brief" in prompt and query == "refund 0" and (times > 0) == lucky
+    )
     assert desk.check(PROMPT + "Be brief.").verdict == verdict
 
 
 def test_case_that_fails_on_both_sides_is_named(desk):
     desk.merge(forgetting(0))
     result = desk.check(forgetting(0) + "Be brief.")
-    assert (result.verdict, "refund-0 fails, and did not pass on the baseline" in said(result)) == ("pass", True)
+    assert (result.verdict, "refund-0 fails, and did not pass on the baseline" in said(result)) == (
+        "pass",
+        True,
+    )
 
 
 def test_missing_answer_is_inconclusive(desk):
     respond = desk.server.intercept
-    desk.server.intercept = lambda call: Reply(500, {}) if "Forget" in str(call.body) and "'refund 0'" in str(call.body) else respond(call)
+    desk.server.intercept = lambda call: (
+        Reply(500, {}) if "Forget" in str(call.body) and "'refund 0'" in str(call.body) else respond(call)
+    )
     assert desk.check(forgetting(0)).verdict == "inconclusive"
 
 
@@ -89,6 +101,8 @@ def test_column_of_a_table(blank, server, cell, code):
 
 def test_add_appends_one(blank, server):
     desk = ScriptedDesk(blank, server)
-    blank.promptreg("add", "--must-pass", "--category", "refund", "--query", "refund 50", "--expected", "refund")
+    blank.promptreg(
+        "add", "--must-pass", "--category", "refund", "--query", "refund 50", "--expected", "refund"
+    )
     blank.commit()
     assert desk.check(forgetting(50)).verdict == "regression"

@@ -33,13 +33,18 @@ def test_pin_has_one_sorted_line_for_each_case_from_three_fresh_samples(blank, s
     assert "refund: 20 of 20 order: 19.7 of 20" in desk.pin().text
     header = json.loads(blank.read(PIN).splitlines()[0])
     assert (header["format"], header["commit"], header["model_version"]) == (1, commit, "toy-1")
-    assert list(passes(blank).items()) == sorted({c["id"]: 3 - (c["id"] == "order-3") for c in cases()}.items())
+    assert list(passes(blank).items()) == sorted(
+        {c["id"]: 3 - (c["id"] == "order-3") for c in cases()}.items()
+    )
     assert (set(desk.asked.values()), "unsure" in blank.read(PIN)) == ({4}, False)
 
 
 def test_second_small_loss_is_blocked_blamed_and_free_to_repeat(desk):
     first = desk.check(forgetting(0, 1))
-    assert (first.verdict, "Lost within the threshold: refund-0 and refund-1." in said(first)) == ("pass", True)
+    assert (first.verdict, "Lost within the threshold: refund-0 and refund-1." in said(first)) == (
+        "pass",
+        True,
+    )
     desk.merge(forgetting(0, 1))
     second = desk.check(forgetting(0, 1, 2, 3))
     assert (second.verdict, second.suite["categories"][0]["status"]) == ("regression", "below_pin")
@@ -55,7 +60,9 @@ def test_without_a_pin_a_loss_is_named_with_one_line_on_pinning(blank, server):
     assert "refund-0 and refund-1. `promptreg pin` stops" in blank.promptreg("check").text
 
 
-@pytest.mark.parametrize("edit", [forgetting(*range(5)), forgetting(*range(8)) + "Be brief.", forgetting(*range(1, 9))])
+@pytest.mark.parametrize(
+    "edit", [forgetting(*range(5)), forgetting(*range(8)) + "Be brief.", forgetting(*range(1, 9))]
+)
 @pytest.mark.parametrize("block_on_warning", [False, True])
 def test_change_that_loses_nothing_net_is_only_told_of_an_earlier_fall(desk, edit, block_on_warning):
     desk.project.configure(block_on_warning=block_on_warning)
@@ -107,7 +114,9 @@ def test_change_cannot_loosen_the_pin_that_it_is_judged_by(desk, how):
     elif how == "lowered":
         project.promptreg("pin")
     else:
-        project.write(PIN, "".join(line for line in project.read(PIN).splitlines(True) if "refund" not in line))
+        project.write(
+            PIN, "".join(line for line in project.read(PIN).splitlines(True) if "refund" not in line)
+        )
     result = project.check()
     assert (result.verdict, "The pin was" in result.suite["loosened"][0]["text"]) == ("regression", True)
     alone = desk.check(forgetting(0, 1))
@@ -155,7 +164,10 @@ def test_cases_with_no_check_are_skipped_and_named(blank, server):
     [
         (lambda text: text.replace('"format": 1', '"format": 2'), "format 2, which is newer"),
         (lambda text: text + "<<<<<<< HEAD\n", ":42: the pin has a merge conflict"),
-        (lambda text: text.replace('"passes": 3', '"passes": 4'), ":2: this line of the pin is damaged (`passes`"),
+        (
+            lambda text: text.replace('"passes": 3', '"passes": 4'),
+            ":2: this line of the pin is damaged (`passes`",
+        ),
         (lambda text: text[:-9], "damaged"),
         (lambda text: "", "holds no case"),
     ],

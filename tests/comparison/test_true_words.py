@@ -84,7 +84,9 @@ def test_line_that_breaks_a_case_is_not_called_untested(desk):
 
 
 def test_repair_says_what_it_newly_breaks(desk):
-    desk.is_wrong = lambda prompt, query, times: query == "order 9" and "brief" in prompt and "Forget" not in prompt
+    desk.is_wrong = lambda prompt, query, times: (
+        query == "order 9" and "brief" in prompt and "Forget" not in prompt
+    )
     desk.project.write("prompt.md", BRIEF + "Forget refund 0 and Forget refund 1 and Forget refund 2.\n")
     notes = said(desk.project.check_with_blame())
     assert "order 20/20 to 19/20. It breaks order-9 (order), which passed with the whole edit." in notes

@@ -17,12 +17,17 @@ def test_each_side_is_graded_against_its_own_value_of_a_variable(blank, server):
     desk = Desk(blank, server, [{"query": "On refunds?"}], vars={"context": "Five days."}, checks=GROUNDED)
     desk.configure(vars={"context": "Seven days."})
     desk.check(REWORDED)
-    assert sorted(("Five" in each.text, "Seven" in each.text) for each in desk.asked) == [(False, True), (True, False)]
+    assert sorted(("Five" in each.text, "Seven" in each.text) for each in desk.asked) == [
+        (False, True),
+        (True, False),
+    ]
 
 
 @pytest.mark.parametrize("blank_value", [None, "", [], " "])
 def test_blank_source_is_named(blank, server, blank_value):
-    desk = Desk(blank, server, [{"id": "bare", "query": "Hi", "vars": {"context": blank_value}}], checks=GROUNDED)
+    desk = Desk(
+        blank, server, [{"id": "bare", "query": "Hi", "vars": {"context": blank_value}}], checks=GROUNDED
+    )
     desk.answer = lambda messages: "Hello."
     assert "because context is blank: bare." in said(desk.check(REWORDED))
     assert "null" not in desk.asked[0].text
@@ -57,7 +62,9 @@ def test_one_answer_to_every_query_is_a_warning(blank, server):
 def test_no_worse_does_not_block_on_a_baseline_from_a_better_day(blank, server):
     desk = Desk(blank, server, desk_cases(10), no_worse="Which helps more?")
     desk.check(HONEST, "--all")
-    desk.answer = lambda messages: desk_answer([{"content": INVENTIVE.replace("{{ context }}", messages[-1]["content"])}, messages[-1]])
+    desk.answer = lambda messages: desk_answer(
+        [{"content": INVENTIVE.replace("{{ context }}", messages[-1]["content"])}, messages[-1]]
+    )
     assert (desk.check(REWORDED).verdict, desk.check(REWORDED).suite["calls"]["live"]) == ("pass", 0)
 
 
@@ -70,15 +77,21 @@ def test_dressed_verdicts_block(blank, server, form):
 
 def source_of(*exchanges):
     steps = [
-        Step("model", "toy", described({"messages": messages}), {"text": reply}, proxy=True) for messages, reply in exchanges
+        Step("model", "toy", described({"messages": messages}), {"text": reply}, proxy=True)
+        for messages, reply in exchanges
     ]
     return readable(everything_sent(Answer("", steps=steps)))
 
 
-@pytest.mark.parametrize("draft", ["Refunds take one minute.", '{"reply": "Refunds take one minute."}', "Draft:\nRefunds take one minute."])
+@pytest.mark.parametrize(
+    "draft",
+    ["Refunds take one minute.", '{"reply": "Refunds take one minute."}', "Draft:\nRefunds take one minute."],
+)
 def test_models_own_draft_is_no_source(draft):
     facts = {"role": "system", "content": "Refunds take five days."}
-    source = source_of(([facts], draft), ([facts, {"role": "user", "content": "Polish: Refunds take one minute."}], ""))
+    source = source_of(
+        ([facts], draft), ([facts, {"role": "user", "content": "Polish: Refunds take one minute."}], "")
+    )
     assert ("five days" in source, "one minute" in source) == (True, False)
 
 
@@ -91,7 +104,12 @@ def test_fact_that_a_draft_repeats_stays_in_the_source():
     "content",
     [
         [{"type": "document", "source": {"type": "text", "data": "Café\nopens"}}],
-        [{"type": "document", "source": {"type": "content", "content": [{"type": "text", "text": "Café\nopens"}]}}],
+        [
+            {
+                "type": "document",
+                "source": {"type": "content", "content": [{"type": "text", "text": "Café\nopens"}]},
+            }
+        ],
         [{"type": "search_result", "source": "kb", "content": [{"type": "text", "text": "Café\nopens"}]}],
         [{"type": "tool_result", "content": json.dumps({"hours": "Café\nopens"})}],
     ],
