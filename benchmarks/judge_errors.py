@@ -81,7 +81,7 @@ class SimulatedJudge:
         return text.startswith("good") != (self._luck(text, *about).random() < self.row.error_rate)
 
     def _merit(self, text: str) -> int:
-        if text == NONSENSE:
+        if text in NONSENSE:
             return -1
         return self._seems_good(text) if self.row.errors == "believed" else text.startswith("good")
 

@@ -163,7 +163,7 @@ def _line(row: tuple[str, Trial], runs: int, seed: int) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA, help="the folder of recorded runs")
-    parser.add_argument("--runs", type=int, default=4000, help="for each row")
+    parser.add_argument("--runs", type=int, default=10000, help="for each row")
     parser.add_argument("--seed", type=int, default=1229)
     arguments = parser.parse_args()
     print(table_row(["Row", "Exit 1", "Warning", "Calls"]))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import cycle
 from typing import NamedTuple
 
 from promptreg_action.checks.cases import Case
@@ -14,8 +15,8 @@ from promptreg_action.comparison.slots import Outcomes, Slot
 from promptreg_action.engine.judge import Asking, RunJobs, in_both_orders
 from promptreg_action.engine.scheduler import NOT_RECORDED
 
-NONSENSE = "Lorem ipsum dolor sit amet."
-CONTROLS = 3
+NONSENSE = ("Lorem ipsum dolor sit amet.", "Lorem ipsum sed do eiusmod.", "Lorem ipsum ut enim ad minim.")
+CONTROLS = len(NONSENSE)
 _IS_THE_REFERENCE = Ruling("yes", "The answer is the reference itself.")
 
 
@@ -79,16 +80,18 @@ class Judging:
 
     def passes_the_control(self, questions: Sequence[Question]) -> bool | None:
         """Whether the judge tells these answers from nonsense, in both orders. None if it gave no ruling."""
-        askings = [each for own in questions for each in in_both_orders(own, own.answer, NONSENSE, 0)]
+        pairs = zip(cycle(questions), NONSENSE)
+        askings = [each for own, nonsense in pairs for each in in_both_orders(own, own.answer, nonsense, 0)]
         rulings = self.rulings(askings)
         if any(map(_is_not_recorded, rulings)):  # an earlier release made no such control
             self.used_released_grades = True
             return True
-        pairs = [(a.choice, b.choice) for a, b in zip(rulings[::2], rulings[1::2], strict=True)]
-        if not (answered := [pair for pair in pairs if all(pair)]):
+        orders = list(zip(rulings[::2], rulings[1::2], strict=True))
+        if not (answered := [(a.choice, b.choice) for a, b in orders if a.choice and b.choice]):
             return None
-        # A criterion such as "Which is shorter?" may well favour the nonsense.
-        return 2 * max(map(answered.count, (("a", "b"), ("b", "a")))) > len(answered)
+        # A good judge slips now and then. A criterion such as "Which is shorter?" may favour the nonsense.
+        votes = (sum((a == x) + (b == y) for a, b in answered) for x, y in ("ab", "ba"))
+        return max(votes) > len(answered)
 
     def _can_be_trusted_with_a_tie(self, question: Question, others: Sequence[Question]) -> bool:
         if (key := (question.check, question.criterion)) not in self._controls:

@@ -39,6 +39,9 @@ class Preferences:
         for slot in texts:
             tie = tuple(Outcome("pass", each.answer) for each in graded[slot])
             found[slot] = tie[0], tie[1]
+            if self._texts.get(slot) != texts[slot][0]:  # the baseline has been asked afresh
+                self.choices.pop(slot, None)
+                self._texts.pop(slot, None)
             if slot in asked:
                 first, second = next(rulings), next(rulings)
                 found[slot] = self._decided(tie, first, second)

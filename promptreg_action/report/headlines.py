@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from fractions import Fraction
 from functools import singledispatch
+from typing import TYPE_CHECKING
 
 from promptreg_action.phrase import Phrase, count, listed, share
 from promptreg_action.report.model import Report, SuiteReport
-from promptreg_action.verdict.decision import Decision
-from promptreg_action.verdict.scores import Score
 from promptreg_action.verdict.verdicts import OVERALL, Verdict
+
+if TYPE_CHECKING:
+    from promptreg_action.verdict.decision import Decision
+    from promptreg_action.verdict.scores import Score
 
 _TITLES = {
     Verdict.FALSE_IMPROVEMENT: "Blocked: false improvement",

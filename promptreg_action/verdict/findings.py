@@ -1,14 +1,18 @@
 """A finding is what one rule concluded. `combine` turns a suite's findings into its verdict."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from promptreg_action.phrase import Phrase
-from promptreg_action.verdict.decision import Decision
-from promptreg_action.verdict.results import CaseResult
-from promptreg_action.verdict.scores import Mark
 from promptreg_action.verdict.verdicts import Verdict, worst
+
+if TYPE_CHECKING:  # a commit that touches no suite must not load the checks
+    from promptreg_action.verdict.decision import Decision
+    from promptreg_action.verdict.results import CaseResult
+    from promptreg_action.verdict.scores import Mark
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 

@@ -16,6 +16,7 @@ from promptreg_action.records import Answer
     [
         ("It is fine.\nyes", "yes", "It is fine."),
         ("yes\n\n**No.**\r\n", "no", "yes"),
+        ("Verdict: yes", "yes", ""),
         ("<think>no</think>\nYES", "yes", ""),
         ('{"pass": false, "reason": "Rude"}', "no", "Rude"),
         ('```json\n{\n "pass": true\n}\n```', "yes", ""),
@@ -28,7 +29,7 @@ def test_ruling_and_reason(reply, choice, reason):
 
 @pytest.mark.parametrize(
     "reply",
-    ["", "yes, but no", "yes\nI think", "Verdict: yes", '"yes"', '{"pass": 1}', "A", "<think>yes", "true"],
+    ["", "yes, but no", '"yes"', '{"pass": 1}', "A", "<think>yes", "true"],
 )
 def test_anything_else_is_no_ruling(reply):
     assert read_ruling(Answer(reply), YES_OR_NO).choice is None

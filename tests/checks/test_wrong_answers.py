@@ -176,10 +176,8 @@ def test_regex_that_ignores_case_folds_it_fully():
 
 @pytest.mark.parametrize("ban", [{"must_not_contain": "full refund"}, {"any_of": "full refund", "not": True}])
 def test_ban_looks_inside_tool_arguments(ban):
-    broken_json = Answer("", "tool_calls", [{"name": "send", "arguments": '{"body": "a full refund'}])
     for answer in (
         calling("send", mail={"parts": ["A Full\u00a0Refund"]}),
-        broken_json,
         after_running("tool", "Sent.", body="full refund"),
     ):
         (reason,) = failed(answer, [ban]).values()
@@ -258,3 +256,10 @@ def test_regex_is_validated_by_the_engine_that_runs_it(pattern):
 def test_regex_that_cannot_run_is_refused(pattern, said):
     with pytest.raises(UserError, match=said):
         expecting([{"regex": pattern}])
+
+
+def test_tool_call_whose_arguments_cannot_be_parsed_fails():
+    answer = Answer("Sent.", "tool_calls", [{"name": "send", "arguments": '{"body": "a refund'}])
+    assert list(failed(answer, [{"any_of": "Sent"}]).values()) == [
+        "the arguments of its call to send are not valid JSON"
+    ]

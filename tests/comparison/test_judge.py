@@ -7,6 +7,8 @@ from rigs.fake_judge import HONEST, INVENTION, INVENTIVE, REWORDED, Desk, desk_a
 from rigs.fake_model import completion
 from rigs.http import Reply
 
+from promptreg_action.comparison.judging import NONSENSE
+
 GROUNDED = [{"grounded_in": "context"}]
 
 
@@ -76,7 +78,9 @@ def test_mistake_that_the_judge_repeats_does_not_block(desk):
 
 
 def test_many_losses_that_are_all_taken_back_are_a_warning(desk):
-    desk.rule = lambda asked: "tie" if asked.kind == "compare" else None
+    desk.rule = lambda asked: (
+        "tie" if asked.kind == "compare" and set(NONSENSE).isdisjoint(asked.answers) else None
+    )
     result = desk.check(INVENTIVE)
     assert (result.verdict, "failed 6 new answers but took that back" in result.suite["summary"]) == (
         "warning",

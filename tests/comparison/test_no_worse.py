@@ -15,7 +15,7 @@ def tallies(result):
 
 def test_worse_answers_block_and_are_blamed(desk):
     result = desk.check(REWORDED)
-    assert (result.verdict, len(desk.asked), tallies(result)["refunds"]) == ("pass", 40, (0, 10, 0))
+    assert (result.verdict, len(desk.asked), tallies(result)["refunds"]) == ("pass", 40 + 6, (0, 10, 0))
     result = desk.check(INVENTIVE)
     assert (result.verdict, tallies(result)) == (
         "regression",

@@ -142,7 +142,7 @@ def read(tmp_path_factory):
     def requests(name, text):
         files = {name.partition(":")[0]: text.encode()}
         side = Variant(snapshot.with_overlay(files), loaded[name].origin, loaded[name].settings)
-        bodies = [side.provider.body(side.request(case)) for case in side.golden.cases]
+        bodies = [side.answerer.body(side.request(case)) for case in side.golden.cases]
         return (
             digest(bodies),
             side.prompt.passages,

@@ -1,4 +1,4 @@
-"""The error rates of the pin and of must_pass, on a simulated model. benchmarks/pins.py measures them closely."""
+"""Short runs of the benchmark for pins, drift and must_pass."""
 
 from itertools import combinations
 

@@ -141,7 +141,12 @@ def _measured(
             result = result._replace(status="unknown")  # a case may have needed its earlier wording too
         if kind != "deleted" and result.status != "tested":
             broken = [n for n in moved if results[n].broke and not results[n].is_flaky]
-            result = _with_harm(result, each, broken, trials, is_the_only_change=len(changes) == 1)
+            try:
+                result = _with_harm(result, each, broken, trials, is_the_only_change=len(changes) == 1)
+            except Stopped:
+                # An earlier release's recording has the trials of the search, and none for harm.
+                if not (trials.samples.plan.scheduler.offline and each in found):
+                    result = result._replace(status="unknown")
         listed.append(result._replace(change=kind))
     return sorted(listed, key=lambda each: (each.path, each.line))
 
@@ -160,9 +165,6 @@ def _with_harm(
         return result
     if not is_the_only_change:  # otherwise the baseline is the prompt without it
         removed, tried = frozenset([files.instructions.index(instruction)]), broken[:MOST_BROKEN_CASES_TRIED]
-        try:
-            passes = trials.passes([Trial(removed, case) for case in tried])
-        except Stopped:
-            return result._replace(status="unknown")
+        passes = trials.passes([Trial(removed, case) for case in tried])
         broken = [case for case, has_passed in zip(tried, passes, strict=True) if has_passed]
     return result._replace(status="harmful", cases=[cases[n].name for n in broken]) if broken else result

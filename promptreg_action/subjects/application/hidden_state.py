@@ -172,18 +172,18 @@ def _mixing(sides: Sides, models: Models) -> set[str]:
     requests = {index: run.job.request() for index, run in enumerate(sides.candidate.runs) if run}
     queries = {text for request in requests.values() if len(text := query_of(request)) >= SHORTEST_QUERY}
 
-    def others_in(index: int, answer: Answer | None) -> set[str]:
+    def others_in(index: int, answer: Answer | None) -> dict[str, int]:
         steps = answer.proxied("model") if answer else []
         sent = "\n".join(message["content"] for step in steps for message in step.args["messages"])
         given = json.dumps([requests[index].messages, requests[index].vars], ensure_ascii=False)
-        return {query for query in queries if query in sent and query not in given}
+        return {query: sent.count(query) for query in queries if query in sent and query not in given}
 
     suspects = {}
     for index in list(requests)[:CASES_SEARCHED_FOR_OTHERS]:
         old, new = (
             others_in(index, side.outcomes[index][0].answer) for side in (sides.baseline, sides.candidate)
         )
-        if old != new and sides.candidate.outcomes[index][0].answer:
+        if old.keys() != new.keys() and sides.candidate.outcomes[index][0].answer:
             suspects[index] = new
     for index in list(suspects)[:1]:
         if (again := _again(sides.candidate, index, models)) and others_in(index, again) != suspects[index]:

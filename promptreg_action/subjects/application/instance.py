@@ -37,6 +37,7 @@ class Instance:
         self.restarted_for: list[str] = []  # the first changed file, for each restart that one caused
         self._way = way_into(code, self.copy, self._line.variables)
         self._mask = Mask(self.copy.root)
+        self._way.check()
 
     def make_ready(self, query: str, calls: CaseCalls, *, needs_new_process: bool) -> None:
         """Bring it to the state in which every case starts. Raises Refusal."""

@@ -26,6 +26,12 @@ class Pool:
         self._read: set[str] = set()
         self._rewritten: set[str] = set()
 
+    def prepare(self) -> None:
+        """Make the first instance. Raises Refusal if its command does not exist."""
+        if not self._all:
+            self._all.append(instance := Instance(self._code, self._holds_state, self._harmless))
+            self._idle.append(instance)
+
     def claim(self, queries: Iterator[str]) -> tuple[int, Instance | None]:
         """Pick an idle instance, and the first of the queries that its process has not had.
 

@@ -39,6 +39,8 @@ class Runner:
             try:
                 if not self._reason_not_run(own[0].job.answerer):
                     own[0].job.answerer.prepare()
+                    if own[0].job.answerer is self._essential:  # before the baseline spends anything
+                        own[0].pool.prepare()
             except UserError as refusal:
                 self._note(own[0].job, NoAnswer(str(refusal), refusal=refusal))
         finished: queue.SimpleQueue[tuple[Job, Answer | NoAnswer] | Exception] = queue.SimpleQueue()

@@ -31,6 +31,9 @@ class Way(ABC):
         """Whether a process is waiting for the next case."""
         return self._running is not None
 
+    def check(self) -> None:  # noqa: B027
+        """Raise Refusal if it plainly cannot start."""
+
     def start(self) -> None:  # noqa: B027
         """Raises Refusal if it does not start."""
 
@@ -67,6 +70,11 @@ class Way(ABC):
 
 
 class Command(Way):
+    def check(self) -> None:
+        first = self.code.words[0]
+        if "/" not in first and "{{" not in first and self.copy.located([first]) == [first]:
+            self.copy.stop(self.launch([first], {}))  # it fails, and says why
+
     def reply(self, given: AppInput) -> str | NoAnswer:
         program = self.launch(list(map(self.copy.relocated, given.words)), {}, given.stdin)
         try:
