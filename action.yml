@@ -15,7 +15,7 @@ inputs:
     description: Posts the comment, the status and the check run, and fetches the baseline.
     default: ${{ github.token }}
   extras:
-    description: Optional parts to install. `local` runs Hugging Face models on the runner; `litellm` reaches Bedrock, Vertex and others; `dotprompt` reads .prompt files.
+    description: Optional parts to install. `local` runs Hugging Face models on the runner; `litellm` reaches Bedrock, Vertex and others; `dotprompt` reads .prompt files; `aws` passes on an application's calls to Bedrock.
     default: ""
   comment:
     description: Keep one comment on the pull request.

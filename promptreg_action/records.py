@@ -79,6 +79,13 @@ class Answer:
         """List the steps of one kind that the proxy saw."""
         return [step for step in self.steps if step.proxy and step.kind == kind]
 
+    @property
+    def lacks_token_counts(self) -> bool:
+        """Whether an application's model answered, and did not say how many tokens that took."""
+        replies = (step.response for step in self.proxied("model"))
+        is_written = any(isinstance(each, dict) and any(each.values()) for each in replies)
+        return self.input_tokens is None and self.finish not in ("refused", "too_long") and is_written
+
     def __post_init__(self) -> None:
         # Servers put all sorts of things in these fields, and no verdict depends on them.
         for name in ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"):

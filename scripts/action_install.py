@@ -42,9 +42,10 @@ def install(folder: Path, extras: list[str]) -> Path:
 
 def main(config: str, written_extras: str) -> None:
     extras = sorted(set(re.findall(r"[^\s,]+", written_extras.lower())))
-    if not set(extras) <= {"dotprompt", "litellm", "local"}:
+    if not set(extras) <= {"aws", "dotprompt", "litellm", "local"}:
         sys.exit(
-            f"The action's `extras` input takes `dotprompt`, `litellm` and `local`, not {written_extras!r}."
+            f"The action's `extras` input takes `aws`, `dotprompt`, `litellm` and `local`, "
+            f"not {written_extras!r}."
         )
     temporary = Path(os.environ["RUNNER_TEMP"])
     prefix = f"promptreg-{short_digest(config)}-"

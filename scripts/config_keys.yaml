@@ -103,10 +103,10 @@ AppSettings:
   - A JSONPath to the answer in its output
   - the whole output
   upstream:
-  - 'Where model calls go: an OpenAI-compatible address, or `{openai: URL, anthropic: URL}`'
-  - '`OPENAI_BASE_URL` and `ANTHROPIC_BASE_URL`, else the vendors'
+  - 'Where [model calls go](routing.md#upstream): an OpenAI-compatible address, or a mapping from vendors and hosts to addresses'
+  - the server that the application meant
   env: Environment variables for the application. Its tools run for real, so point them at test systems. A value
-    may hold `${VARIABLE}`
+    may hold `${VARIABLE}`, and [`{proxy}`](routing.md#a-variable-of-your-own)
   setup: A shell command that [installs one side's dependencies](isolation.md#setup)
   reset: A shell command that [restores state outside the application's files](isolation.md#state-that-promptreg-cannot-see) before each run of a case
   concurrency:

@@ -13,6 +13,7 @@ _OPTIONS = "--quiet --universal --python-version=3.10 --generate-hashes --no-hea
 
 for name, extra, more in (
     ("action", [], ""),
+    ("action-aws", ["--extra=aws"], ""),
     ("action-dotprompt", ["--extra=dotprompt"], ""),
     ("action-litellm", ["--extra=litellm"], ""),
     ("action-local", ["--extra=local"], TORCH),

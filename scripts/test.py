@@ -16,13 +16,18 @@ from bootstrap import CHECKOUT, PYTHON, RIGS, install, install_checkout, pip
 
 CONDA_PACKAGES = [
     "llama.cpp=*=cpu*",
+    "ollama=*=cpu*",
     "act",
     "actionlint",
     "gitea",
     "git-lfs",
     *([] if shutil.which("npm") else ["nodejs"]),
 ]
-FRAMEWORKS = ["openai-agents>=0.28,<1", "pydantic-ai-slim[openai]>=2,<3", "anthropic<3", "fastapi", "uvicorn"]
+FRAMEWORKS = [
+    *("openai-agents>=0.28,<1", "pydantic-ai-slim[openai]>=2,<3", "anthropic<3", "fastapi", "uvicorn"),
+    *("google-genai>=3,<4", "boto3", "ollama<1", "aiohttp"),
+]
+NODE_PACKAGES = ["@ai-sdk/google@3", "openai@7", "ollama@0"]  # besides those of the TypeScript example
 QUICK = "not (slow or model or server)"
 GITHUB_DESCRIPTION = "@octokit/openapi@24.0.0"
 
@@ -67,14 +72,19 @@ def fetch_github_description(environment: dict[str, str]) -> str:
 def install_frameworks(environment: dict[str, str]) -> str:
     """In an environment of their own, as a user's application would have them."""
     folder, manifest = RIGS / "frameworks", CHECKOUT / "examples" / "typescript-agent" / "package.json"
-    stamp, wanted = folder / "installed", "\n".join([*FRAMEWORKS, manifest.read_text(encoding="utf-8")])
+    stamp, wanted = (
+        folder / "installed",
+        "\n".join([*FRAMEWORKS, *NODE_PACKAGES, manifest.read_text(encoding="utf-8")]),
+    )
     if not (stamp.exists() and stamp.read_text(encoding="utf-8") == wanted):
         print(f"Installing application frameworks into {folder} ...", flush=True)
         venv.create(folder / "venv", with_pip=True, symlinks=True, clear=True)
         if (result := pip(str(folder / "venv" / "bin" / "python"), *FRAMEWORKS)).returncode:
             sys.exit(result.stderr)
         shutil.copy(manifest, folder)
-        subprocess.run(["npm", "install", "--silent"], cwd=folder, env=environment, check=True)
+        subprocess.run(
+            ["npm", "install", "--silent", *NODE_PACKAGES], cwd=folder, env=environment, check=True
+        )
         stamp.write_text(wanted, encoding="utf-8")
     return str(folder)
 

@@ -16,7 +16,7 @@ _INHERITED = (
     "GITHUB_",
     "PRE_COMMIT",
     "OPENAI_",
-    "ANTHROPIC_",
+    *("ANTHROPIC_", "AZURE_", "AWS_", "GEMINI_", "GOOGLE_", "OLLAMA_", "VERTEXAI_"),
     "SKIP",
     "CI",
     "COLUMNS",

@@ -168,11 +168,10 @@ class Cache:
         complete = [entry for entry in used.values() if _is_complete(entry.answer)]
         return complete, len(used) - len(complete)
 
-    def answers_of(self, responder: Responder) -> list[Answer]:
-        """List those that this run made or took in."""
-        return [
-            e.answer for entries in self._this_run.values() for e in entries if e.responder == responder.name
-        ]
+    def answers(self, responder: Responder | None = None) -> list[Answer]:
+        """List those that this run made or took in, of one responder or of all."""
+        entries = (entry for found in self._this_run.values() for entry in found)
+        return [entry.answer for entry in entries if responder is None or entry.responder == responder.name]
 
     def trace(self, run_id: str) -> Trace | None:
         for entries in self._this_run.values():

@@ -49,7 +49,7 @@ class Gateway:
     def recorded_requests(self, upstream: Answerer) -> list[list[dict[str, Any]]]:
         """List the messages of each request to that server in this run or its recording."""
         with self.lock:
-            answers = self.models.scheduler.cache.answers_of(Responder(upstream))
+            answers = self.models.scheduler.cache.answers(Responder(upstream))
         return [answer.trace()["prompt"]["assembled"] for answer in answers]
 
     async def result(self, call: ModelCall, case: Job) -> tuple[Answer | NoAnswer, bool]:

@@ -1,1 +1,1 @@
-"""The vendors' wire formats: messages, streams, headers and errors. Nothing here opens a connection."""
+"""The vendors' wire formats: routes, messages, streams, headers and errors."""

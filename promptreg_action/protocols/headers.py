@@ -10,7 +10,8 @@ _OF_ONE_CONNECTION = {
     *("content-length", "content-encoding", "transfer-encoding", "accept-encoding", "server", "date"),
 }
 _CANNOT_CHANGE_THE_REPLY = {
-    "any client": r"accept(-language|-charset)?|content-type|origin|(http-)?referer|x-(openrouter-)?title"
+    "any client": r"accept(-language|-charset|-encoding)?|content-(type|length)|connection|x-server-timeout"
+    r"|origin|(http-)?referer|x-(openrouter-)?title"
     r"|sec-.*|x-forwarded-.*|proxy-connection|anthropic-dangerous-direct-browser-access",
     "authentication": r"(.*-)?(authorization|auth|cookie|token|secret|password|signature|credentials?)"
     r"|(.*-)?(api|access|subscription|secret|auth|client|app|functions|gateway)-?key(-id)?"
@@ -26,7 +27,11 @@ _IS_NEUTRAL = re.compile("|".join(_CANNOT_CHANGE_THE_REPLY.values()))
 
 
 def passed_on(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers.items() if name.lower() not in _OF_ONE_CONNECTION}
+    """Drop those that belong to one connection, unless an AWS signature covers them."""
+    found = {name.lower(): value for name, value in headers.items()}
+    signed = re.search("SignedHeaders=([^,]+)", found.get("authorization", ""))
+    dropped = _OF_ONE_CONNECTION.difference(signed[1].split(";") if signed else ()) | {"host"}
+    return {name: value for name, value in found.items() if name not in dropped}
 
 
 def shaping(headers: Mapping[str, str]) -> dict[str, str]:
@@ -39,3 +44,8 @@ def patience(headers: Mapping[str, str]) -> float:
     """Give the seconds for which the client says that it will wait."""
     stated = headers.get("x-stainless-read-timeout") or headers.get("x-stainless-timeout") or ""
     return float(stated) if re.fullmatch(r"\d+(\.\d+)?", stated) and float(stated) else float("inf")
+
+
+def ignores_retry_advice(headers: Mapping[str, str]) -> bool:
+    """Whether the client is known to go by the status alone, whatever `x-should-retry` says."""
+    return bool(re.search("(?i)ai-sdk|botocore|aws-sdk|google-genai", headers.get("user-agent", "")))

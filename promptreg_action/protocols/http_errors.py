@@ -20,15 +20,27 @@ _ABOUT_THE_SETTINGS = re.compile(
     re.IGNORECASE,
 )
 _FILTERED = re.compile(
-    "content_filter|content_policy|invalid_prompt|was flagged|content filtering", re.IGNORECASE
-)
-_TOO_LONG = re.compile(
-    "context.length|context.size|context.window|prompt is too long|input token count|string_above_max_length",
+    "content_filter|content_policy|invalid_prompt|was flagged|content filtering"
+    r'|"code": ?"\w+_policy(_violation)?"',
     re.IGNORECASE,
 )
-_STATUS_OF = {  # for an error that comes inside a stream
-    **dict.fromkeys(("invalid_request_error", "invalid_prompt", "context_length_exceeded"), 400),
-    **dict.fromkeys(("rate_limit_error", "rate_limit_exceeded"), 429),
+_TOO_LONG = re.compile(
+    "context.length|context.size|context.window|(prompt|input) is too long|input token count"
+    "|string_above_max_length|too many input tokens",
+    re.IGNORECASE,
+)
+# Google answers a wrong key with a 400, and AWS with a 403.
+_WRONG_KEY = re.compile(
+    "API_KEY_INVALID|API key (not valid|expired)|security token included in the request"
+    "|signature we calculated|Invalid API Key format|API Key is valid"
+)
+_ABOUT_THE_OUTPUT = re.compile(
+    "schema_enforcement_failed|tool_use_failed|json_validate_failed|output_parse_failed"
+    "|invalid sequence as part of ToolUse"
+)
+_STATUS_OF = {  # for an error that comes inside a stream, or inside a reply with status 200
+    "invalid_request_error|data_residency_mismatch|validationException|.*image.*": 400,
+    "rate_limit_error|rate_limit_exceeded|throttlingException": 429,
     "overloaded_error": 529,
 }
 _REMEDIES = {
@@ -55,6 +67,15 @@ class HttpError:
     def is_throttle(self) -> bool:
         return self.action == "retry" and self.status in (429, 529)  # the second is Anthropic's "overloaded"
 
+    @property
+    def is_about_the_key(self) -> bool:
+        return self.status == 401 or bool(_WRONG_KEY.search(self.body))
+
+    @property
+    def is_about_the_output(self) -> bool:
+        """Whether the server discarded what the model wrote, as for a tool call that is not valid JSON."""
+        return bool(_ABOUT_THE_OUTPUT.search(self.body))
+
     def is_about(self, params: Iterable[str]) -> bool:
         """Whether it seems to be about the model's settings, as opposed to one case's content."""
         names_one = any(re.search(rf"\b{re.escape(name)}\b", self.message) for name in params)
@@ -62,18 +83,24 @@ class HttpError:
 
 
 def classify(status: int, body: str, headers: Mapping[str, str]) -> HttpError:
-    detail = _error_object(body)
-    if status == 200:  # an error inside a success carries its own status, if any
-        code = detail.get("code")
-        named = (_STATUS_OF.get(str(detail.get(key))) for key in ("code", "type"))
-        status = code if isinstance(code, int) and 400 <= code < 600 else next(filter(None, named), 502)
+    detail, is_apart = _error_object(body)
+    # The rest of the body may repeat the prompt or the answer, whose words must not count.
+    said = json.dumps({**detail, "failed_generation": None}) if is_apart or status == 200 else body
     text = " ".join(str(detail.get("message") or body).split())[:400]
     message = f"HTTP {status}: {text}".removesuffix(": ")
-    if status == 402 or _NO_CREDIT.search(body):
+    if status == 200:
+        kind = detail.get("code") or detail.get("type")
+        status, message = (
+            _status_of(detail, said),
+            f"the reply is an error{f' ({kind})' * bool(kind)}: {text}",
+        )
+    if status == 402 or _NO_CREDIT.search(said):
         return HttpError("stop_run", message, 402, remedy=_REMEDIES[402])
-    if status in (400, 403, 422) and _FILTERED.search(body):
+    if status in (400, 403) and _WRONG_KEY.search(said):
+        return HttpError("stop_run", message, status, remedy=_REMEDIES[401], body=said)
+    if status in (400, 403, 422) and _FILTERED.search(said):
         return HttpError("refused", text or message, status)
-    if status == 413 or (status in (400, 403, 422) and _TOO_LONG.search(body)):
+    if status == 413 or (status in (400, 403, 422) and _TOO_LONG.search(said)):
         return HttpError("too_long", text or message, status)
     advice = headers.get("x-should-retry")
     if status in (408, 409, 425, 429) or status >= 500 or advice == "true":
@@ -82,22 +109,31 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> HttpError:
         )
     remedy = _REMEDIES.get(status, "Check the model's `name` and `params` against what the server says.")
     return HttpError(
-        "bad_request" if status in (400, 422) else "stop_run", message, status, remedy=remedy, body=body
+        "bad_request" if status in (400, 422) else "stop_run", message, status, remedy=remedy, body=said
     )
 
 
-def _error_object(body: str) -> dict[str, Any]:
+def _status_of(detail: dict[str, Any], said: str) -> int:
+    if isinstance(code := detail.get("code"), int) and 400 <= code < 600:
+        return code
+    if _FILTERED.search(said) or _TOO_LONG.search(said) or _ABOUT_THE_OUTPUT.search(said):
+        return 400
+    kinds = [str(detail.get(key)) for key in ("code", "type")]
+    return next((n for kind in kinds for names, n in _STATUS_OF.items() if re.fullmatch(names, kind)), 502)
+
+
+def _error_object(body: str) -> tuple[dict[str, Any], bool]:
+    """Also say whether it is an object of its own inside the body."""
     try:
         value = json.loads(body)
     except (ValueError, RecursionError):
-        return {}
+        return {}, False
     if isinstance(value, list) and value:  # Gemini
         value = value[0]
     if isinstance(value, dict) and isinstance(value.get("choices"), list) and value["choices"]:  # OpenRouter
         value = value["choices"][0]
-    if isinstance(value, dict):
-        value = value.get("error", value)
-    return value if isinstance(value, dict) else {"message": value}
+    error = value.get("error", value) if isinstance(value, dict) else value
+    return (error, error is not value) if isinstance(error, dict) else ({"message": error}, False)
 
 
 def _retry_after(headers: Mapping[str, str], body: str) -> float | None:

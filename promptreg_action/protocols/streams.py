@@ -1,17 +1,19 @@
-"""Reads a streamed reply, which is a series of server-sent events."""
+"""Reads a streamed reply: server-sent events, or JSON Lines."""
 
 import json
 import re
 from typing import Any
 
+_VISIBLE = re.compile(r"\S")
+
 
 def is_stream(text: str) -> bool:
-    """By its text, since some servers stream under the wrong content type."""
+    """Recognise server-sent events by their text, since some servers send the wrong content type."""
     return re.match(r"\ufeff?\s*(data|event|id|retry|):", text) is not None
 
 
 def data_in(text: str) -> list[str]:
-    """Each event's."""
+    """List the data of each event."""
     blocks = re.sub("\r\n?", "\n", text.removeprefix("\ufeff")).split("\n\n")
     lines = ([line[5:] for line in block.split("\n") if line.startswith("data:")] for block in blocks)
     events = ("\n".join(line.removeprefix(" ") for line in each) for each in lines)
@@ -20,7 +22,19 @@ def data_in(text: str) -> list[str]:
 
 def events_in(text: str) -> list[dict[str, Any]]:
     """Raises ValueError if one is not a JSON object."""
-    events = [json.loads(data) for data in data_in(text) if data.strip()]
+    return objects_only([json.loads(data) for data in data_in(text) if data.strip()])
+
+
+def json_lines(text: str) -> list[dict[str, Any]]:
+    """Read JSON objects that follow each other. Raises ValueError if there is anything else."""
+    decoder, events, position = json.JSONDecoder(), [], 0
+    while start := _VISIBLE.search(text, position):
+        event, position = decoder.raw_decode(text, start.start())
+        events.append(event)
+    return objects_only(events)
+
+
+def objects_only(events: list[Any]) -> list[dict[str, Any]]:
     if not all(isinstance(event, dict) for event in events):
         raise ValueError("an event is not an object")
     return events

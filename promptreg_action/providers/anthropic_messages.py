@@ -1,36 +1,24 @@
-"""Anthropic's messages."""
+"""Writes requests for Anthropic's Messages API."""
 
-import json
 import re
 from typing import Any
 
 from promptreg_action.checks.calls import read_call
-from promptreg_action.providers.hosted import HostedProvider, usage_in
-from promptreg_action.records import Answer, Finish, NoAnswer, Request, token_count
+from promptreg_action.protocols.anthropic import ANTHROPIC, MESSAGES
+from promptreg_action.providers.hosted import HostedProvider
+from promptreg_action.records import Request
 from promptreg_action.suite.attachments import with_file_contents
 
 DEFAULT_MAX_TOKENS = 4096  # the API takes no request without a limit
 VERSION = "2026-10-21"
 VERSION_WITH_SAMPLING = "2023-06-01"  # the later one rejects these parameters
 _SAMPLING = {"temperature", "top_p", "top_k"}
-_INPUT_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-_FINISHES: dict[str, Finish] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "tool_use": "tool_calls",
-    "refusal": "refused",
-}
 
 
 class AnthropicProvider(HostedProvider):
-    default_url = "https://api.anthropic.com"
+    protocol = ANTHROPIC
+    format = MESSAGES
     path = "/v1/messages"
-    key_names = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-
-    @property
-    def endpoint(self) -> str:
-        # People carry the /v1 over from OpenAI's addresses; here it is part of the path.
-        return super().endpoint.removesuffix("/v1")
 
     def usual_headers(self) -> dict[str, str]:
         sampling = sorted(_SAMPLING.intersection(self.settings.params))
@@ -90,51 +78,6 @@ class AnthropicProvider(HostedProvider):
         if system:
             body["system"] = system[0] if len(system) == 1 else [b for part in system for b in _blocks(part)]
         return body | self._params()
-
-    def read(self, response: Any) -> Answer | NoAnswer:
-        blocks, usage = response["content"], usage_in(response)
-        if response.get("stop_reason") == "schema_enforcement_failed":
-            return NoAnswer("Anthropic discarded the reply, because it did not match the schema")
-        return Answer(
-            text="".join(block["text"] for block in blocks if block["type"] == "text"),
-            finish=_FINISHES.get(response.get("stop_reason"), "stop"),
-            tool_calls=[
-                {"name": block["name"], "arguments": json.dumps(block["input"], ensure_ascii=False)}
-                for block in blocks
-                if block["type"] == "tool_use"
-            ],
-            input_tokens=sum(token_count(usage.get(kind)) or 0 for kind in _INPUT_KINDS) if usage else None,
-            output_tokens=usage.get("output_tokens"),
-            cached_tokens=usage.get("cache_read_input_tokens"),
-            cache_write_tokens=usage.get("cache_creation_input_tokens"),
-            model_version=response.get("model"),
-        )
-
-    def assemble(self, events: list[Any]) -> Any:
-        response: dict[str, Any] = {}
-        blocks: dict[int, dict[str, Any]] = {}
-        for event in events:
-            match event:
-                case {"type": "message_start", "message": message}:
-                    response = dict(message)
-                case {"type": "content_block_start", "index": index, "content_block": block}:
-                    blocks[index] = {"text": "", "partial_json": "", **block}
-                case {"type": "content_block_delta", "index": index, "delta": delta}:
-                    for key in ("text", "partial_json"):
-                        blocks[index][key] += delta.get(key, "")
-                case {"type": "message_delta", "delta": delta}:
-                    later = {key: value for key, value in usage_in(event).items() if value is not None}
-                    response |= {**delta, "usage": usage_in(response) | later}
-        if not response.get("stop_reason"):
-            raise LookupError("the stream broke off")
-        for block in blocks.values():
-            try:
-                block["input"] = (
-                    json.loads(block["partial_json"]) if block["partial_json"] else block.get("input", {})
-                )
-            except ValueError:  # the token limit cut it off
-                block["input"] = block["partial_json"]
-        return {**response, "content": list(blocks.values())}
 
 
 def _tool(tool: dict[str, Any]) -> dict[str, Any]:

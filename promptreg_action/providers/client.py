@@ -10,13 +10,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from promptreg_action.api_keys import scrub
+from promptreg_action.protocols.base import Format
 from promptreg_action.protocols.http_errors import HttpError, classify
-from promptreg_action.protocols.streams import events_in, is_stream
 from promptreg_action.providers.endpoints import Endpoint
 from promptreg_action.providers.rate_limit import rate_limit_for
 from promptreg_action.records import Answer, NoAnswer, OutOfCredit, Refusal
@@ -55,15 +55,14 @@ class Client(ABC):
     @abstractmethod
     async def close(self) -> None: ...
 
-    async def answer(self, body: dict[str, Any]) -> Answer | NoAnswer:
-        return await self.retried(partial(self.exchange, body), self.provider.read)
-
-    async def retried(self, exchange: Exchange, read: Read) -> Answer | NoAnswer:
+    async def retried(
+        self, exchange: Exchange, wire: Format, read: Read, *, only_once: bool = False
+    ) -> Answer | NoAnswer:
         limit, errors = self._limit, list[HttpError]()
         answered = limit.answered
         while True:
             async with limit.turn() as began:
-                result = await self._send(exchange, read)
+                result = await self._send(exchange, wire, read)
                 if not isinstance(result, HttpError):
                     limit.got_through()
                     self._has_answered = True
@@ -77,6 +76,8 @@ class Client(ABC):
             if not (result.is_throttle and limit.answered > answered):
                 errors.append(result)
             answered = limit.answered
+            if only_once and errors and result.action == "retry":
+                result = replace(result, action="give_up")
             if ending := self._ending(result, errors, wait):
                 return ending
             await asyncio.sleep(wait)
@@ -108,7 +109,7 @@ class Client(ABC):
         )
         return NoAnswer(error.message, outage=True) if is_spent else None
 
-    async def _send(self, exchange: Exchange, read: Read) -> Answer | NoAnswer | HttpError:
+    async def _send(self, exchange: Exchange, wire: Format, read: Read) -> Answer | NoAnswer | HttpError:
         began = time.monotonic()
         try:
             reply = await exchange()
@@ -121,27 +122,17 @@ class Client(ABC):
         status, text, headers, _ = reply
         if status >= 300:
             return classify(status, self._scrubbed(text), headers)
+        response = None
         try:
-            if is_stream(text):
-                events = events_in(text)
-                text = json.dumps(
-                    next((each for each in events if _is_error(each)), "a stream that broke off")
-                )
-                response = self.provider.assemble([] if any(map(_is_error, events)) else events)
-                text = json.dumps(response)
-            result = read(json.loads(text))
+            result = read(response := wire.response_in(text))
             return replace(result, seconds=time.monotonic() - began) if isinstance(result, Answer) else result
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            if '"error"' in (text := self._scrubbed(text)):
+            if '"error"' in (text := self._scrubbed(text if response is None else json.dumps(response))):
                 return classify(200, text, {})
             return HttpError("retry", f"{self.host} sent a response that holds no answer: {text[:100]}")
 
     def _scrubbed(self, text: str) -> str:
         return scrub(text, self.provider.secrets())
-
-
-def _is_error(event: dict[str, Any]) -> bool:
-    return bool(event.get("error")) or event.get("type") == "error"
 
 
 def in_the_background(work: Coroutine[Any, Any, Any]) -> Future[Any]:

@@ -1,35 +1,18 @@
-"""A model's HTTP endpoint: its address, its key, and how its replies are read."""
+"""A model's HTTP endpoint: its address and its key."""
 
-from abc import abstractmethod
 from functools import cached_property
-from typing import Any
 
+from promptreg_action.protocols.base import Protocol
 from promptreg_action.providers.access import Access
-from promptreg_action.providers.base import Provider
-from promptreg_action.records import Answer, NoAnswer
+from promptreg_action.providers.base import Answerer
 
 
-class Endpoint(Provider):
-    path: str
-    default_url: str
-    key_names: tuple[str, ...]
+class Endpoint(Answerer):
+    protocol: Protocol
 
-    @abstractmethod
-    def read(self, response: Any) -> Answer | NoAnswer:
-        """May raise LookupError, TypeError or AttributeError on a response of another shape."""
-
-    @abstractmethod
-    def assemble(self, events: list[Any]) -> Any:
-        """The response that a stream's events add up to. Raises LookupError if the stream broke off."""
-
-    def usual_headers(self) -> dict[str, str]:
-        """Those that the vendor's SDK sends, apart from the key."""
-        lines = self.access.variable(f"{self.settings.provider.upper()}_CUSTOM_HEADERS").split("\n")
-        return {
-            name.strip().lower(): value.strip()
-            for name, _, value in (x.partition(":") for x in lines)
-            if value
-        }
+    @property
+    def key_names(self) -> tuple[str, ...]:
+        return self.protocol.key_names
 
     @cached_property
     def access(self) -> Access:
@@ -37,27 +20,24 @@ class Endpoint(Provider):
 
     @property
     def endpoint(self) -> str:
-        """Without its query string."""
-        return (self.access.base_url or self.default_url).partition("?")[0].rstrip("/")
+        """The address, without its query string."""
+        written = self.access.base_url or self.protocol.default_url
+        return self.protocol.address(written.partition("?")[0].rstrip("/"))
+
+    @property
+    def is_the_vendors_own(self) -> bool:
+        return self.endpoint == self.protocol.default_url
 
     @property
     def query(self) -> str:
         return "".join((self.access.base_url or "").partition("?")[1:])
 
-    def identity(self) -> list[object]:
-        # As written, so with a variable's name and not its value. Absent ones leave the released keys alone.
-        headers = sorted((name.lower(), value) for name, value in self.settings.headers.items())
-        return [*super().identity(), self.endpoint + self.query, *([headers] if headers else [])]
-
     def model_address(self) -> object:
         return self.endpoint, self.settings.name
-
-    def endpoint_key(self) -> object:
-        return self.endpoint
 
     def secrets(self) -> list[str]:
         return self.access.secrets()
 
     def address_variable(self) -> str | None:
-        is_named = self.settings.base_url or self.endpoint == self.default_url
+        is_named = self.settings.base_url or self.is_the_vendors_own
         return None if is_named or not self.access.base_url else self.access.url_name

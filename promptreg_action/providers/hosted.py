@@ -1,10 +1,13 @@
-"""What the providers that speak HTTP have in common. Each subclass is one wire format."""
+"""What the providers that speak HTTP have in common. Each subclass writes requests in one format."""
 
 from __future__ import annotations
 
 from collections.abc import Coroutine, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from promptreg_action.protocols.base import Format
+from promptreg_action.providers.base import Provider
 from promptreg_action.providers.endpoints import Endpoint
 from promptreg_action.records import Answer, NoAnswer, Request
 
@@ -16,8 +19,27 @@ if TYPE_CHECKING:
 _AUTHENTICATING = {"authorization", "api-key", "x-api-key"}
 
 
-class HostedProvider(Endpoint):
+class HostedProvider(Endpoint, Provider):
+    format: Format
+    path: str
     _client: Client | None = None
+
+    def identity(self) -> list[object]:
+        # As written, so with a variable's name and not its value. Absent ones leave the released keys alone.
+        headers = sorted((name.lower(), value) for name, value in self.settings.headers.items())
+        return [*super().identity(), self.endpoint + self.query, *([headers] if headers else [])]
+
+    def endpoint_key(self) -> object:
+        return self.endpoint
+
+    def usual_headers(self) -> dict[str, str]:
+        """Give the headers that the vendor's SDK sends, apart from the key."""
+        lines = self.access.variable(f"{self.settings.provider.upper()}_CUSTOM_HEADERS").split("\n")
+        return {
+            name.strip().lower(): value.strip()
+            for name, _, value in (x.partition(":") for x in lines)
+            if value
+        }
 
     def prepare(self) -> None:
         self._client = self._client or self.connect()
@@ -27,9 +49,7 @@ class HostedProvider(Endpoint):
 
         key, headers = self.access.key, self.usual_headers() | self.access.headers()
         has_own_login = not _AUTHENTICATING.isdisjoint(headers)
-        if not key and (
-            self.settings.api_key_env or (self.endpoint == self.default_url and not has_own_login)
-        ):
+        if not key and (self.settings.api_key_env or (self.is_the_vendors_own and not has_own_login)):
             raise self.access.missing_key()
         if key or not has_own_login:  # some servers need no key, and still want the header
             headers.setdefault("authorization", f"Bearer {key or 'none'}")
@@ -43,7 +63,13 @@ class HostedProvider(Endpoint):
 
     async def answer_later(self, request: Request) -> Answer | NoAnswer:
         assert self._client
-        return await self._client.answer(self.body(request))
+        body = self.body(request)
+
+        def read(response: Any) -> Answer | NoAnswer:
+            reason = self.format.why_unfinished(response)
+            return NoAnswer(reason) if reason else self.format.read(response, body)
+
+        return await self._client.retried(partial(self._client.exchange, body), self.format, read)
 
     def answer(self, requests: Sequence[Request]) -> list[Answer | NoAnswer]:
         return [self.start(self.answer_later(request)).result() for request in requests]
@@ -52,10 +78,3 @@ class HostedProvider(Endpoint):
         if client := self._client:
             self._client = None
             self.start(client.close()).result()
-
-
-def usage_in(response: Any, *keys: str) -> dict[str, Any]:
-    """No verdict depends on it, so one of an odd shape counts as empty."""
-    for key in ("usage", *keys):
-        response = response.get(key) if isinstance(response.get(key), dict) else {}
-    return dict(response)

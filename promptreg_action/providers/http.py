@@ -9,7 +9,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import aiohttp
+from yarl import URL
 
+from promptreg_action.protocols.aws import EVENT_STREAM, DamagedStream, events_as_text
 from promptreg_action.protocols.http_errors import HttpError
 from promptreg_action.providers.client import Client, HttpReply
 from promptreg_action.providers.endpoints import Endpoint
@@ -61,7 +63,13 @@ class HttpClient(Client):
         return await self.send("POST", self.url, self._headers, json.dumps(body).encode())
 
     async def send(
-        self, method: str, url: str, headers: dict[str, str], data: bytes, *, allow_redirects: bool = True
+        self,
+        method: str,
+        url: str | URL,
+        headers: dict[str, str],
+        data: bytes,
+        *,
+        allow_redirects: bool = True,
     ) -> HttpReply | HttpError:
         self._session = self._session or self._new_session()
         try:
@@ -69,10 +77,12 @@ class HttpClient(Client):
                 method, url, data=data or None, headers=headers | self._login, allow_redirects=allow_redirects
             ) as reply:
                 content = await reply.read()
-                return HttpReply(reply.status, content.decode(errors="replace"), reply.headers, content)
+                is_binary = reply.content_type == EVENT_STREAM
+                text = events_as_text(content) if is_binary else content.decode(errors="replace")
+                return HttpReply(reply.status, text, reply.headers, content)
         except self._unreachable as error:
             return HttpError("retry", f"cannot reach {self.host}: {error}", unreachable=True)
-        except (aiohttp.ClientError, ConnectionError, EOFError) as error:
+        except (aiohttp.ClientError, ConnectionError, EOFError, DamagedStream) as error:
             return HttpError("retry", f"the connection to {self.host} failed: {error}")
 
     async def close(self) -> None:

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 class LiteLLMProvider(OpenAIProvider):
     """LiteLLM takes and gives OpenAI's chat format."""
 
-    key_names = ()
+    @property
+    def key_names(self) -> tuple[str, ...]:
+        return ()
 
     @property
     def endpoint(self) -> str:

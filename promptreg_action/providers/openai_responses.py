@@ -1,16 +1,15 @@
-"""OpenAI's Responses API. Requests are written as for chat completions, and translated here."""
+"""Writes requests for OpenAI's Responses API, by translating those for Chat Completions."""
 
 from typing import Any
 
-from promptreg_action.providers.hosted import usage_in
+from promptreg_action.protocols.openai_responses import RESPONSES
 from promptreg_action.providers.openai_chat import OpenAIProvider
-from promptreg_action.records import Answer, Finish, NoAnswer, Request
+from promptreg_action.records import Request
 from promptreg_action.suite.attachments import with_file_contents
-
-_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class ResponsesProvider(OpenAIProvider):
+    format = RESPONSES
     path = "/responses"
 
     def identity(self) -> list[object]:
@@ -20,38 +19,6 @@ class ResponsesProvider(OpenAIProvider):
         items = [item for message in with_file_contents(request) for item in _items(message)]
         tools = {"tools": [{"function": tool} for tool in request.tools]} if request.tools else {}
         return {"model": self.settings.name, "input": items, **_translated(tools | self.settings.params)}
-
-    def read(self, response: Any) -> Answer | NoAnswer:
-        if response.get("error") or response.get("status", "completed") not in ("completed", "incomplete"):
-            raise LookupError("the response failed")
-        output = response["output"]
-        messages = [item for item in output if item["type"] == "message"]
-        # What a model says on its way to the answer is marked as commentary.
-        messages = [item for item in messages if item.get("phase") != "commentary"] or messages
-        parts = [part for item in messages for part in item["content"]]
-        calls = [item for item in output if item["type"] == "function_call"]
-        reason = (response.get("incomplete_details") or {}).get("reason")
-        usage, details = usage_in(response), usage_in(response, "input_tokens_details")
-        # llama.cpp calls a reply complete even where the limit cut it off.
-        limit = _translated(self.settings.params).get("max_output_tokens")
-        is_cut_off = response.get("status") == "incomplete" or (limit and usage.get("output_tokens") == limit)
-        finish: Finish = "length" if is_cut_off else "tool_calls" if calls else "stop"
-        is_refused = reason == "content_filter" or any(part["type"] == "refusal" for part in parts)
-        return Answer(
-            text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
-            finish="refused" if is_refused else finish,
-            tool_calls=[{"name": call["name"], "arguments": call.get("arguments")} for call in calls],
-            input_tokens=usage.get("input_tokens"),
-            output_tokens=usage.get("output_tokens"),
-            cached_tokens=details.get("cached_tokens"),
-            cache_write_tokens=details.get("cache_write_tokens"),
-            model_version=response.get("model"),
-        )
-
-    def assemble(self, events: list[Any]) -> Any:
-        response = [event for event in events if event.get("type") in _ENDINGS][-1]["response"]
-        items = [event["item"] for event in events if event.get("type") == "response.output_item.done"]
-        return {**response, "output": response.get("output") or items}
 
 
 def _items(message: dict[str, Any]) -> list[dict[str, Any]]:

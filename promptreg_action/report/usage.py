@@ -38,7 +38,7 @@ def _usage(answers: list[Answer], prices: Prices | None) -> Usage | None:
         return None
     seconds = [answer.seconds for answer in answers if answer.seconds is not None]
     latency = median(seconds) if seconds else None
-    if all(answer.input_tokens is None for answer in answers):
+    if all(a.input_tokens is None for a in answers) or any(a.lacks_token_counts for a in answers):
         return Usage(None, None, latency, None)
     read, written = sum(a.input_tokens or 0 for a in answers), sum(a.output_tokens or 0 for a in answers)
     return Usage(read, written, latency, cost_of(answers, prices) if prices else None)

@@ -11,11 +11,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from promptreg_action.checks.base import InvalidCheck
 from promptreg_action.checks.selection import checked_path
+from promptreg_action.protocols.registry import BY_NAME
 from promptreg_action.suite.documents import plain
 from promptreg_action.suite.model_settings import ModelSettings, Name, Prices, Section, Text, checked_address
 
 _Address = Annotated[Name, AfterValidator(checked_address)]
 _SHELL_SYNTAX = {"&&", "||", "|", ";", ">", ">>", "<", "&", "2>&1"}
+_HOST = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?|[\w-]+:\d+", re.ASCII)
+PROXY = re.compile(r"(?<![${])\{proxy(?::([^{}]*))?\}")
 PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 
 
@@ -23,13 +26,24 @@ def words_of(command: str) -> list[str]:
     return shlex.split(PLACEHOLDER.sub(r"{{\1}}", command))
 
 
-class Upstreams(Section):
-    openai: _Address | None = None
-    anthropic: _Address | None = None
-
-
 def _by_vendor(value: object) -> object:
     return {"openai": value} if isinstance(value, str) else value
+
+
+def _with_known_keys(upstreams: dict[str, str | None]) -> dict[str, str | None]:
+    for key in upstreams:
+        if key not in BY_NAME and not _HOST.fullmatch(key):
+            raise ValueError(
+                f"has the key '{key}'. It takes {', '.join(BY_NAME)}, "
+                "or a host such as llm.example.com or localhost:8080"
+            )
+    return {key.lower(): url for key, url in upstreams.items()}
+
+
+_ByKey = dict[str, _Address | None]
+_Upstreams = Annotated[
+    _ByKey, BeforeValidator(_by_vendor, json_schema_input_type=_ByKey | str), AfterValidator(_with_known_keys)
+]
 
 
 class AppSettings(Section):
@@ -39,9 +53,7 @@ class AppSettings(Section):
     url: Name | None = None
     body: Annotated[Any, BeforeValidator(plain)] = None
     answer: Name | None = None
-    upstream: (
-        Annotated[Upstreams, BeforeValidator(_by_vendor, json_schema_input_type=Upstreams | str)] | None
-    ) = None
+    upstream: _Upstreams | None = None
     setup: Name | None = None
     reset: Name | None = None
     env: dict[str, Text] = {}
@@ -89,8 +101,9 @@ class AppSettings(Section):
     @field_validator("env")
     @classmethod
     def _leaves_the_proxy_in_place(cls, variables: dict[str, str]) -> dict[str, str]:
-        for name in variables:
-            if re.fullmatch("(OPENAI|ANTHROPIC)_(BASE_URL|API_BASE|API_URL)", name):
+        ours = {name for each in BY_NAME.values() if each.is_always_routed for name in each.variables}
+        for name, value in variables.items():
+            if name in ours and not PROXY.search(value):
                 raise ValueError(
                     f"cannot set {name}, which leads to the proxy: give the address as `upstream`"
                 )
@@ -106,9 +119,25 @@ class AppSettings(Section):
             raise ValueError('needs a `body` for the server, such as {message: "{{ query }}"}')
         return self
 
+    @model_validator(mode="after")
+    def _names_known_upstreams(self) -> AppSettings:
+        for match in (match for value in self.env.values() for match in PROXY.finditer(value)):
+            if match[1] is not None and match[1] not in (*BY_NAME, *self.hosts):
+                raise ValueError(
+                    f"has {match[0]} in `env`. After the colon, name one of {', '.join(BY_NAME)}, "
+                    "or a host under `upstream`"
+                )
+        return self
+
     @property
-    def upstreams(self) -> dict[str, str | None]:
-        return dict(self.upstream or Upstreams())
+    def upstreams(self) -> dict[str, str]:
+        """The servers that are named for vendors."""
+        return {key: url for key, url in (self.upstream or {}).items() if url and key in BY_NAME}
+
+    @property
+    def hosts(self) -> dict[str, str | None]:
+        """The hosts whose requests are rerouted, each with the server that stands in for it, if any."""
+        return {key: url for key, url in (self.upstream or {}).items() if key not in BY_NAME}
 
     def as_model(self) -> ModelSettings:
         """The settings that any provider has."""
@@ -122,6 +151,7 @@ class AppSettings(Section):
         limits = later.model_dump(include={"concurrency", "requests_per_minute", "retries"})
         own = {
             "env": later.env | self.env,
+            "upstream": later.hosts | (self.upstream or {}) or None,
             "setup": self.setup or later.setup,
             "reset": self.reset or later.reset,
         }

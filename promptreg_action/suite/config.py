@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from promptreg_action.change.paths import join_inside
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.errors import Place, UserError, nearest, suggest
-from promptreg_action.suite.app_settings import AppSettings, Upstreams
+from promptreg_action.suite.app_settings import AppSettings
 from promptreg_action.suite.documents import Mapping, line_at, parse_yaml, require_version
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.model_settings import ModelSettings, Prices
@@ -34,7 +34,6 @@ _INNER: dict[str, type[BaseModel]] = {
     "cache": CacheSettings,
     "judge": JudgeSettings,
     "app": AppSettings,
-    "upstream": Upstreams,
     "prompts": JudgePromptFiles,
     "max_increase": IncreaseSettings,
 }

@@ -12,7 +12,7 @@ from rigs.http import HANG_UP, Reply, free_port
 from rigs.toy_model import FALSE_IMPROVEMENT, HARMLESS
 
 from promptreg_action.protocols.http_errors import classify
-from promptreg_action.providers.openai_chat import OpenAIProvider
+from promptreg_action.protocols.openai import OPENAI
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -254,7 +254,7 @@ def test_missing_key_of_a_later_suite_stops_the_run_before_any_call(project, ser
 
 
 def test_the_makers_own_endpoint_needs_the_usual_key(project, server, monkeypatch):
-    monkeypatch.setattr(OpenAIProvider, "default_url", f"{server.url}/v1")
+    monkeypatch.setattr(OPENAI, "default_url", f"{server.url}/v1")
     assert "OPENAI_API_KEY is not set" in project.check("--all").err
 
 

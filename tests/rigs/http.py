@@ -18,6 +18,7 @@ class Call:
     path: str
     headers: dict
     body: object
+    content: bytes = b""
 
 
 @dataclass
@@ -50,8 +51,8 @@ def wait_until_up(url, process):
 class LoopbackServer(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls = []
         self.stopping = threading.Event()
@@ -73,7 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
     def serve(self):
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        call = Call(self.command, self.path, headers, json.loads(content) if content else None)
+        call = Call(self.command, self.path, headers, json.loads(content) if content else None, content)
         self.server.calls.append(call)
         reply = self.server.respond(call)
         if reply is RESET:
@@ -81,7 +82,8 @@ class _Handler(BaseHTTPRequestHandler):
             os.close(self.connection.detach())
         if reply is HANG_UP or reply is RESET:
             return
-        data = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
+        written = reply.body if isinstance(reply.body, str | bytes) else json.dumps(reply.body)
+        data = written if isinstance(written, bytes) else written.encode()
         with suppress(ConnectionError):
             self.send_response(reply.status)
             for name, value in {"content-type": "application/json", **reply.headers}.items():

@@ -1,5 +1,8 @@
-"""A real model server on loopback: llama.cpp with SmolLM2."""
+"""Real model servers on loopback: llama.cpp and Ollama, with SmolLM2."""
 
+import os
+import shutil
+import signal
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,3 +33,25 @@ def llama_server(folder):
         finally:
             process.kill()
             weights.unlink()
+
+
+@contextmanager
+def ollama_server(folder):
+    """Serves the same model under the name `smol`, and gives the server's address."""
+    weights, url = folder / "model.gguf", f"http://127.0.0.1:{free_port()}"
+    gguf_export.export(chat_model_folder(), weights)
+    turn = "<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n"
+    template = "{{ range .Messages }}" + turn + "{{ end }}<|im_start|>assistant\n"
+    (folder / "Modelfile").write_text(f'FROM {weights}\nTEMPLATE """{template}"""\n', encoding="utf-8")
+    environment = os.environ | {"HOME": str(folder), "OLLAMA_HOST": url}
+    with (folder / "log").open("wb") as log:
+        options = {"env": environment, "cwd": folder, "stdout": log, "stderr": log}
+        with subprocess.Popen(["ollama", "serve"], start_new_session=True, **options) as process:
+            try:
+                wait_until_up(url, process)
+                subprocess.run(["ollama", "create", "smol"], check=True, **options)
+                yield url
+            finally:
+                os.killpg(process.pid, signal.SIGKILL)  # with the process that runs the model
+                weights.unlink()
+                shutil.rmtree(folder / ".ollama")

@@ -1,4 +1,4 @@
-"""Applications on the OpenAI Agents SDK, pydantic-ai, the Anthropic SDK and the Vercel AI SDK."""
+"""Applications on real frameworks, and on each vendor's own SDK."""
 
 import os
 
@@ -10,11 +10,12 @@ from rigs.sealed import run_sealed
 
 @pytest.mark.server
 @pytest.mark.model
-def test_applications_are_gated_with_no_way_out(tmp_path):
+@pytest.mark.parametrize(("story", "server"), [("frameworks", "llama-server"), ("vendors", "ollama")])
+def test_applications_are_gated_with_no_way_out(story, server, tmp_path):
     needs.unless(
         os.environ.get("PROMPTREG_TEST_FRAMEWORKS"), "needs the frameworks: run scripts/test.py --all"
     )
     needs.local_models()
-    needs.program("llama-server")
+    needs.program(server)
     chat_model_folder()  # while there is a network
-    run_sealed("frameworks_story.py", tmp_path / "story", {"HF_HUB_OFFLINE": "1"})
+    run_sealed(f"{story}_story.py", tmp_path / "story", {"HF_HUB_OFFLINE": "1"})

@@ -7,8 +7,8 @@ from rigs.toy_model import HARMLESS
 
 import promptreg_action
 from promptreg_action.commands import suites
-from promptreg_action.providers.anthropic_messages import AnthropicProvider
-from promptreg_action.providers.openai_chat import OpenAIProvider
+from promptreg_action.protocols.anthropic import ANTHROPIC
+from promptreg_action.protocols.openai import OPENAI
 
 pytestmark = pytest.mark.slow
 
@@ -20,8 +20,8 @@ THROUGH = "def answer(query): return ask(read('prompt.md'), query, variable={!r}
 def vendor(monkeypatch):
     """Stands in for the vendors' own servers, so that no request can leave this computer."""
     with FakeModel() as fake:
-        for provider in (OpenAIProvider, AnthropicProvider):
-            monkeypatch.setattr(provider, "default_url", f"{fake.url}/v1")
+        monkeypatch.setattr(OPENAI, "default_url", f"{fake.url}/v1")
+        monkeypatch.setattr(ANTHROPIC, "default_url", fake.url)
         yield fake
     assert fake.calls == []
 

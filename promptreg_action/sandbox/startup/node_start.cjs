@@ -84,4 +84,5 @@ for (const [name, action] of log ? Object.entries(before) : []) {
   wrap(fs, `${name}Sync`, action);
   wrap(fs.promises, name, action);
 }
+if (process.env.PROMPTREG_ROUTES) require("./node_reroute.cjs");
 require("node:module").syncBuiltinESMExports();

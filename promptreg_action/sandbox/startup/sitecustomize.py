@@ -38,6 +38,7 @@ class Side:
         own = (sys.prefix, sys.base_prefix, self.scratch, "/dev", "/etc", "/proc", "/sys", "/usr")
         self.system = (self.log, *(os.path.join(folder, "") for folder in own))
         self.seen: set[str] = set()
+        self.router: Any = None  # only an application has one
 
     def relocate(self, location: str) -> str:
         """Move a path from the place where an editable install points to this copy."""
@@ -135,6 +136,10 @@ class Side:
                 frame = frame.f_back
             if not frame:
                 self.note(os.path.join(self.tree, ".git", "incomplete"))
+                if self.router:
+                    self.router.note("program")
+        elif event == "socket.connect" and self.router:
+            self.router.note_connection(arguments[1])
 
     def watching(self, test: Callable[..., Any]) -> Callable[..., Any]:
         """Asking whether a file exists raises no audit event."""
@@ -161,6 +166,8 @@ def _start() -> None:
     side = sys.promptreg_side = Side(settings)  # type: ignore[attr-defined]
     loader: Any = sys.modules["_frozen_importlib_external"]
     loader.cache_from_source = side.redirecting(loader.cache_from_source)
+    if routes := os.environ.get("PROMPTREG_ROUTES"):  # before this folder leaves sys.path
+        side.router = importlib.import_module("promptreg_reroute").start(json.loads(routes))
     sys.dont_write_bytecode = not settings["writes_bytecode"]
     sys.path[:] = [side.relocate(folder) for folder in sys.path if os.path.abspath(folder) != here]
     sys.meta_path.insert(0, side)

@@ -2,10 +2,11 @@
 
 import os
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from promptreg_action.change.paths import folders_above
+from promptreg_action.change.repository import Repository
 from promptreg_action.providers.access import Access
 from promptreg_action.providers.dotenv_files import is_ignored, read_dotenv, variables_in
 from promptreg_action.providers.endpoints import Endpoint
@@ -14,32 +15,40 @@ from promptreg_action.providers.endpoints import Endpoint
 _DOTENV_NAMES = (".env", ".env.development", ".env.local", ".env.development.local")
 
 
-class ApplicationAccess(Access):
-    def __init__(self, endpoint: Endpoint, url_names: Sequence[str], folders: Sequence[str]) -> None:
-        """Of `url_names`, the first that is set counts. `folders` are those of the application."""
-        super().__init__(endpoint.settings, endpoint.snapshot.repo, endpoint.origin, list(endpoint.key_names))
-        self._url_names = url_names
-        self._folders = list(dict.fromkeys(each for folder in folders for each in folders_above(folder)))
-        self._folders.sort(key=len, reverse=True)
+class Variables:
+    """Looks a variable up where the user may have set it for the application."""
 
-    def _files_in(self, folder: str) -> Iterator[str]:
-        paths = (posixpath.join(folder, name) for name in _DOTENV_NAMES)
-        return (path for path in paths if (self._repo.root / path).is_file())
+    def __init__(self, repo: Repository, folders: Sequence[str], own: Mapping[str, str]) -> None:
+        """`folders` are those of the application, and `own` is the suite's `env`."""
+        above = dict.fromkeys(each for folder in folders for each in folders_above(folder))
+        self._own = own
+        self.files = [  # the nearest folder's first
+            [path for name in _DOTENV_NAMES if (repo.root / (path := posixpath.join(folder, name))).is_file()]
+            for folder in sorted(above, key=len, reverse=True)
+        ]
+        self.sources: list[Mapping[str, str]] = [
+            {name: value.strip() for name, value in os.environ.items() if value.strip()},
+            *({k: v for path in paths for k, v in variables_in(repo, path).items()} for paths in self.files),
+        ]
+
+    def __call__(self, name: str) -> str:
+        return next((source[name] for source in (self._own, *self.sources) if name in source), "")
+
+    def names(self) -> set[str]:
+        return {name for source in (self._own, *self.sources) for name in source if self(name)}
+
+
+class ApplicationAccess(Access):
+    def __init__(self, endpoint: Endpoint, url_names: Sequence[str], user: Variables) -> None:
+        """Of `url_names`, the first that is set counts."""
+        super().__init__(endpoint.settings, endpoint.snapshot.repo, endpoint.origin, list(endpoint.key_names))
+        self._url_names, self._user = url_names, user
 
     @cached_property
     def _sources(self) -> list[Mapping[str, str]]:
-        real = {name: value.strip() for name, value in os.environ.items() if value.strip()}
-        files = (
-            {
-                name: value
-                for path in self._files_in(folder)
-                for name, value in variables_in(self._repo, path).items()
-            }
-            for folder in self._folders
-        )
         return [
             {**each, **({self.url_name: url} if (url := self._url_in(each)) else {})}
-            for each in (real, *files)
+            for each in self._user.sources
         ]
 
     def _url_in(self, variables: Mapping[str, str]) -> str | None:
@@ -69,7 +78,7 @@ class ApplicationAccess(Access):
 
     def unread_address(self) -> tuple[str, str] | None:
         """Find a server that is named by a `.env` file which git does not ignore. Returns both."""
-        for path in (path for folder in self._folders for path in self._files_in(folder)):
+        for path in (path for paths in self._user.files for path in paths):
             if not is_ignored(self._repo, path) and (
                 url := self._url_in(read_dotenv(self._repo.root / path))
             ):

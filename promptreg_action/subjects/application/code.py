@@ -20,10 +20,12 @@ from promptreg_action.sandbox.copies import Copy
 from promptreg_action.sandbox.environment import prepended
 from promptreg_action.sandbox.extras import is_under
 from promptreg_action.sandbox.reads import looks_built
+from promptreg_action.subjects.application.access import Variables
+from promptreg_action.subjects.application.pointing import Pointing
 from promptreg_action.subjects.application.proxy import Line, Proxy
-from promptreg_action.subjects.application.upstream import Upstream, upstreams_of
+from promptreg_action.subjects.application.routes import Routes
 from promptreg_action.subjects.own_code import OwnCode
-from promptreg_action.suite.app_settings import AppSettings
+from promptreg_action.suite.app_settings import PROXY, AppSettings
 from promptreg_action.suite.app_templates import app_input
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.files import Files
@@ -43,25 +45,27 @@ class ApplicationCode(OwnCode):
         super().__init__(app.as_model(), snapshot, replace(origin, model_key="app"))
         self.app, self.withheld = app, withheld
         self.on_close: list[Callable[[], None]] = []
+        self.replayed_vendors: Collection[str] = ()  # under --offline, those whose replies are recorded
         self._proxy: Proxy | None = None
         self._worth_keeping: tuple[frozenset[str], frozenset[str]] = frozenset(), frozenset()
 
     @cached_property
-    def upstreams(self) -> list[Upstream]:
-        return upstreams_of(self, self.app.upstreams, self.folders)
+    def routes(self) -> Routes:
+        own = {name: self._filled(text) for name, text in self.app.env.items() if not PROXY.search(text)}
+        return Routes(self, self.app, Variables(self.snapshot.repo, self.folders, own))
 
     def identity(self) -> list[object]:
         shaping = self.app.model_dump(include={"url", "body", "answer", "env"})
-        return ["app", *super().identity(), shaping, [each.identity() for each in self.upstreams]]
+        return ["app", *super().identity(), shaping, self.routes.identity()]
 
     def secrets(self) -> list[str]:
         own = [self._variable(name) for value in self.app.env.values() for name in VARIABLE.findall(value)]
         # The path of the checkout, as in ${PWD}, is no secret.
         own = [value for value in own if not os.path.isdir(value)]
-        return [*own, *(secret for each in self.upstreams for secret in each.secrets())]
+        return [*own, *(secret for each in self.routes.addressed for secret in each.secrets())]
 
     def address_variable(self) -> str | None:
-        return next(filter(None, (each.address_variable() for each in self.upstreams)), None)
+        return self.routes.address_variable()
 
     def settings_with_paths(self) -> list[str]:
         scripts = " ".join(self._script_words())
@@ -71,6 +75,9 @@ class ApplicationCode(OwnCode):
     def _variable(self, name: str) -> str:
         sources = (os.environ, *dotenv_files(self.snapshot.repo, self.origin.folder))
         return next((source[name] for source in sources if source.get(name)), "")
+
+    def _filled(self, text: str) -> str:
+        return VARIABLE.sub(lambda match: self._variable(match[1]), text)
 
     def body(self, request: Request) -> dict[str, Any]:
         given = app_input(self.app, request, "SESSION")
@@ -126,17 +133,18 @@ class ApplicationCode(OwnCode):
             raise MissingKey(
                 problem, "Export it, or put it in an ignored .env.", self.origin.model_place("env")
             )
-        return {
-            name: VARIABLE.sub(lambda m: self._variable(m[1]), text) for name, text in self.app.env.items()
-        }
+        return {name: self._filled(text) for name, text in self.app.env.items()}
+
+    @cached_property
+    def pointing(self) -> Pointing:
+        return Pointing(self.routes, self.app, self.snapshot.repo, self.variables)
 
     def begin(self) -> None:
         self._files_read |= self.named_files()
-        keys = {name: key for each in reversed(self.upstreams) for name, key in each.key_variables.items()}
-        self.sandbox.prepare(
-            self.settings.setup, keys | _QUIET | self.variables, self.secrets(), self.withheld
-        )
-        self._proxy = Proxy(self.upstreams)
+        own = {name: value for name, value in self.variables.items() if not PROXY.search(value)}
+        variables = self.pointing.keys(self.replayed_vendors) | _QUIET | own
+        self.sandbox.prepare(self.settings.setup, variables, self.secrets(), self.withheld)
+        self._proxy = Proxy(self.routes)
 
     @property
     def ignored_files(self) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from promptreg_action.checks.json_values import NOT_JSON, parse, show
-from promptreg_action.protocols.wire import ToolCall, refers_to_stored_replies, results_in_request
+from promptreg_action.protocols.base import ToolCall
 from promptreg_action.records import Answer, Finish, NoAnswer, Step
 from promptreg_action.subjects.application.session import Exchange
 from promptreg_action.suite.passages import words_of
@@ -34,8 +34,12 @@ def ending(exchanges: Sequence[Exchange], output: str | NoAnswer, seconds: float
     if isinstance(output, NoAnswer) and finish not in _REFUSED:
         return output
     replies = [(each, each.result) for each in exchanges if isinstance(each.result, Answer)]
-    of_models = [reply for each, reply in replies if each.asks_a_model]
+    of_models = [reply for each, reply in replies if each.call.asks_a_model]
     counts = {name: [n for _, r in replies if (n := getattr(r, name)) is not None] for name in _TOKENS}
+    if any(
+        r.input_tokens is None and (r.text or r.tool_calls) and r.finish not in _REFUSED for r in of_models
+    ):
+        counts = {}  # a sum that leaves a call out would pass for the total
     spared = (r.seconds or 0 for each, r in replies if each.was_cached and not each.abandoned.is_set())
     return Answer(
         output if isinstance(output, str) else "",
@@ -52,9 +56,15 @@ def ending(exchanges: Sequence[Exchange], output: str | NoAnswer, seconds: float
 def failures(exchanges: Sequence[Exchange]) -> Iterator[tuple[Exchange, NoAnswer]]:
     """List the failed calls that the application did not get past by sending the request again."""
     for n, exchange in enumerate(exchanges):
-        if isinstance(result := exchange.result, NoAnswer):
+        if isinstance(result := exchange.result, NoAnswer) and (
+            result.refusal or not exchange.call.is_a_probe
+        ):
             call, later = exchange.call, (e.call for e in exchanges[n + 1 :] if isinstance(e.result, Answer))
-            if result.rejection:  # it may try other settings
+            if result.rejection and _builds_on_a_reply(
+                exchange
+            ):  # it may send the whole conversation instead
+                got_past = any(each.path == call.path for each in later)
+            elif result.rejection:  # it may try other settings
                 got_past = any(each.described["messages"] == call.described["messages"] for each in later)
             else:
                 got_past = any(each.fingerprint == call.fingerprint for each in later)
@@ -67,8 +77,12 @@ def failures(exchanges: Sequence[Exchange]) -> Iterator[tuple[Exchange, NoAnswer
 
 def has_lost_stored_replies(exchanges: Sequence[Exchange]) -> bool:
     """Whether the vendor seems to have forgotten a reply that came from our cache."""
-    rejected = (e.call.body for e in exchanges if isinstance(e.result, NoAnswer) and e.result.rejection)
-    return any(each.was_cached for each in exchanges) and any(map(refers_to_stored_replies, rejected))
+    rejected = (e for e in exchanges if isinstance(e.result, NoAnswer) and e.result.rejection)
+    return any(each.was_cached for each in exchanges) and any(map(_builds_on_a_reply, rejected))
+
+
+def _builds_on_a_reply(exchange: Exchange) -> bool:
+    return exchange.call.format.refers_to_stored_replies(exchange.call.body)
 
 
 def _received(exchanges: Sequence[Exchange]) -> list[tuple[Exchange, Answer]]:
@@ -76,7 +90,7 @@ def _received(exchanges: Sequence[Exchange]) -> list[tuple[Exchange, Answer]]:
     return [
         (each, each.result.raw or each.result)
         for each in exchanges
-        if each.asks_a_model and isinstance(each.result, Answer) and not each.abandoned.is_set()
+        if each.call.asks_a_model and isinstance(each.result, Answer) and not each.abandoned.is_set()
     ]
 
 
@@ -100,7 +114,10 @@ def _source_of(output: str, exchanges: Sequence[Exchange]) -> Exchange | None:
 def _finish(exchanges: Sequence[Exchange], source: Exchange | None, output: str) -> Finish:
     replies = _received(exchanges)
     if source:
-        return next(reply.finish for each, reply in replies if each is source)
+        position = [each for each, _ in replies].index(source)
+        while position + 1 < len(replies) and _is_continued(replies[position][1], replies[position + 1][0]):
+            position += 1
+        return replies[position][1].finish
     if not replies:
         return "stop"
     # The answer is the application's own wording. With other replies at hand, only an apology shows that
@@ -109,17 +126,26 @@ def _finish(exchanges: Sequence[Exchange], source: Exchange | None, output: str)
     return replies[-1][1].finish if is_decisive or not output or _APOLOGY.search(output) else "stop"
 
 
+def _is_continued(reply: Answer, following: Exchange) -> bool:
+    """Whether the application sent a paused or cut-off reply back, for the model to go on."""
+    said = (each["content"] for each in following.call.described["messages"] if each["role"] == "assistant")
+    ending = reply.text.strip()[-20:]
+    return reply.finish == "length" and (
+        _builds_on_a_reply(following) or any(ending in text for text in said)
+    )
+
+
 def _steps(exchanges: Sequence[Exchange]) -> Iterator[Step]:
     for n, exchange in enumerate(exchanges):
         call, result = exchange.call, exchange.result
-        if not (isinstance(result, Answer) and result.steps) or call.lists_models:
+        if not (isinstance(result, Answer) and result.steps) or call.describes_the_server:
             continue
         reply = result.raw or result
-        response = {"text": reply.text, "tool_calls": reply.tool_calls} if exchange.asks_a_model else None
-        yield Step("model", str(call.body.get("model") or call.path), call.described, response, proxy=True)
+        response = {"text": reply.text, "tool_calls": reply.tool_calls} if call.asks_a_model else None
+        yield Step("model", call.model, call.described, response, proxy=True)
         for each in _tool_calls(reply):
             # Some servers give every call the same id. Its result is then the last in the next request.
-            later = (dict(results_in_request(other.call.body)) for other in exchanges[n + 1 :])
+            later = (dict(other.call.format.results(other.call.body)) for other in exchanges[n + 1 :])
             text = next((results[each.id] for results in later if each.id in results), None)
             if text is not None or not _OUTPUT_TOOL.fullmatch(each.name):
                 value = text if text is None or parse(text) is NOT_JSON else parse(text)

@@ -77,7 +77,7 @@ class History:
 
 def _why_not_recorded(miss: Exchange, query: str, gateway: Gateway) -> str:
     call = miss.call
-    if not (miss.upstream.is_stateless(call) or call.lists_models):
+    if not (call.is_stateless or call.describes_the_server):
         return f", since {call.method} {call.path} depends on what the server holds"
     sent = [message["content"] for message in call.described["messages"]]
     differences = []

@@ -1,5 +1,6 @@
 """One instance of an application: its own copy, its own address at the proxy, and its process."""
 
+import re
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from promptreg_action.engine.model_calls import CaseCalls
 from promptreg_action.providers.client import in_the_background
 from promptreg_action.records import Answer, NoAnswer, Refusal, Request
 from promptreg_action.sandbox.state import State
+from promptreg_action.subjects.application.bypass import TrafficLog
 from promptreg_action.subjects.application.code import ApplicationCode
 from promptreg_action.subjects.application.exchanges import ending, failures
 from promptreg_action.subjects.application.masking import Mask
@@ -28,6 +30,11 @@ def query_of(request: Request) -> str:
     return str(request.messages[-1]["content"])
 
 
+def _is_a_script(code: ApplicationCode) -> bool:
+    """Whether the command may be something other than Python or Node that goes on to start one."""
+    return not (code.app.call or re.fullmatch(r"(.*/)?(python[\d.]*|node|uvicorn|flask)", code.words[0]))
+
+
 class Instance:
     def __init__(self, code: ApplicationCode, holds_state: Callable[[str], bool], harmless: set[str]) -> None:
         self._code, self._app, self._harmless = code, code.app, harmless
@@ -35,7 +42,10 @@ class Instance:
         self.state = State(self.copy.root, holds_state, self.copy.put_back)
         self.memory = Memory(harmless)
         self.restarted_for: list[str] = []  # the first changed file, for each restart that one caused
-        self._way = way_into(code, self.copy, self._line.variables)
+        log = self.copy.log.file
+        self.traffic = TrafficLog(log.with_name(f"traffic-{log.name}"), is_a_script=_is_a_script(code))
+        self._variables = code.pointing.variables(self._line.url, self.traffic.file)
+        self._way = way_into(code, self.copy, self._variables)
         self._mask = Mask(self.copy.root)
         self._way.check()
 
@@ -57,7 +67,7 @@ class Instance:
 
     def _reset(self) -> None:
         try:
-            program = self.copy.program(self.copy.relocated(str(self._app.reset)), self._line.variables)
+            program = self.copy.program(self.copy.relocated(str(self._app.reset)), self._variables)
         except OSError as error:
             raise self._code.refusal(f"cannot start `reset`: {error}", "Run it again.", "reset") from error
         label = self.copy.snapshot.label

@@ -8,6 +8,7 @@ from pathlib import Path
 from promptreg_action.engine.model_calls import CaseCalls
 from promptreg_action.records import Answer, NoAnswer, Request
 from promptreg_action.sandbox.disposable import state_test
+from promptreg_action.subjects.application.bypass import Bypass
 from promptreg_action.subjects.application.code import ApplicationCode
 from promptreg_action.subjects.application.exchanges import has_lost_stored_replies
 from promptreg_action.subjects.application.instance import Instance, query_of
@@ -17,6 +18,7 @@ from promptreg_action.subjects.application.session import Exchange
 
 class Pool:
     def __init__(self, code: ApplicationCode, ignored: Sequence[str]) -> None:
+        self.bypass = Bypass(code)
         self.remembers_cases = False  # then each case gets a new process
         self._code, self._holds_state = code, state_test(ignored)
         self._harmless: set[str] = set()
@@ -61,6 +63,7 @@ class Pool:
                     self.remembers_cases = True
             if has_lost_stored_replies(exchanges):
                 result, exchanges = self._once(instance, request, calls.afresh(), True)
+            self.bypass.note(exchanges, instance.traffic.read(), has_answered=isinstance(result, Answer))
             return result, exchanges
         finally:
             with self._lock:

@@ -1,13 +1,14 @@
 """What the user should know about a run of an application, besides its scores."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from promptreg_action.digest import digest
 from promptreg_action.engine.models import Models
 from promptreg_action.engine.traces.volatility import volatile_text
 from promptreg_action.phrase import Phrase, Quoted, count, listed
 from promptreg_action.records import Answer
+from promptreg_action.subjects.application.bypass import Bypass, how_to_route
 from promptreg_action.subjects.application.side import ApplicationSide, application_of
 from promptreg_action.subjects.base import Observation, Sides
 from promptreg_action.subjects.shared_code import shared_code_findings
@@ -28,14 +29,31 @@ def findings(sides: Sides, models: Models) -> Iterator[Finding]:
         read, rewritten = app.pool.file_use() if app.code.ignored_files else (set(), set())
         known = models.scheduler.files.code_files(app.responder) | read
         yield from shared_code_findings(sides, app.code.ignored_among(known - rewritten))
-    if answers and not any(answer.steps for answer in answers):
-        finding = Phrase(
-            "No request reached promptreg's proxy, so model calls were not traced, cached or counted. "
-            "Have the application take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
-        )
-        yield Finding(Verdict.WARNING, finding, Phrase("docs/applications.md says how to route its calls."))
+    yield from _unseen_calls(app.pool.bypass, answers)
     yield from _borrowed_variables(sides)
     yield from _released_recording(sides)
+
+
+def _unseen_calls(bypass: Bypass, answers: Sequence[Answer]) -> Iterator[Finding]:
+    advice = Phrase("docs/applications.md says how to route its calls.")
+    if not answers or any(answer.steps for answer in answers):
+        if host := bypass.certain_host:
+            template = (
+                "Model calls to {} went past promptreg's proxy, "
+                "so they were not traced, cached or counted. {}"
+            )
+            yield Finding(Verdict.PASS, Phrase(template, host, how_to_route(host)), advice)
+    elif bypass.unreadable:
+        template = (
+            "The application's requests to {} are in a protocol that promptreg cannot read. "
+            "They were passed on and counted, but not traced or cached."
+        )
+        yield Finding(Verdict.WARNING, Phrase(template, bypass.unreadable), advice)
+    elif not bypass.has_requests:
+        template = (
+            "No request reached promptreg's proxy, so model calls were not traced, cached or counted. {}"
+        )
+        yield Finding(Verdict.WARNING, Phrase(template, how_to_route(bypass.likely_host)), advice)
 
 
 def _borrowed_variables(sides: Sides) -> Iterator[Finding]:
@@ -94,6 +112,11 @@ def notes(sides: Sides) -> Iterator[Phrase]:
         and all(old.text == new.text and _requests(old) == _requests(new) for old, new in pairs)
     ):
         yield Phrase("The change altered no model request and no answer, so no case tests it.")
+    if apps[0].code.app.prices and any(answer.lacks_token_counts for answer in sides.candidate.answers):
+        yield Phrase(
+            "Some replies have no token counts, so there is no total or cost. "
+            "OpenAI's streams have them if the request sets stream_options.include_usage."
+        )
     if any(app.pool.remembers_cases for app in apps):
         yield Phrase("The application sends its model earlier cases, so each case was given a new process.")
     restarts = sum((app.pool.restarts() for app in apps), start=Counter[str]())

@@ -4,18 +4,20 @@ import asyncio
 import json
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from promptreg_action.engine.model_calls import CaseCalls, ModelCall
+from promptreg_action.protocols.aws import EVENT_STREAM, events_as_bytes
 from promptreg_action.protocols.headers import patience
 from promptreg_action.providers.client import HttpReply
 from promptreg_action.records import Answer, NoAnswer
+from promptreg_action.subjects.application.incoming import Incoming
 from promptreg_action.subjects.application.masking import Mask
-from promptreg_action.subjects.application.upstream import Incoming, Upstream
+from promptreg_action.subjects.application.upstream import Upstream
 
 NEGLIGIBLE_DELAY = 0.1  # seconds
 _TOO_LATE = NoAnswer("the application stopped waiting while promptreg was retrying, queueing or buffering it")
@@ -33,10 +35,6 @@ class Exchange:
     was_found_by_released_key: bool = False
     abandoned: asyncio.Event = field(default_factory=asyncio.Event)
 
-    @property
-    def asks_a_model(self) -> bool:
-        return self.upstream.asks_a_model(self.call)
-
     def abandon(self) -> None:
         if self.ended == float("inf"):
             self.ended = time.monotonic()
@@ -47,7 +45,7 @@ class Exchange:
         if not self.abandoned.is_set():
             return False
         own_time, now = reply.seconds or 0, time.monotonic()
-        if self.call.body.get("stream"):  # its first bytes would have come sooner
+        if self.call.is_streamed:  # its first bytes would have come sooner
             return now - self.began > NEGLIGIBLE_DELAY
         return own_time < self.ended - self.began and now - self.began - own_time > NEGLIGIBLE_DELAY
 
@@ -61,9 +59,11 @@ class Session:
         self.exchanges: list[Exchange] = []
         self._calls, self._holds_back = calls, holds_back
         self._occurrences: Counter[tuple[bool, str]] = Counter()
-        self._tasks: dict[asyncio.Task[HttpReply], Exchange] = {}
+        self._given_up: set[object] = set()  # if the application repeats such a request, it is tried once
+        self._tasks: dict[asyncio.Task[HttpReply | None], Exchange] = {}
 
-    async def handle(self, upstream: Upstream, call: Incoming) -> HttpReply:
+    async def handle(self, upstream: Upstream, call: Incoming) -> HttpReply | None:
+        """Returns None if the request only looks for a server, and there is none."""
         if self._holds_back(exchange := Exchange(upstream, call), self.exchanges):
             return _error_reply(_HELD_BACK)
         self.exchanges.append(exchange)
@@ -75,7 +75,7 @@ class Session:
             exchange.abandon()
             raise
 
-    async def _serve(self, exchange: Exchange) -> HttpReply:
+    async def _serve(self, exchange: Exchange) -> HttpReply | None:
         call, replies = exchange.call, list[HttpReply]()
         result = await self._result(exchange, replies)
         if isinstance(result, Answer) and not replies:
@@ -87,17 +87,18 @@ class Session:
             result = _TOO_LATE
         exchange.result, exchange.ended = result, min(exchange.ended, time.monotonic())
         if isinstance(result, NoAnswer) and not (replies and replies[-1].status >= 400):
-            return _error_reply(result)
+            return None if call.is_a_probe else _error_reply(result)
         return replies[-1]
 
     async def _result(self, exchange: Exchange, replies: list[HttpReply]) -> Answer | NoAnswer:
         call, upstream, request, released = exchange.call, exchange.upstream, None, None
-        if upstream.is_stateless(call) or call.lists_models:
+        if call.is_stateless or call.describes_the_server:
             names = (False, call.fingerprint), (True, call.released_fingerprint)
             self._occurrences.update(names)
             request, released = (call.as_request(name[1], self._occurrences[name]) for name in names)
         send = partial(self._send, exchange, replies)
-        asked = ModelCall(upstream, request, send, call.method == "POST", is_for_this_run=call.lists_models)
+        is_paid = call.method == "POST" and not call.describes_the_server
+        asked = ModelCall(upstream, request, send, is_paid, is_for_this_run=call.describes_the_server)
         result, exchange.was_cached = await self._calls.result(asked)
         if isinstance(result, Answer):
             return exchange.result if replies and not result.steps else result
@@ -110,16 +111,19 @@ class Session:
 
     async def _send(self, exchange: Exchange, replies: list[HttpReply]) -> Answer | NoAnswer:
         """Returns the reply as it is to be cached. One without its step is not cached."""
-        result = await exchange.upstream.send(exchange.call, replies)
+        name = exchange.upstream, exchange.call.fingerprint
+        result = await exchange.upstream.send(exchange.call, replies, only_once=name in self._given_up)
         if isinstance(result, NoAnswer):
+            self._given_up.add(name)
             return result
         if exchange.was_lost_to_us(result):
             return _TOO_LATE
         masked = self.mask.in_reply(result) if result.steps else None
         exchange.result = result = replace(masked or result, created=time.time())
-        if not result.steps or (masked and exchange.call.body.get("stream")):  # the path may span two events
+        if not result.steps or (masked and exchange.call.is_streamed):  # the path may span two events
             return replace(result, steps=())
-        marks = {"keyed_by_headers": True, **({"abandoned": True} if exchange.abandoned.is_set() else {})}
+        marks = {"keyed_by_headers": True, "vendor": exchange.upstream.protocol.name}
+        marks |= {"abandoned": True} if exchange.abandoned.is_set() else {}
         return replace(result, steps=[replace(result.steps[0], response=result.steps[0].response | marks)])
 
     async def end(self, seconds: float) -> None:
@@ -146,9 +150,17 @@ def _response_in(reply: Answer) -> dict[str, Any]:
 
 
 def _error_reply(failure: NoAnswer) -> HttpReply:
-    error = {"type": "error", "error": {"type": "api_error", "message": f"promptreg: {failure.reason}"}}
+    message = f"promptreg: {failure.reason}"
+    error = {"type": "error", "error": {"type": "api_error", "message": message}, "message": message}
     return _reply(502 if failure.outage else 400, "application/json", json.dumps(error))
 
 
 def _reply(status: int, content_type: str, text: str) -> HttpReply:
-    return HttpReply(status, text, {"content-type": content_type}, text.encode())
+    content = events_as_bytes(text) if content_type.startswith(EVENT_STREAM) else text.encode()
+    return HttpReply(status, text, {"content-type": content_type}, content)
+
+
+def vendors_in(replies: Iterable[Answer]) -> set[str]:
+    """Name the protocols of the stored replies among these answers."""
+    responses = (step.response for reply in replies for step in reply.steps[:1] if not step.proxy)
+    return {str(each.get("vendor")) for each in responses if isinstance(each, dict) and "status" in each}

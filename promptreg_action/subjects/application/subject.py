@@ -15,8 +15,11 @@ from promptreg_action.engine.models import Models
 from promptreg_action.engine.scheduler import finished
 from promptreg_action.records import Answer, NoAnswer, Request
 from promptreg_action.subjects.application import hidden_state, remarks
+from promptreg_action.subjects.application.bypass import spread_first
+from promptreg_action.subjects.application.code import ApplicationCode
 from promptreg_action.subjects.application.instance import Instance, query_of
 from promptreg_action.subjects.application.runner import Runner, Task
+from promptreg_action.subjects.application.session import vendors_in
 from promptreg_action.subjects.application.sharing import find_sharing
 from promptreg_action.subjects.application.side import ApplicationSide
 from promptreg_action.subjects.base import (
@@ -56,6 +59,8 @@ class Application(ApplicationSide):
         at_once = min(1 if code.app.reset else code.concurrency for code in apps)
         runner = Runner(models.essential, models.budget.deadline)
         models.budget.answers += len(runs)
+        for code in dict.fromkeys(apps):
+            _note_recording(code, models)
         with closing(Gateway(models)) as gateway:
             # Of two sides that seem alike, only one is run. That shows whether the other can share its run.
             while waiting:
@@ -67,7 +72,7 @@ class Application(ApplicationSide):
                 if tasks := [waiting[job.identity][0]._task(job, gateway) for job in jobs]:
                     scheduler.expect_answers()
                     with scheduler.progress(models.title, len(tasks)) as advance:
-                        for job, result in runner.results(tasks, at_once):
+                        for job, result in runner.results(_for_a_trial(tasks, models), at_once):
                             with gateway.lock:
                                 results[job.identity] = waiting[job.identity][0]._taken_in(
                                     job, result, models
@@ -81,7 +86,9 @@ class Application(ApplicationSide):
         query = query_of(job.request())
 
         def work(instance: Instance | None) -> Answer | NoAnswer:
-            result, exchanges = self.pool.run(instance, job.request(), CaseCalls(gateway, job))
+            limit, is_recorded = _limit(gateway.models), bool(self.code.replayed_vendors)
+            with self.pool.bypass.within(limit, has_recorded_calls=is_recorded):
+                result, exchanges = self.pool.run(instance, job.request(), CaseCalls(gateway, job))
             return self.history.note_exchanges(result, query, exchanges, gateway)
 
         return Task(job, query, self.pool, work)
@@ -124,6 +131,7 @@ class Application(ApplicationSide):
         return Episode((answer,)) if answer else None
 
     def run_unstored(self, job: Job, models: Models) -> Answer | NoAnswer:
+        _note_recording(self.code, models)
         self.code.prepare()
         with closing(Gateway(models)) as gateway:
             _, instance = self.pool.claim(iter([query_of(job.request())]))
@@ -150,6 +158,25 @@ class Application(ApplicationSide):
                 models.scheduler.cache.add(job, answer)
         findings = [*hidden_state.findings(sides, models), *remarks.findings(sides, models)]
         return Review(findings, list(remarks.notes(sides)))
+
+
+def _limit(models: Models) -> str | None:
+    """Name the limit on model calls that is in force."""
+    return (
+        "--offline" if models.scheduler.offline else "max_calls" if models.budget.most is not None else None
+    )
+
+
+def _for_a_trial(tasks: list[Task], models: Models) -> list[Task]:
+    if not _limit(models):
+        return tasks
+    pools = dict.fromkeys(task.pool for task in tasks)
+    return [each for pool in pools for each in spread_first([task for task in tasks if task.pool is pool])]
+
+
+def _note_recording(code: ApplicationCode, models: Models) -> None:
+    if models.scheduler.offline and not code.replayed_vendors:
+        code.replayed_vendors = vendors_in(models.scheduler.cache.answers())
 
 
 def _own(subject: object) -> Application:
