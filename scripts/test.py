@@ -16,7 +16,6 @@ from bootstrap import CHECKOUT, PYTHON, RIGS, install, install_checkout, pip
 
 CONDA_PACKAGES = [
     "llama.cpp=*=cpu*",
-    "ollama=*=cpu*",
     "act",
     "actionlint",
     "gitea",
@@ -119,6 +118,8 @@ def main() -> int:
         python, environment = PYTHON, install(extras)
     if arguments.all:
         environment["PATH"] += f"{os.pathsep}{install_programs('programs', CONDA_PACKAGES)}"
+        # Apart from llama.cpp, whose libraries have the same names as Ollama's.
+        environment["PATH"] += f"{os.pathsep}{install_programs('ollama', ['ollama=*=cpu*'])}"
         environment["PROMPTREG_TEST_OPENAPI"] = fetch_github_description(environment)
         environment["PROMPTREG_TEST_FRAMEWORKS"] = install_frameworks(environment)
         environment["PROMPTREG_TEST_CHROMIUM"] = install_browser(python)

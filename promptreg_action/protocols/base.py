@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from promptreg_action.checks.calls import read_call
@@ -13,6 +13,8 @@ from promptreg_action.values import document_text, listed
 
 Json = dict[str, Any]
 Variable = Callable[[str], str]  # looks one up as the application would, and gives "" if it is not set
+
+_OWN_VALUES = ("args", "arguments", "response")  # of a tool; an id in there is data
 
 
 class ToolCall(NamedTuple):
@@ -224,6 +226,20 @@ def as_written(calls: Sequence[ToolCall]) -> list[Json]:
         }
         for _, name, given in calls
     ]
+
+
+def without_ids(body: Json, key: str, holders: Collection[str]) -> Json:
+    """Drop the ids of tool calls from `body[key]`. They are in the objects that `holders` name."""
+
+    def cleaned(value: Any, name: str) -> Any:
+        if isinstance(value, list):
+            return [cleaned(each, name) for each in value]
+        if not isinstance(value, dict):
+            return value
+        dropped = ("id", "tool_call_id") if name in holders else ()
+        return {k: v if k in _OWN_VALUES else cleaned(v, k) for k, v in value.items() if k not in dropped}
+
+    return body | {key: cleaned(body.get(key), key)}
 
 
 def text_of(content: Any) -> str:

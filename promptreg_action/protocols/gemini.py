@@ -16,6 +16,7 @@ from promptreg_action.protocols.base import (
     objects_in,
     tool_call,
     usage_in,
+    without_ids,
 )
 from promptreg_action.protocols.streams import objects_only
 from promptreg_action.records import Answer, Finish, token_count
@@ -35,6 +36,10 @@ class GenerateContent(ModelFormat):
 
     def is_streamed(self, path: str, body: Json) -> bool:
         return path.endswith(":streamGenerateContent")
+
+    def without_labels(self, body: Json) -> Json:
+        """If the model gave a call no id, frameworks make one up at random."""
+        return without_ids(super().without_labels(body), "contents", ("functionCall", "functionResponse"))
 
     def tools(self, body: Json) -> list[Any]:
         groups = objects_in(body.get("tools"))

@@ -16,6 +16,7 @@ from promptreg_action.protocols.base import (
     objects_in,
     text_of,
     tool_call,
+    without_ids,
 )
 from promptreg_action.protocols.streams import json_lines
 from promptreg_action.records import Answer
@@ -32,6 +33,10 @@ class Chat(ModelFormat):
 
     def is_streamed(self, path: str, body: Json) -> bool:
         return body.get("stream") is not False
+
+    def without_labels(self, body: Json) -> Json:
+        """If the model gave a call no id, frameworks make one up at random."""
+        return without_ids(super().without_labels(body), "messages", ("messages", "tool_calls"))
 
     def calls_in(self, item: Json) -> Iterator[ToolCall]:
         for position, written in enumerate(objects_in(item.get("tool_calls"))):

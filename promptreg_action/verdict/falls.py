@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
-from math import sqrt
+from math import ceil, sqrt
 
 from promptreg_action.verdict.evidence import Conclusion, Evidence, MoreSamples, missing_samples
 from promptreg_action.verdict.results import CaseResult, Range, pass_rate
@@ -54,6 +54,8 @@ def _by_steady_cases(pinned: Pinned, limit: Fraction) -> Evidence | MoreSamples 
 
 def _by_every_case(pinned: Pinned, limit: Fraction, level: float) -> Evidence | MoreSamples:
     """Where cases are flaky, the pin is noisy too, and a choice among the cases would be biased."""
+    # Rewordings differ a little on flaky cases, so a change is blocked only once whole cases add up.
+    bar = ceil(limit) if any(result.baseline for result in pinned) else limit
     for samples in ROUNDS:
         if needed := missing_samples(dict.fromkeys(pinned, samples)):
             return needed
@@ -64,7 +66,7 @@ def _by_every_case(pinned: Pinned, limit: Fraction, level: float) -> Evidence | 
             (n, int(rates[r].most * samples), PIN_SAMPLES, samples) for r, n in pinned.items()
         )
         finding: Conclusion
-        if p <= level and least - error > limit:
+        if p <= level and least - error > limit and least >= bar:
             finding = "confirmed"
         elif most + ERRORS_TO_DISMISS * error <= limit:
             finding = "dismissed"

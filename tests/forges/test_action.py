@@ -54,7 +54,8 @@ def test_validator_passes(command):
 
 
 @pytest.mark.parametrize(
-    ("lock", "extra"), [("action", ""), ("action-dotprompt", "dotprompt"), ("action-local", "local")]
+    ("lock", "extra"),
+    [("action", ""), ("action-aws", "aws"), ("action-dotprompt", "dotprompt"), ("action-local", "local")],
 )
 def test_lock_meets_every_dependency(lock, extra):
     pins = re.findall(r"(?m)^([\w-]+)==(\S+)", checkout.read(f"scripts/locks/{lock}.txt"))

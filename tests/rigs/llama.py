@@ -43,7 +43,7 @@ def ollama_server(folder):
     turn = "<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n"
     template = "{{ range .Messages }}" + turn + "{{ end }}<|im_start|>assistant\n"
     (folder / "Modelfile").write_text(f'FROM {weights}\nTEMPLATE """{template}"""\n', encoding="utf-8")
-    environment = os.environ | {"HOME": str(folder), "OLLAMA_HOST": url}
+    environment = os.environ | {"HOME": str(folder), "OLLAMA_HOST": url, "OLLAMA_NO_CLOUD": "1"}
     with (folder / "log").open("wb") as log:
         options = {"env": environment, "cwd": folder, "stdout": log, "stderr": log}
         with subprocess.Popen(["ollama", "serve"], start_new_session=True, **options) as process:

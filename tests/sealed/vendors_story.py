@@ -163,7 +163,7 @@ def test_real_ollama(tmp_path, monkeypatch):
         "SYSTEM = dict(role='system', content='{}Answer the question.')\n"
         "def answer(question):\n"
         "    messages, stream = [SYSTEM, dict(role='user', content=question)], question.endswith('.')\n"
-        "    options = dict(temperature=0, num_predict=40)\n"
+        "    options = dict(temperature=0, num_predict=24, num_thread=1)\n"
         "    reply = ollama.chat('smol', messages, options=options, stream=stream)\n"
         "    return ''.join(each.message.content for each in (reply if stream else [reply]))\n"
     )
