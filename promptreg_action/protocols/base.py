@@ -165,7 +165,7 @@ class Stateless(Format):
 
 
 class Protocol:
-    """One vendor's API. docs/applications.md says how these attributes route an application's calls."""
+    """One vendor's API. docs/routing.md says how these attributes route an application's calls."""
 
     name: str  # its key under `upstream`, if it has `variables`
     formats: Sequence[Format] = ()

@@ -114,6 +114,21 @@ def test_application_that_needs_a_database_gives_way_to_its_prompt(blank):
     assert (suite(blank)["prompt"], "--app web.py:/ask" in result.text) == ("prompt.txt", True)
 
 
+@pytest.mark.parametrize(
+    ("code", "obstacle"),
+    [
+        ("client = openai.AzureOpenAI()", None),
+        ('client = openai.OpenAI(base_url="https://openrouter.ai/api/v1")', None),
+        ('client = openai.OpenAI(base_url="https://llm.example.com/v1")', "a model at llm.example.com"),
+        ("import google.generativeai", "whose calls promptreg cannot see"),
+    ],
+)
+def test_application_is_chosen_if_its_calls_are_routed(blank, code, obstacle):
+    result = init(blank, {"web.py": FLASK, "client.py": code, "prompt.txt": "Be brief."})
+    assert ("app" in suite(blank)) == (obstacle is None)
+    assert (obstacle or "web.py") in result.text
+
+
 def test_when_unsure_it_lists_the_flags_or_asks(blank, monkeypatch):
     code = (
         "export const titlePrompt = `Write a short title.`;\nconst chatPrompt = 'You are a' + ' kind helper';"

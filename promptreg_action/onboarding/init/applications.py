@@ -9,6 +9,7 @@ from itertools import islice
 from promptreg_action.change.paths import relative_to
 from promptreg_action.onboarding.init.candidates import QUERY_NAME, source_files, text_of
 from promptreg_action.onboarding.init.servers import FoundApp, find_servers, python_tree
+from promptreg_action.protocols.registry import PROTOCOLS
 from promptreg_action.suite.files import Files
 
 _CALLS_A_MODEL = (
@@ -29,13 +30,10 @@ _SERVICES = {
     "a hosted vector store": "pinecone|weaviate|qdrant|milvus|elasticsearch|azure-search|astra",
     "a login": "next-auth|@clerk/|flask-login",
 }
-_OTHER_CLIENTS = (
-    r"Azure(Chat)?OpenAI\(|google\.(generativeai|genai)|from google import genai|@google/gen"
-    r"|google_genai|import ollama|from ollama|langchain_(ollama|groq)|from groq|bedrock-runtime"
-    r"|@ai-sdk/(gateway|google|groq|xai)|base_?url[\"']? ?[=:]"
-)
-_ROUTABLE = re.compile("(OPENAI|ANTHROPIC)_BASE_URL")
-_VENDOR = re.compile("(?i)openai|anthropic|gemini|genai|generativeai|ollama|groq|bedrock|ai-sdk")
+# These use gRPC, HTTP/2 or a format of their own. docs/routing.md lists them.
+_UNROUTED_CLIENTS = r"google\.generativeai|@aws-sdk/client-bedrock-runtime|@ai-sdk/gateway"
+_FIXED_ADDRESS = r"""base_?(url|URL)["']? ?[=:] ?["']https?://([^/"']+)"""
+_VENDOR = re.compile("(?i)openai|anthropic|gemini|genai|ollama|ai-sdk")
 _RUNS_ON_IMPORT = re.compile(r"(?m)^(import (streamlit|gradio|chainlit)|while |\w+ = input\()")
 
 
@@ -87,9 +85,13 @@ def _obstacles(files: Files, address: str) -> Iterator[str]:
     if services := [name for name, pattern in _SERVICES.items() if re.search(pattern, dependencies)]:
         yield f"it needs {' and '.join(services)}, which promptreg cannot start"
     root = max(map(posixpath.dirname, own), key=len, default="")
-    globs = (posixpath.join(root, f"*.{suffix}") for suffix in ("py", "ts", "js", "mjs"))
-    others = (
-        p for p in source_files(files, _OTHER_CLIENTS, *globs) if not _ROUTABLE.search(text_of(files, p))
-    )
-    for path in islice((path for path in others if _VENDOR.search(text_of(files, path))), 1):
-        yield f"{path} seems to call a model without reading OPENAI_BASE_URL or ANTHROPIC_BASE_URL"
+    globs = [posixpath.join(root, f"*.{suffix}") for suffix in ("py", "ts", "js", "mjs")]
+    for path in islice(source_files(files, _UNROUTED_CLIENTS, *globs), 1):
+        yield f"{path} seems to use a model client whose calls promptreg cannot see"
+    for path in source_files(files, _FIXED_ADDRESS, *globs):
+        text = text_of(files, path)
+        hosts = (match[2].lower() for match in re.finditer(_FIXED_ADDRESS, text))
+        unknown = [host for host in hosts if not any(re.fullmatch(each.hosts, host) for each in PROTOCOLS)]
+        if unknown and _VENDOR.search(text):
+            yield f"{path} seems to call a model at {unknown[0]}, which has to be named under `upstream`"
+            return
