@@ -35,7 +35,7 @@ def findings(sides: Sides, models: Models) -> Iterator[Finding]:
 
 
 def _unseen_calls(bypass: Bypass, answers: Sequence[Answer]) -> Iterator[Finding]:
-    advice = Phrase("docs/applications.md says how to route its calls.")
+    advice = Phrase("docs/routing.md says how to route its calls.")
     if not answers or any(answer.steps for answer in answers):
         if host := bypass.certain_host:
             template = (
