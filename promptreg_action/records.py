@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from promptreg_action.errors import UserError
@@ -54,6 +54,25 @@ class Request:
     fragments: Callable[[], list[dict[str, Any]]] = field(default=list, compare=False)  # for the trace
 
 
+class Script(NamedTuple):
+    """What the user says after a conversation's first message."""
+
+    later: tuple[str, ...] = ()
+    goal: str | None = None  # with one, a model writes the messages that follow those
+    max_turns: int = 6
+
+
+class Turn(NamedTuple):
+    """One message of the user's in a conversation, and the answer to it."""
+
+    query: str
+    text: str
+    tool_calls: list[dict[str, Any]]
+    finish: Finish
+    steps: int  # how many of the conversation's steps it took
+    limit: str | None = None  # "turns" or "steps", if it would have gone on but for that limit
+
+
 @dataclass(frozen=True)
 class Answer:
     text: str
@@ -67,6 +86,7 @@ class Answer:
     seconds: float | None = None
     steps: Sequence[Step] = ()
     doubt: str | None = None  # an outage that may have spoilt it; if it fails its checks, that is an error
+    turns: Sequence[Turn] = ()  # of a conversation; the fields above give its last answer and its totals
     # The engine adds the rest.
     created: float = 0
     run_id: str | None = None
@@ -78,6 +98,18 @@ class Answer:
     def proxied(self, kind: str) -> list[Step]:
         """List the steps of one kind that the proxy saw."""
         return [step for step in self.steps if step.proxy and step.kind == kind]
+
+    def in_turn(self, number: int) -> Answer:
+        """Give one turn's answer, with its own steps. Turns are numbered from 1."""
+        *earlier, turn = turns = self.turns[:number]
+        start = sum(each.steps for each in earlier)
+        steps = self.steps[start : start + turn.steps]
+        return replace(
+            self, text=turn.text, tool_calls=turn.tool_calls, finish=turn.finish, steps=steps, turns=turns
+        )
+
+    def each_turn(self) -> list[Answer]:
+        return [self.in_turn(n) for n in range(1, len(self.turns) + 1)] or [self]
 
     @property
     def lacks_token_counts(self) -> bool:
@@ -95,6 +127,33 @@ class Answer:
                 object.__setattr__(self, name, token_count(value))
         if not isinstance(self.model_version, str):
             object.__setattr__(self, "model_version", None)
+
+
+def added_up(answers: Sequence[Answer]) -> Answer:
+    """Give the last of a run's answers, with the steps, tokens and time of them all."""
+    totals: dict[str, Any] = {}
+    for name in ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "seconds"):
+        known = [value for each in answers if (value := getattr(each, name)) is not None]
+        totals[name] = sum(known) if known else None
+    if any(each.lacks_token_counts for each in answers):
+        totals = dict.fromkeys(totals) | {"seconds": totals["seconds"]}
+    return replace(
+        answers[-1],
+        **totals,
+        steps=[step for each in answers for step in each.steps],
+        doubt=next((each.doubt for each in answers if each.doubt), None),
+        model_version=next((each.model_version for each in answers if each.model_version), None),
+        created=min((each.created for each in answers if each.created), default=0),
+    )
+
+
+def conversation_of(queries: Sequence[str], answers: Sequence[Answer], limits: Mapping[int, str]) -> Answer:
+    """Join the answers of a conversation's turns. `limits` names what cut a turn short, by its number."""
+    turns = [
+        Turn(query, answer.text, answer.tool_calls, answer.finish, len(answer.steps), limits.get(number))
+        for number, (query, answer) in enumerate(zip(queries, answers, strict=True), 1)
+    ]
+    return replace(added_up(answers), turns=turns)
 
 
 def token_count(value: object) -> int | None:
@@ -116,6 +175,8 @@ class Calls(NamedTuple):
     cached: int = 0
     judge_live: int = 0  # of `live`
     judge_cached: int = 0
+    user_live: int = 0  # the simulated user's
+    user_cached: int = 0
 
 
 class Refusal(UserError):

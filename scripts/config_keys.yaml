@@ -30,6 +30,11 @@ SuiteSettings:
   checks: '[Checks](golden-sets.md#checks) that apply to every case'
   intent_field: The field of a JSON answer that `expected_intent` and `label` read
   judge: The [model that grades prose](judge.md)
+  simulated_user: The [model that plays the user](conversations.md#a-simulated-user) in cases with a `user_goal`.
+    It takes the keys of `model`
+  stubs: '[Fixed results](stubs.md) for tools that must not run: `FILE:FUNCTION` in an application, or a tool''s name
+    with a prompt'
+  tools: 'Takes the prompt''s tools from an [MCP server](stubs.md#an-mcp-server), as in `{mcp: python server.py}`'
   no_worse: A question by which the judge [compares the two sides' answers](judge.md#no-expected-answers)
   calls_match: How strictly [tool calls](agents.md#tool-plans) must match `expected_calls`
   clarify_tool: The tool that the model calls to [ask the user a question](agents.md#clarifying-questions)
@@ -105,10 +110,11 @@ AppSettings:
   upstream:
   - 'Where [model calls go](routing.md#upstream): an OpenAI-compatible address, or a mapping from vendors and hosts to addresses'
   - the server that the application meant
-  env: Environment variables for the application. Its tools run for real, so point them at test systems. A value
+  env: Environment variables for the application. Tools with no stub run for real, so point them at test systems. A value
     may hold `${VARIABLE}`, and [`{proxy}`](routing.md#a-variable-of-your-own)
   setup: A shell command that [installs one side's dependencies](isolation.md#setup)
   reset: A shell command that [restores state outside the application's files](isolation.md#state-that-promptreg-cannot-see) before each run of a case
+  clock: 'A [fixed time](stubs.md#the-clock) for some files, as in `{at: "2026-03-02T09:00:00Z", files: [prompts.py]}`'
   concurrency:
   - How many instances run at once
   - '4'
@@ -128,3 +134,8 @@ Prices:
 CacheSettings:
   max_age_days: Older answers are removed from the cache
   max_mb: The largest size of the cache
+ClockSettings:
+  at: The time, in ISO 8601. Without a zone, it is UTC
+  files: The source files that are given that time
+ToolSettings:
+  mcp: The command that starts the server, which speaks over stdio

@@ -25,6 +25,7 @@ CONDA_PACKAGES = [
 FRAMEWORKS = [
     *("openai-agents>=0.28,<1", "pydantic-ai-slim[openai]>=2,<3", "anthropic<3", "fastapi", "uvicorn"),
     *("google-genai>=3,<4", "boto3", "ollama<1", "aiohttp"),
+    *("langgraph>=1,<2", "langchain>=1,<2", "langchain-openai", "mcp"),
 ]
 NODE_PACKAGES = ["@ai-sdk/google@3", "openai@7", "ollama@0"]  # besides those of the TypeScript example
 QUICK = "not (slow or model or server)"

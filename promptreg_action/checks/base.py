@@ -49,7 +49,9 @@ class Check(BaseModel):
     reported_as: ClassVar[str | None] = None
     has_labels: ClassVar[bool] = False  # `value` lists expected texts, which a change may rename
     is_opaque: ClassVar[bool] = False  # code or a judge decides, so an edit to it may hide any weakening
+    sees_every_turn: ClassVar[bool] = False  # of a conversation; otherwise it grades the last
     value: Any
+    turn: int | None = None  # the one turn that it grades, from 1; this is never written as an option
 
     @property
     def name(self) -> str:
@@ -85,17 +87,19 @@ class Check(BaseModel):
         """As plain data."""
         return [self.key, self.value, self.options, self.forbids]
 
+    def described_with_turn(self) -> list[Any]:
+        return [*self.described(), *filter(None, [self.turn])]
+
     def in_words(self) -> str:
         _, value, options, *_ = self.described()
         shown = ", ".join(map(show, value)) if isinstance(value, tuple) else show(value)
-        return " ".join(
-            [f"{self.name}:", *["not"] * self.forbids, shown, *([show(options)] if options else [])]
-        )
+        words = [f"{self.name}:", *["not"] * self.forbids, shown, *([show(options)] if options else [])]
+        return " ".join([f"turn {self.turn},", *words] if self.turn else words)
 
     @property
     def options(self) -> dict[str, Any]:
         """Those that were written, apart from `not`."""
-        written = self.model_fields_set - {"value", "negated"}
+        written = self.model_fields_set - {"value", "negated", "turn"}
         return {name: getattr(self, name) for name in type(self).model_fields if name in written}
 
     def literals(self) -> Any:

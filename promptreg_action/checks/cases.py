@@ -1,7 +1,7 @@
 """A golden case."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from promptreg_action.checks.judged import JudgedCheck
 from promptreg_action.checks.replies import CheckSettings
 from promptreg_action.checks.tool_use import ExpectedCalls
 from promptreg_action.errors import Place
-from promptreg_action.records import Attachment
+from promptreg_action.records import Attachment, Script
 
 _Kind = TypeVar("_Kind", bound=Check)
 
@@ -35,7 +35,19 @@ class Case:
     query_name: str | None = "query"  # as templates call it; None if there are only vars, which `query` shows
     attachments: tuple[Attachment, ...] = ()  # the images and PDFs that its variables name
     file_texts: Mapping[str, str] = field(default_factory=dict)  # of variables that name a text file
+    script: Script | None = None  # if it is a conversation; `query` is then its first message
+    stubs: Mapping[str, Any] = field(default_factory=dict)  # results in place of those of the suite's stubs
     written: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def further_inputs(self) -> list[Any]:
+        """List its later messages and its stubs, if it has either. Stored hashes hold this."""
+        return [self.script, sorted(self.stubs.items())] if self.script or self.stubs else []
+
+    def by_turn(self) -> list["Case"]:
+        """Split it into cases whose checks all grade the same thing: one turn, or the whole."""
+        turns = dict.fromkeys(check.turn for check in self.checks)
+        return [replace(self, checks=tuple(c for c in self.checks if c.turn == turn)) for turn in turns]
 
     @property
     def variables(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import PlainValidator
 
@@ -12,6 +12,7 @@ from promptreg_action.checks.json_values import parse, show, unwrap
 from promptreg_action.checks.replies import Reply
 from promptreg_action.checks.selection import Path, select
 from promptreg_action.checks.sources import as_prose, as_released, everything_sent, readable, transcript
+from promptreg_action.checks.transcripts import messages_before, whole_transcript
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import Answer
 from promptreg_action.values import as_text
@@ -40,6 +41,7 @@ class Judgement(NamedTuple):
     status: Status
     reason: str  # the judge's own, or what went wrong
     second_opinion: Literal["agrees", "overrules"] | None = None
+    turn: int | None = None  # of a conversation, if it is about one
 
 
 class Inputs(NamedTuple):
@@ -56,20 +58,37 @@ class Inputs(NamedTuple):
 
 
 def shown_to_a_judge(answer: Answer) -> str:
-    """With its tool calls, and without its reasoning."""
+    """Give an answer with its tool calls and without its reasoning. A conversation is given whole."""
+    return whole_transcript(answer) if answer.turns else _one_answer(answer)
+
+
+def _one_answer(answer: Answer) -> str:
     calls = show_calls(calls_in(answer.tool_calls, None)) if answer.tool_calls else ""
     return "\n".join(filter(None, (unwrap(answer.text), calls)))
 
 
 class JudgedCheck(Check):
     is_opaque = True
+    reads_the_transcript: ClassVar[bool] = False  # otherwise it grades a conversation's last answer
     path: Path | None = None  # the part of a JSON answer that is judged
 
     @abstractmethod
     def question(self, text: str, answer: Answer, inputs: Inputs) -> Question: ...
 
+    def turn_in(self, answer: Answer) -> int | None:
+        """Give the turn that it grades. Returns None for a whole conversation, or for a single answer."""
+        is_on_the_whole = self.reads_the_transcript and not (self.turn or self.path)
+        return None if is_on_the_whole else min(self.turn or len(answer.turns), len(answer.turns)) or None
+
     def question_about(self, answer: Answer, inputs: Inputs) -> Question:
         whole = shown_to_a_judge(answer)
+        if turn := self.turn_in(answer):
+            answer = answer.in_turn(turn)
+            history = (*inputs.history, *messages_before(answer))
+            whole, inputs = (
+                _one_answer(answer),
+                inputs._replace(query=answer.turns[-1].query, history=history),
+            )
         text = as_prose(select(self.path, parse(unwrap(answer.text)))) if self.path else whole
         return self.question(text, answer, inputs)
 
@@ -88,6 +107,7 @@ class JudgedCheck(Check):
 
 class Criterion(JudgedCheck):
     key = "judge"
+    reads_the_transcript = True
     value: Text
 
     def question(self, text: str, answer: Answer, inputs: Inputs) -> Question:

@@ -51,7 +51,10 @@ def everything_sent(answer: Answer) -> list[Any]:
     drafts: list[str] = []
     if not (requests := answer.proxied("model")):
         messages = answer.trace().get("prompt", {}).get("assembled", ())
-        found = ["\n".join(_turn(each) for each in messages if isinstance(each, dict))]
+        messages = [
+            m for m in messages if isinstance(m, dict) and not (answer.turns and m["role"] == "assistant")
+        ]
+        found = ["\n".join(map(_turn, messages))]
         for step in answer.steps:
             if given := step.args if step.kind == "model" else step.response:
                 found.append(_without(drafts, readable(given)) if step.kind == "model" else given)

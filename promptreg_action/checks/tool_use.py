@@ -46,6 +46,7 @@ def _plans(written: Any) -> tuple[tuple[Call, ...], ...]:
 class ExpectedCalls(Check):
     key = "expected_calls"
     reported_as = "calls"
+    sees_every_turn = True
     value: Annotated[tuple[tuple[Call, ...], ...], PlainValidator(_plans)]
 
     def failure(self, reply: Reply) -> Phrase | None:
@@ -79,6 +80,7 @@ class Called(Condition):
     """By the steps that the application recorded, or else by the calls that the answer asks for."""
 
     key = "called"
+    sees_every_turn = True
     value: Texts
     times: Annotated[Span, BeforeValidator(_exactly)] = {}  # noqa: RUF012 (pydantic copies a default)
 

@@ -198,8 +198,10 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         parser.error("--shard gives no report, so it takes no --format")
     if arguments.shard and arguments.no_cache and not arguments.answers:
         parser.error("--shard with --no-cache needs --answers, or its answers would be lost")
-    if getattr(arguments, "tool", None) == "promptfoo" and (arguments.size or arguments.suite):
-        parser.error("--size and --suite go with `import logs` only")
+    if getattr(arguments, "tool", None) == "promptfoo" and (
+        arguments.size or arguments.suite or arguments.turns
+    ):
+        parser.error("--size, --suite and --turns go with `import logs` only")
     if arguments.command == "compare":
         given = list(filter(None, (arguments.revisions, arguments.prompts, arguments.models)))
         if len(given) != 1 or len(given[0]) < 2:
@@ -250,6 +252,11 @@ def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None
     convert.add_argument("source", metavar="FILE", help="promptfoo's config, or the logs")
     convert.add_argument(
         "--size", type=types.positive, metavar="N", help="for logs: how many cases (default: 50)"
+    )
+    convert.add_argument(
+        "--turns",
+        action="store_true",
+        help="for logs: send the user's earlier messages again, in place of a history",
     )
     convert.set_defaults(command="convert")  # `import` cannot name a module
 

@@ -50,7 +50,7 @@ def convert(work: Workspace, arguments: Namespace) -> int:
     from promptreg_action.commands.logs import import_logs
 
     if arguments.tool == "logs":
-        return output.say(import_logs(work, arguments.source, arguments.size))
+        return output.say(import_logs(work, arguments.source, arguments.size, as_turns=arguments.turns))
     return output.say(import_promptfoo(work, arguments.source))
 
 

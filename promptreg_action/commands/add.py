@@ -48,7 +48,8 @@ def add(work: Workspace, given: dict[str, Any], as_json: str, named_file: str | 
     yield Phrase("Added {} at {}.", added.id, str(added.place))
     if added.category not in (categories := {each.category for each in before}):
         yield Phrase("Its category is new. {}", suggest(added.category, categories))
-    if same := [e.name for e in before if (e.variables, e.history) == (added.variables, added.history)]:
+    inputs = added.variables, added.history, added.further_inputs
+    if same := [e.name for e in before if (e.variables, e.history, e.further_inputs) == inputs]:
         yield Phrase("It has the same query as {}.", same[0])
 
 

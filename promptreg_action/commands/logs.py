@@ -22,6 +22,7 @@ from promptreg_action.onboarding.logs.sampling import Sample
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.providers.dotenv_files import dotenv_files
 from promptreg_action.subjects.variants import Variant
+from promptreg_action.suite.limits import MOST_TURNS
 from promptreg_action.text import clip
 
 USUAL_SIZE, LARGEST_SIZE = 50, 1000
@@ -33,7 +34,9 @@ _PERSONAL_DATA = {
 }
 
 
-def import_logs(work: Workspace, source: str, size: int | None) -> Iterator[Phrase]:
+def import_logs(
+    work: Workspace, source: str, size: int | None, *, as_turns: bool = False
+) -> Iterator[Phrase]:
     if (size := size or USUAL_SIZE) > LARGEST_SIZE:
         raise UserError(f"--size is over the limit of {LARGEST_SIZE}", "Someone has to review each case.")
     config = work.config_path(given=work.config or str(work.repo.root))
@@ -48,7 +51,9 @@ def import_logs(work: Workspace, source: str, size: int | None) -> Iterator[Phra
     reasons = [Phrase(f"{number} {reason}") for reason, number in skipped.most_common()]
     redactor, queries = _redactor(work, variant, config), variant.written_queries if variant else set()
     drafts = [_draft(each, redactor) for each in sample.varied(min(size + len(queries), 2 * LARGEST_SIZE))]
-    drafts = [draft for draft in drafts if draft["query"].strip() not in queries][:size]
+    if as_turns:
+        drafts = _as_conversations(drafts)
+    drafts = [each for each in drafts if each.get("turns", [each])[0]["query"].strip() not in queries][:size]
     if read == skipped.total():
         remedy = (
             "docs/coverage.md lists the formats. Spans hold messages only if their capture is switched on."
@@ -101,6 +106,26 @@ def _draft(conversation: Conversation, redactor: Redactor) -> Draft:
         "query": query,
     }
     return {key: value for key, value in {**case, "logged_answer": answer, "draft": True}.items() if value}
+
+
+def _as_conversations(drafts: list[Draft]) -> list[Draft]:
+    """Keep the user's messages as `turns`. A log has a record for each turn, so only the longest is kept."""
+
+    def said(draft: Draft) -> tuple[str, ...]:
+        return (
+            *(each["content"] for each in draft.get("history", ()) if each["role"] == "user"),
+            draft["query"],
+        )
+
+    beginnings = {said(draft)[:length] for draft in drafts for length in range(1, len(said(draft)))}
+    return [
+        {key: value for key, value in draft.items() if key not in ("history", "query")}
+        | {"turns": [{"query": text} for text in said(draft)[-MOST_TURNS:]]}
+        if len(said(draft)) > 1
+        else draft
+        for draft in drafts
+        if said(draft) not in beginnings
+    ]
 
 
 def _redactor(work: Workspace, variant: Variant | None, config: str) -> Redactor:

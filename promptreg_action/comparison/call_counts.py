@@ -69,7 +69,7 @@ def over_the_cap(samples: Samples) -> UserError | None:
         f"it needs {'up to ' * bool(forecast.judge_calls)}{count(needed, 'call')}, and max_calls is {cap}"
     )
     remedy = "Raise max_calls; `promptreg check --dry-run` counts the calls."
-    return UserError(problem, remedy) if needed > cap and not forecast.estimated_runs else None
+    return UserError(problem, remedy) if needed > cap and not forecast.is_estimate else None
 
 
 def forecasts(plans: Sequence[Plan]) -> list[Forecast]:
@@ -92,7 +92,9 @@ def forecasts(plans: Sequence[Plan]) -> list[Forecast]:
                 2 * ROUNDS[-1] if resamples else 0,
                 plan.budget.most,
                 judge_calls,
-                runs * calls.runs.is_estimate,
+                runs
+                * (calls.runs.is_estimate and comparison.candidate.variant.subject.builds_its_own_requests),
+                calls.runs.is_estimate,
             )
         )
         counted |= calls.runs.missing | calls.grades

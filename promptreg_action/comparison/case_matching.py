@@ -8,9 +8,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from promptreg_action.checks.cases import Case
+from promptreg_action.records import Script
 
 # Strongest first. The query outranks the id, since inserting a case may renumber the rest.
 _LIKENESSES: tuple[Callable[[Case], Hashable], ...] = (
+    lambda case: (
+        (case.query, repr([case.vars, case.history, case.further_inputs]))
+        if case.further_inputs
+        else id(case)
+    ),
     lambda case: (case.place.path, case.id, case.query, repr(case.vars), repr(case.history)),
     lambda case: (case.query, repr(case.vars), repr(case.history)),
     lambda case: (case.id, case.query),
@@ -32,7 +38,17 @@ def match_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> list[Case | N
         for index, case in enumerate(cases):
             if matches[index] is None and (group := unclaimed.get(likeness(case))):
                 matches[index] = group.pop()
-    return [None if position is None else earlier[position] for position in matches]
+    found = (None if position is None else earlier[position] for position in matches)
+    return [
+        old if old and _has_the_turns_of(new, old) else None for new, old in zip(cases, found, strict=True)
+    ]
+
+
+def _has_the_turns_of(new: Case, old: Case) -> bool:
+    """A conversation that lost a turn or its simulated user, or whose turns moved, is another case."""
+    before, now = old.script or Script(), new.script or Script()
+    keeps_its_turns = len(now.later) == len(before.later) or now.later[: len(before.later)] == before.later
+    return keeps_its_turns and not (before.goal and not now.goal)
 
 
 class Renames(NamedTuple):

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import islice, product, zip_longest
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.comparison.baselines import Baseline
 from promptreg_action.comparison.sides import Side, earlier_side
 from promptreg_action.engine.file_record import FileRecord
+from promptreg_action.engine.jobs import Responder
 from promptreg_action.engine.judge import Judge
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.errors import UserError
@@ -41,6 +42,7 @@ class Comparison:
     baseline_error: UserError | None = None  # the baseline cannot run, so only its cached answers count
     is_adopted: bool = False  # the baseline's prompt is older than the suite
     judge: Judge | None = None  # one for both sides
+    user: Responder | None = None  # so is the simulated user
     was_strict_json: bool = True
     notes: tuple[Phrase, ...] = ()
     acceptances: tuple[Acceptance, ...] = ()
@@ -62,13 +64,18 @@ class Comparison:
         """A check function may not be: it may call a model."""
         has_functions = any(case.functions for case in self.cases)
         judges = [self.judge.provider] if self.judge and self.is_judged else []
-        answerers = [*(variant.answerer for variant in self.variants), *judges]
+        users = [self.user.answerer] if self.user and self.has_a_simulated_user else []
+        answerers = [*(variant.answerer for variant in self.variants), *judges, *users]
         return not has_functions and all(each.is_deterministic for each in answerers)
 
     @cached_property
     def is_judged(self) -> bool:
         earlier = (task.earlier for task in (self.baseline.tasks if self.baseline else ()) if task.earlier)
         return bool(self.policy.no_worse) or any(case.judged_checks for case in (*self.cases, *earlier))
+
+    @cached_property
+    def has_a_simulated_user(self) -> bool:
+        return any(case.script and case.script.goal for case in self.cases)
 
     @property
     def compares_answers(self) -> bool:
@@ -88,7 +95,15 @@ class Comparison:
         return 1 if self.is_deterministic else self.policy.repeat
 
     def against(self, baseline: Baseline | None, record: FileRecord) -> "Comparison":
+        """Raises UserError if either side could run a function that the other has a stub for."""
         variant, error, is_adopted = baseline or (None, None, False)
+        later = self.candidate.variant
+        if stubs := {**(variant.stubs if variant else {}), **later.stubs, **self.reference.stubs}:
+            if (stubbed := later.with_stubs(stubs)) is not later:
+                return replace(self, candidate=Side.of(stubbed, self.cases)).against(baseline, record)
+            sides = [later, variant := variant.with_stubs(stubs)] if variant else [later]
+            for own, other in product(sides, [*sides, self.reference]):
+                own.check_stubs_against(other)
         try:
             side = earlier_side(variant, self.candidate, self.reference, record) if variant else None
         except UserError as unloadable:
@@ -120,7 +135,8 @@ class Comparison:
         """By both sides' rules, so that a change cannot lift one."""
         variants = [each for variant in self.variants for each in (variant, variant.host) if each]
         settings, repo = [variant.settings for variant in variants], self.reference.snapshot.repo
-        answerers = (each.responder.answerer for each in (*variants, self.judge) if each)
+        responders = [*(each.responder for each in (*variants, self.judge) if each), self.user]
+        answerers = (each.answerer for each in responders if each)
         return Redactor(
             [*known_secrets(repo), *(secret for each in answerers for secret in each.secrets())],
             (pattern for each in settings for pattern in each.redact.patterns),
@@ -168,6 +184,8 @@ class Comparison:
             variant.close()
         if self.judge:
             self.judge.provider.close()
+        if self.user:
+            self.user.answerer.close()
 
 
 def _shared_packages(earlier: Variant, later: Variant) -> UserError | None:
@@ -205,7 +223,10 @@ def without_baseline(suite: Suite, variant: Variant) -> Comparison:
         notes.append(Phrase("The prompt comes out differently each time, so no answer can be cached."))
     if (named := variant.prompt.hints.name) and not named.endswith(variant.model.name):
         notes.append(Phrase("The config's model is used, and not {}, which the prompt's file names.", named))
+    variant.subject.check_stubs(variant, variant.golden.cases)
     check_judged_cases(suite, variant.golden.cases)
     _ = variant.judge and variant.judge.prompts
     policy = checked_policy(suite, variant.golden.cases)
-    return Comparison(suite, policy, variant, side, judge=variant.judge, notes=tuple(notes))
+    return Comparison(
+        suite, policy, variant, side, judge=variant.judge, user=variant.user, notes=tuple(notes)
+    )

@@ -68,7 +68,9 @@ class Grader(NamedTuple):
             return needs.job
         if outcome.status == "pass":
             return outcome
-        failed = tuple(FailedCheck(name, why.mapped(self.redactor.text)) for name, why in outcome.failed)
+        failed = tuple(
+            each._replace(reason=each.reason.mapped(self.redactor.text)) for each in outcome.failed
+        )
         return replace(outcome, failed=failed, error=outcome.error and self.redactor.text(outcome.error))
 
     def checks_hash(self) -> str:
@@ -76,10 +78,10 @@ class Grader(NamedTuple):
         case, entries = self.case, []
         short: dict[str, Any] = dict.fromkeys(_STORED_NAMES.values(), ())
         for check in case.checks:
-            if (name := _STORED_NAMES.get(check.key)) and not short[name]:
+            if (name := _STORED_NAMES.get(check.key)) and not (short[name] or check.turn):
                 short[name] = (True,) if check.value is True else check.value
             else:
-                entries.append(check.described())
+                entries.append(check.described_with_turn())
         files = {
             path: content
             for function in map(self.functions.__getitem__, case.functions)

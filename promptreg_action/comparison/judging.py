@@ -72,7 +72,8 @@ class Judging:
                 released = asking._replace(question=check.released_question(answer, self.inputs(slot[0])))
                 if released != asking and not _is_not_recorded(recorded := self.rulings([released])[0]):
                     asking, ruling, self.used_released_grades = released, recorded, True
-            judgements.setdefault(number, []).append(self._judgement(asking.question, ruling))
+            judgement = self._judgement(asking.question, ruling)._replace(turn=check.turn_in(answer))
+            judgements.setdefault(number, []).append(judgement)
         return [
             outcome.with_judgements(judgements[number]) if number in judgements else outcome
             for number, (_, _, outcome) in enumerate(items)
@@ -210,11 +211,15 @@ def _disputes(slot: Slot, first: Outcome, second: Outcome) -> list[_Dispute]:
         return []
     passing, failing = (first, second) if first.status == "pass" else (second, first)
 
-    def counterpart(question: Question) -> Question | None:
-        others = [each.question for each in passing.judged]
-        alike = [q for q in others if q._replace(answer=question.answer, source=question.source) == question]
-        return min(alike, key=lambda other: other.source != question.source, default=None)
+    def counterpart(failed: Judgement) -> Question | None:
+        question = failed.question
+        own = {"answer": question.answer, "source": question.source}
+        if failed.turn:  # each side has had a conversation of its own
+            own |= {"query": question.query, "history": question.history}
+        alike = [each for each in passing.judged if each.question._replace(**own) == question]
+        best = min(
+            alike, key=lambda j: (j.turn != failed.turn, j.question.source != question.source), default=None
+        )
+        return best.question if best else None
 
-    return [
-        _Dispute(slot, each, counterpart(each.question)) for each in failing.judged if each.status == "fail"
-    ]
+    return [_Dispute(slot, each, counterpart(each)) for each in failing.judged if each.status == "fail"]

@@ -110,5 +110,6 @@ def _case_results(samples: Samples, first: Outcomes) -> list[CaseResult]:
 
 def redacted_case(case: Case, comparison: Comparison) -> Case:
     query, history = comparison.redactor.text(case.query), tuple(comparison.redactor.value(case.history))
-    is_same = (query, history) == (case.query, case.history)
-    return case if is_same else replace(case, query=query, history=history)
+    script = case.script and case.script._replace(goal=comparison.redactor.value(case.script.goal))
+    is_same = (query, history, script) == (case.query, case.history, case.script)
+    return case if is_same else replace(case, query=query, history=history, script=script)

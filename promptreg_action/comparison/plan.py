@@ -68,6 +68,7 @@ class Plan:
             needs_every_file=answerer.runs_repository_code
             and not is_baseline
             and bool(comparison.files_in_scope),
+            scenario=variant.scenario(case, comparison.user),
         )
         if is_frozen and index in self.frozen:
             job = replace(job, frozen=self.frozen[index], unrecorded=comparison.suite.settings.unrecorded)

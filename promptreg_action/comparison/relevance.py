@@ -17,6 +17,8 @@ def code_dependencies(variant: Variant, record: FileRecord) -> Dependencies:
     paths = frozenset[str]().union(*map(record.code_files, responders))
     if judge := variant.judge:
         paths |= record.code_files(judge.responder) | judge.files.opened
+    if variant.user:
+        paths |= record.code_files(variant.user)
     may_read_more = INCOMPLETE in record.code_files(variant.responder)
     return Dependencies(
         paths, frozenset(variant.responder.watch), frozenset([variant.scope] if may_read_more else [])

@@ -80,7 +80,9 @@ class ChangedSuites:
         baseline = baseline._replace(variant=earlier)
         stricter = with_earlier_pin(_held_to_earlier_policy(alone, earlier), earlier)
         stricter = stricter.against(baseline, self.record)
-        stricter = _with_earlier_judge(stricter, earlier, self.record)
+        stricter = _with_earlier_user(
+            _with_earlier_judge(stricter, earlier, self.record), earlier, self.record
+        )
         if not stricter.sends_the_same(self.record):
             return replace(stricter, loosenings_wait=True)
         alone = replace(alone, loosenings=stricter.loosenings, was_strict_json=stricter.was_strict_json)
@@ -158,6 +160,15 @@ def _with_earlier_judge(comparison: Comparison, earlier: Variant, record: FileRe
             loosening = PolicyChange("The judge was changed.") if new else Phrase("The judge was removed.")
             return replace(comparison, judge=old, loosenings=(*comparison.loosenings, loosening))
     return comparison
+
+
+def _with_earlier_user(comparison: Comparison, earlier: Variant, record: FileRecord) -> Comparison:
+    """Another simulated user may be easier to satisfy."""
+    old, new = earlier.user, comparison.user
+    if not (old and comparison.has_a_simulated_user) or (new and record.are_alike(old, new)):
+        return comparison
+    loosening = PolicyChange(f"The simulated user was {'changed' if new else 'removed'}.")
+    return replace(comparison, user=old, loosenings=(*comparison.loosenings, loosening))
 
 
 def _held_to_earlier_policy(alone: Comparison, earlier: Variant) -> Comparison:

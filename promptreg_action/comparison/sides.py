@@ -71,7 +71,8 @@ def earlier_side(variant: Variant, later: Side, reference: Variant, record: File
 
 def _has_same_prompt(earlier: Variant, later: Variant) -> bool:
     first, second = (
-        (v.sources, v.origin.folder, v.settings.template, v.settings.vars) for v in (earlier, later)
+        (v.sources, v.origin.folder, v.settings.template, v.settings.vars, v.settings.tools)
+        for v in (earlier, later)
     )
     paths = frozenset(later.prompt_files())
     files = Dependencies(paths, scopes=frozenset([later.scope] if INCOMPLETE in paths else []))

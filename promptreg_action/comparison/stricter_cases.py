@@ -23,7 +23,9 @@ class StricterCases(NamedTuple):
 def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCases:
     # A must_pass case with another query is another case, so the old one counts as deleted.
     pairs_by_id = zip(cases, match_cases(cases, earlier), strict=True)
-    matches = [None if old and old.must_pass and old.query != new.query else old for new, old in pairs_by_id]
+    matches = [
+        None if old and old.must_pass and _inputs(old) != _inputs(new) else old for new, old in pairs_by_id
+    ]
     kept = [(new, old) for new, old in zip(cases, matches, strict=True) if old]
     names = {old.category: old.category for old in earlier} | _renamed_categories(kept, cases, earlier)
     # Run backwards, it carries the change's renames over to an earlier case.
@@ -70,6 +72,14 @@ def stricter_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> StricterCa
     return StricterCases(pairs, {new: old for old, new in names.items()} | slices, loosenings)
 
 
+def _inputs(case: Case) -> list[object]:
+    return [case.query, *case.further_inputs]
+
+
+def _kind(check: Check) -> tuple[str, int | None]:
+    return check.key, check.turn
+
+
 def _renamed_categories(
     kept: Sequence[tuple[Case, Case]], cases: Sequence[Case], earlier: Sequence[Case]
 ) -> dict[str, str]:
@@ -89,11 +99,10 @@ def _renamed_categories(
 def _removed_checks(new: Sequence[Check], old: Sequence[Check]) -> list[Check]:
     """A check that was replaced, in its values or by another kind, is an edit and stays replaced."""
     added, gone = [check for check in new if check not in old], [check for check in old if check not in new]
-    if {check.key for check in added} - {check.key for check in old}:
-        return []
+    with_new_kinds = {turn for _, turn in set(map(_kind, added)).difference(map(_kind, old))}
     removed = []
-    for check in gone:
-        successors = [each for each in added if each.key == check.key]
+    for check in (each for each in gone if each.turn not in with_new_kinds):
+        successors = [each for each in added if _kind(each) == _kind(check)]
         if not successors:
             removed.append(check)
         elif dropped := _dropped_texts(successors, check):
@@ -116,9 +125,10 @@ def _every_text_counts(check: Check) -> bool:
 def without_new_checks(new: Sequence[Check], old: Sequence[Check]) -> tuple[Check, ...]:
     """The old checks as the change edited them. One that was only made longer stays as it was."""
     added, checks = [check for check in new if check not in old], []
-    other_kinds = [check for check in added if check.key not in {each.key for each in old}]
+    other_kinds = [check for check in added if _kind(check) not in map(_kind, old)]
     for check in old:
-        successors = [each for each in added if each.key == check.key]
+        successors = [each for each in added if _kind(each) == _kind(check)]
         is_longer = _every_text_counts(check) and any(set(check.value) <= set(s.value) for s in successors)
-        checks += [check] if check in new or is_longer else successors or other_kinds or [check]
+        others = [each for each in other_kinds if each.turn == check.turn]
+        checks += [check] if check in new or is_longer else successors or others or [check]
     return tuple(checks)

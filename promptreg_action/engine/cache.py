@@ -11,7 +11,7 @@ from promptreg_action.change.scope import COMPLETE, INCOMPLETE
 from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.store import FileSet, Store
-from promptreg_action.engine.traces.format import Trace, shape_problem, shape_test, steps_in
+from promptreg_action.engine.traces.format import Trace, shape_problem, shape_test, steps_in, turns_in
 from promptreg_action.records import Answer
 
 _STORED_FIELDS = {
@@ -72,7 +72,7 @@ def trace_fields(trace: Trace, messages: Callable[[], Any] | None) -> dict[str, 
     """Of an answer. With `messages`, the trace's copy is dropped: a large prompt would fill the memory."""
     rest = _with_messages(trace, None) if messages else trace
     whole = (lambda: _with_messages(rest, messages())) if messages else lambda: rest
-    return {"run_id": trace["run_id"], "steps": steps_in(trace), "trace": whole}
+    return {"run_id": trace["run_id"], "steps": steps_in(trace), "turns": turns_in(trace), "trace": whole}
 
 
 def _with_messages(trace: Trace, messages: Any) -> Trace:

@@ -1,16 +1,16 @@
 """A job is one unit of paid or slow work, with a cache key: an answer, a grade or a function's result."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from promptreg_action.change.scope import INCOMPLETE, Scope
 from promptreg_action.digest import digest
 from promptreg_action.engine.store import FileSet
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.providers.base import Answerer, Provider
-from promptreg_action.records import Answer, Request, Step
+from promptreg_action.records import Answer, Request, Script, Step
 
 
 class Responder:
@@ -49,6 +49,23 @@ class Responder:
         return self._holds[name, strictly]
 
 
+Messages = Sequence[dict[str, Any]]
+
+
+class Scenario(NamedTuple):
+    """What happens in a run after its first request: the user's further messages, and the tools' results."""
+
+    script: Script | None
+    stubs: Mapping[str, Any]
+    user: Responder | None  # the model that plays the user, if the script has a goal
+    history: Messages  # the case's own
+    query: str  # the first message
+    render: Callable[[Messages, str], Request]  # a later turn, from the messages before it and its query
+
+    def identity(self) -> list[object]:
+        return [self.script, sorted(self.stubs.items()), self.user and self.user.name]
+
+
 @dataclass(frozen=True)
 class Job:
     responder: Responder
@@ -64,6 +81,7 @@ class Job:
     is_stored: bool = True  # else its result lasts for this run only
     is_reusable: Callable[[Answer], bool] | None = None  # whether a result from an earlier run will do
     needs_every_file: bool = False  # a cached result must account for all files that the code may have read
+    scenario: Scenario | None = None
 
     @property
     def answerer(self) -> Answerer:
@@ -104,4 +122,5 @@ class Job:
         frozen = [[*step.call, step.response_hash] for step in self.frozen]
         sent = [request.messages, variables, request.tools, frozen, self.unrecorded]
         files = [[each.name, each.content] for each in request.attachments if each.content]
-        return digest([self.responder.name, *sent, sample, self.redactor.rules, *files])
+        further = self.scenario.identity() if self.scenario else []
+        return digest([self.responder.name, *sent, sample, self.redactor.rules, *files, *further])

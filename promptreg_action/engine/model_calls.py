@@ -6,9 +6,11 @@ import asyncio
 import threading
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from promptreg_action.engine.dispatch import Dispatch
 from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.models import Models
 from promptreg_action.engine.scheduler import finished
@@ -32,6 +34,7 @@ class Gateway:
         self.lock = threading.Lock()  # guards the cache: calls arrive on the event loop's thread
         self._is_closed = False
         self._under_way: dict[str, asyncio.Event] = {}
+        self._asking: dict[object, threading.Lock] = {}
         self._responders: dict[Answerer, Responder] = {}
 
     def close(self) -> None:
@@ -77,17 +80,41 @@ class Gateway:
         finally:
             self._under_way.pop(job.key).set()
 
-    async def _sent(self, call: ModelCall) -> Answer | NoAnswer:
+    def _charged(self, calls: int) -> NoAnswer | None:
+        """Count a call that is about to be sent, or say why it must not be."""
         budget = self.models.budget
         with self.lock:
             if (reason := self.models.reason_not_to_send) or self._is_closed:
                 return NoAnswer(reason or "the run was stopped")
-            if not budget.allows(call.is_paid):
+            if not budget.allows(calls):
                 budget.capped = True
                 return NoAnswer("not sent: max_calls was reached")
-            budget.live += call.is_paid
-        result = await call.send()
+            budget.live += calls
+        return None
+
+    async def _sent(self, call: ModelCall) -> Answer | NoAnswer:
+        result = self._charged(call.is_paid) or await call.send()
         return replace(result, created=time.time()) if isinstance(result, Answer) else result
+
+    def answer_of_the_user(self, job: Job) -> Answer | NoAnswer:
+        """Ask the simulated user from a case's own thread. Two sides that ask the same share one reply."""
+        scheduler, budget, provider = self.models.scheduler, self.models.budget, job.provider
+        with self._asking.setdefault(provider if provider.runs_in_process else job.key, threading.Lock()):
+            with self.lock:
+                before, known = budget.cached, None if self._is_closed else scheduler.cached(job, budget)
+                budget.user_cached += budget.cached - before
+            if settled := known or self._charged(1):
+                return settled
+            with closing(Dispatch(None, None)) as dispatch:
+                with self._asking.setdefault("preparing", threading.Lock()):
+                    provider.prepare()
+                arrivals = [result for batch in dispatch.results([job]) for _, result in batch]
+                result = arrivals[0] if arrivals else dispatch.reason_not_sent(job) or NoAnswer("not sent")
+            with self.lock:
+                budget.user_live += 1
+                if isinstance(result, Answer) and not self._is_closed:
+                    budget.seen.add(scheduler.cache.add(job, result := finished(result, job)).name)
+            return result
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ class Budget:
     cached: int = 0
     judge_live: int = 0  # of `live`
     judge_cached: int = 0
+    user_live: int = 0  # the simulated user's
+    user_cached: int = 0
     answers: int = 0  # of the subject, live or cached; one may take several calls
     capped: bool = False
     deadline: float | None = None  # on the monotonic clock
@@ -42,7 +44,9 @@ class Budget:
 
     @property
     def calls(self) -> Calls:
-        return Calls(self.live, self.cached, self.judge_live, self.judge_cached)
+        return Calls(
+            self.live, self.cached, self.judge_live, self.judge_cached, self.user_live, self.user_cached
+        )
 
     def allows(self, calls: int) -> bool:
         return not calls or not (self.capped or (self.most is not None and self.live + calls > self.most))
@@ -187,6 +191,8 @@ def finished(raw: Answer, job: Job) -> Answer:
     """With its trace and without its secrets. If that alters it, the raw answer is kept for grading."""
     settings = job.answerer.settings
     trace = build_trace(job.request(), raw, settings.name, settings.params, job.redactor)
-    raw, output = replace(raw, **trace_fields(trace, job.redacted_messages)), trace["output"]
-    is_unaltered = (output["text"], output["tool_calls"]) == (raw.text, raw.tool_calls)
-    return raw if is_unaltered else replace(raw, **output, outcomes={}, raw=raw)
+    fields, output = trace_fields(trace, job.redacted_messages), trace["output"]
+    turns = fields.pop("turns")
+    raw = replace(raw, **fields)
+    is_unaltered = (output["text"], output["tool_calls"], turns) == (raw.text, raw.tool_calls, [*raw.turns])
+    return raw if is_unaltered else replace(raw, **output, turns=turns, outcomes={}, raw=raw)

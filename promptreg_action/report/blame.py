@@ -32,6 +32,8 @@ def accusation(culprit: Culprit) -> Phrase:
         culprit.fixed,
         count(culprit.tried, "broken case"),
     )
+    if culprit.turn:
+        line = Phrase("{} The harm shows first in turn {}.", line, culprit.turn)
     if culprit.partners:
         template = "{} It does harm only with another edit: they also pass {}."
         return Phrase(template, line, listed(list(map(_undoing, culprit.partners))))

@@ -1,17 +1,18 @@
 """What a report says below the table: the cases to look at, remarks, and what to do next."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import singledispatch
 from itertools import zip_longest
 from typing import NamedTuple
 
 from promptreg_action.checks.calls import calls_in, show_calls
-from promptreg_action.checks.grading import Outcome
+from promptreg_action.checks.grading import FailedCheck
 from promptreg_action.checks.json_values import parse
 from promptreg_action.checks.tool_use import ExpectedCalls
+from promptreg_action.checks.transcripts import calls_made
 from promptreg_action.phrase import Phrase, count, listed
-from promptreg_action.records import Calls
+from promptreg_action.records import Answer, Calls
 from promptreg_action.report.evidence import sampling_remarks, size_remarks
 from promptreg_action.report.excerpts import excerpts
 from promptreg_action.report.model import Report, Revision, SuiteReport
@@ -81,14 +82,21 @@ def case_lines(result: CaseResult, limit: int, *, with_trace: bool = True) -> li
     after = max(result.candidate[: result.first_samples], key=lambda outcome: outcome.status == "fail")
     before = max(result.baseline[: result.first_samples], key=lambda o: o.status == "pass", default=None)
     failed = [check for number, check in enumerate(result.case.checks) if number in after.failed_at]
-    old, new = excerpts(_text(before, result), _text(after, result), failed, limit)
-    asked = [str(turn["content"]) for turn in result.case.history if turn["role"] == "user"]
+    turn = after.failed_turn
+    sides = [_in_turn(each.answer, turn) if each and each.answer else None for each in (before, after)]
+    old, new = excerpts(_text(sides[0], result), _text(sides[1], result), failed, limit)
+    asked = [str(each["content"]) for each in result.case.history if each["role"] == "user"]
     lines = [("earlier", Phrase("{}", clip(text, limit))) for text in asked[-1:]]
-    lines.append(("query", Phrase("{}", clip(result.case.query, limit))))
-    if before and before.answer:
-        lines.append(("before", _answer(old, before)))
-    lines.append(("after", _answer(new, after)))
-    lines += [("failed", Phrase(f"{check.name}: {{}}", check.reason)) for check in after.failed]
+    if (shown := sides[1]) and shown.turns:
+        lines.append(("query", Phrase("turn {}: {}", len(shown.turns), clip(shown.turns[-1].query, limit))))
+    else:
+        lines.append(("query", Phrase("{}", clip(result.case.query, limit))))
+    if sides[0]:
+        lines.append(("before", _answer(old, sides[0])))
+    lines.append(("after", _answer(new, sides[1])))
+    lines += [("failed", failure(check, turn)) for check in after.failed]
+    if after.answer and after.answer.turns:
+        lines += [(label, Phrase("{}", clip(text, limit))) for label, text in transcript_of(after.answer)]
     parts = divergences_of(result) if with_trace else []
     # After a first point, the output is no news: it stands just above.
     lines += [
@@ -101,20 +109,53 @@ def case_lines(result: CaseResult, limit: int, *, with_trace: bool = True) -> li
     return lines
 
 
-def _text(outcome: Outcome | None, result: CaseResult) -> str:
-    if outcome is None or outcome.answer is None:
-        return ""
-    text, native = outcome.answer.text.strip(), outcome.answer.tool_calls
+def failure(check: FailedCheck, turn_shown: int | None = None) -> Phrase:
+    turn = f"turn {check.turn}, " if check.turn and check.turn != turn_shown else ""
+    return Phrase(f"{turn}{check.name}: {{}}", check.reason)
+
+
+def transcript_of(answer: Answer) -> list[tuple[str, str]]:
+    """Give a conversation's lines, each with a label such as `user 2`."""
+    lines: list[tuple[str, str]] = []
+    for number, turn in enumerate(answer.each_turn(), 1):
+        lines += (f"user {number}", turn.turns[-1].query), (f"reply {number}", _with_calls(turn) or "(empty)")
+    return lines
+
+
+def _in_turn(answer: Answer, turn: int | None) -> Answer:
+    """Without a turn, give the last. The other side's conversation may have ended sooner."""
+    return answer.in_turn(min(turn or len(answer.turns), len(answer.turns))) if answer.turns else answer
+
+
+def _with_calls(turn: Answer) -> str:
+    calls = calls_made(turn)
+    return f"{f'[{show_calls(calls)}]' if calls else ''} {turn.text.strip()}".strip()
+
+
+def _text(answer: Answer | None, result: CaseResult) -> str:
+    if answer is None or answer.turns:
+        return _with_calls(answer) if answer else ""
+    text, native = answer.text.strip(), answer.tool_calls
     if native:
         return f"{text} {show_calls(calls_in(native, None))}".strip()
     plan = calls_in([], parse(text)) if result.case.checks_of(ExpectedCalls) else []
     return show_calls(plan) if plan else text
 
 
-def _answer(text: str, outcome: Outcome) -> Phrase:
-    finish = outcome.answer.finish if outcome.answer else None
+def _answer(text: str, answer: Answer | None) -> Phrase:
     shown = Phrase("{}", text) if text else Phrase("(empty)")
-    return Phrase("{} (cut off by the token limit)", shown) if finish == "length" else shown
+    return Phrase("{} (cut off by the token limit)", shown) if answer and answer.finish == "length" else shown
+
+
+def _cut_short(decision: Decision, side: str) -> Iterator[Phrase]:
+    reasons = {
+        "turns": "Cut short at max_turns, and graded as it stood",
+        "steps": "Cut short at the limit on model calls in one turn, and graded as it stood",
+    }
+    for limit, reason in reasons.items():
+        firsts = ((r.case.name, o.answer) for r in decision.results for o in getattr(r, side)[:1] if o.answer)
+        if names := [name for name, answer in firsts if any(turn.limit == limit for turn in answer.turns)]:
+            yield Phrase(f"{reason} ({side}): {{}}.", listed(names))
 
 
 def remarks(suite: SuiteReport, *, with_detail: bool = True) -> list[Phrase]:
@@ -124,7 +165,7 @@ def remarks(suite: SuiteReport, *, with_detail: bool = True) -> list[Phrase]:
     found = [each.summary for each in suite.findings if each.summary and id(each) not in shown]
     found += (line for each in suite.findings for line in each.notes)
     for side in ("baseline", "candidate"):
-        found += _missing(suite, side)
+        found += [*_missing(suite, side), *_cut_short(first, side)]
         answers = (outcome.answer for result in first.results for outcome in getattr(result, side)[:1])
         if cut := sum(answer.finish == "length" for answer in answers if answer):
             found.append(
@@ -177,7 +218,7 @@ def _fixed_known_failures(decision: Decision) -> list[Phrase]:
 
 
 def calls_line(report: Report, *, is_brief: bool = False) -> Phrase:
-    live, cached, judge_live, judge_cached = map(
+    live, cached, judge_live, judge_cached, user_live, user_cached = map(
         sum, zip(Calls(), *(s.calls for s in report.suites), strict=True)
     )
     line = Phrase(
@@ -197,6 +238,8 @@ def calls_line(report: Report, *, is_brief: bool = False) -> Phrase:
         line = Phrase(
             "{} Of those, the judge ({}): {} live, {} cached.", line, listed(judges), judge_live, judge_cached
         )
+    if not is_brief and user_live + user_cached:
+        line = Phrase("{} The simulated user: {} live, {} cached.", line, user_live, user_cached)
     return Phrase("{} Unchanged: {}.", line, Phrase.join(", ", report.skipped)) if report.skipped else line
 
 

@@ -28,6 +28,8 @@ def render(forecasts: Sequence[Forecast], format_name: str) -> str:
 
 def _line(forecast: Forecast) -> Phrase:
     line = Phrase("{}: {} to make, {} cached.", forecast.name, count(forecast.live, "call"), forecast.cached)
+    if forecast.is_estimate:
+        line = Phrase("{} That is an estimate, since the replies decide how long each run is.", line)
     if forecast.estimated_runs:
         template = "{}: the application would run {}. With nothing cached, that would make about {}."
         line = Phrase(
@@ -38,7 +40,7 @@ def _line(forecast: Forecast) -> Phrase:
         )
     if forecast.judge_calls:
         line = Phrase("{} That includes up to {} to the judge.", line, forecast.judge_calls)
-    if forecast.estimated_runs:
+    if forecast.is_estimate:
         return line
     if forecast.cap is not None and forecast.live > forecast.cap:
         return Phrase("{} That is over max_calls ({}), so none would be made.", line, forecast.cap)

@@ -6,6 +6,8 @@ from typing import Any
 
 from promptreg_action.checks.calls import as_json, calls_in
 from promptreg_action.checks.grading import Outcome
+from promptreg_action.checks.transcripts import calls_made
+from promptreg_action.records import Answer
 from promptreg_action.report import coverage
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.calibration import Calibration
@@ -131,6 +133,9 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
             "name": suite.judge,
             "calls": {"live": suite.calls.judge_live, "cached": suite.calls.judge_cached},
         },
+        "simulated_user": {"calls": {"live": suite.calls.user_live, "cached": suite.calls.user_cached}}
+        if suite.calls.user_live + suite.calls.user_cached
+        else None,
         "no_worse": None,
         "increases": [],
         "must_pass": [],
@@ -171,6 +176,7 @@ def _blamed(culprit: Culprit) -> list[dict[str, Any]]:
             "added": words.new,
             "removed": words.old,
             "category": culprit.category,
+            "turn": culprit.turn,
             "partner": is_partner,
             "mended": None if is_partner else culprit.fixed,
             "tried": None if is_partner else culprit.tried,
@@ -254,4 +260,14 @@ def _outcome(samples: Sequence[Outcome]) -> dict[str, Any]:
         "truncated": answer is not None and answer.finish == "length",
         "error": outcome.error,
         "samples": [sample.status for sample in samples],
+        **(_conversation(answer, outcome) if answer and answer.turns else {}),
     }
+
+
+def _conversation(answer: Answer, outcome: Outcome) -> dict[str, Any]:
+    turns = [
+        {"query": turn.turns[-1].query, "output": turn.text, "tool_calls": as_json(calls_made(turn))}
+        for turn in answer.each_turn()
+    ]
+    is_cut_short = any(turn.limit for turn in answer.turns)
+    return {"turns": turns, "failed_turn": outcome.failed_turn, "cut_short": is_cut_short}

@@ -78,7 +78,7 @@ def _mark(case: Element, result: CaseResult, suite: SuiteReport, *, counts: bool
         elif result.before == "fail":
             kind, message = "skipped", "fails on both sides"
         elif suite.verdict.exit_code == 1 and blocks:
-            kind, message = "failure", "; ".join(f"{c.name}: {c.reason}" for c in result.candidate[0].failed)
+            kind, message = "failure", "; ".join(str(details.failure(c)) for c in result.candidate[0].failed)
         else:
             kind, message = "skipped", "fails, but does not block"
         lines = (

@@ -56,6 +56,7 @@ class Culprit(NamedTuple):
     fixed: int  # of the broken cases that were tried without the words
     tried: int
     partners: Sequence[BlamedWords] = ()  # without which the words do no harm
+    turn: int | None = None  # where the conversations that they broke most often fail first
 
 
 class Repair(NamedTuple):
@@ -86,9 +87,8 @@ class Forecast(NamedTuple):
     most_for_each_dispute: int
     cap: int | None
     judge_calls: int  # of `live`; an upper bound, since equal answers share a grade
-    estimated_runs: int = (
-        0  # of a subject whose calls show only when it runs; with any, `live` is an estimate
-    )
+    estimated_runs: int = 0  # of an application, whose calls show only when it runs
+    is_estimate: bool = False
 
 
 class PolicyChange(Phrase):

@@ -98,6 +98,7 @@ class PageData:
             "flaky": result.is_flaky and details.wording_of(decision).has_flaky_cases,
             "slices": case.slices,
             "history": case.history,
+            "goal": case.script and case.script.goal,
             "vars": case.vars
             and {k: self._text(show(v)) for k, v in suite.redact(case.with_files_read(case.vars)).items()},
             "known": decision.policy.is_known_failure(case),
@@ -114,7 +115,7 @@ class PageData:
 
     def _check(self, check: Check, suite: SuiteReport) -> int:
         """A judged check is shown with its grade, and has no text here."""
-        if (key := repr(check.described())) not in self._checks:
+        if (key := repr(check.described_with_turn())) not in self._checks:
             text = "" if isinstance(check, JudgedCheck) else clip(suite.redact(check.in_words()), 500)
             self._checks[key] = self._text(text)
         return self._checks[key]
@@ -125,13 +126,19 @@ class PageData:
             found["text"] = self._text(answer.text)
             if answer.tool_calls:
                 found["calls"] = as_json(calls_in(answer.tool_calls, None))
+            if answer.turns:
+                found["transcript"] = [
+                    [label, self._text(text)] for label, text in details.transcript_of(answer)
+                ]
+                found["failedTurn"] = outcome.failed_turn
+                found["cutShort"] = any(turn.limit for turn in answer.turns)
             if answer.finish == "length":
                 found["cutOff"] = True
             if has_trace and self._room_for_traces > 0:
                 found["trace"] = [[label, self._traced(value)] for label, value in _trace(answer.trace())]
         if outcome.failed:
             found |= {
-                "failed": [f"{name}: {why}" for name, why in outcome.failed],
+                "failed": [str(details.failure(check)) for check in outcome.failed],
                 "failedAt": outcome.failed_at,
             }
         if outcome.error:

@@ -54,7 +54,10 @@ class WorkerProcess:
         return self.wait_for(lambda message: message.get("id") == self._requests, timeout)
 
     def send(self, message: Mapping[str, Any]) -> None:
-        self._outgoing.put(json.dumps({"protocol": PROTOCOL, **message}).encode() + b"\n")
+        self.write({"protocol": PROTOCOL, **message})
+
+    def write(self, message: Mapping[str, Any]) -> None:
+        self._outgoing.put(json.dumps(message).encode() + b"\n")
 
     def wait_for(self, wanted: Callable[[dict[str, Any]], bool], timeout: float) -> dict[str, Any]:
         self.busy = True

@@ -13,7 +13,7 @@ from promptreg_action.change.repository import Repository
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.providers.dotenv_files import known_secrets
 from promptreg_action.sandbox.copies import Blueprint, Copy, together
-from promptreg_action.sandbox.environment import checkouts_of, user_environment
+from promptreg_action.sandbox.environment import checkouts_of, user_environment, user_python
 from promptreg_action.sandbox.extras import Extras, extras_in, is_under
 from promptreg_action.sandbox.installation import Installation
 from promptreg_action.sandbox.reads import looks_built
@@ -28,7 +28,8 @@ class Sandbox:
         self._installation: Installation | None = None
         self._copies: list[Copy] = []
         self._lock, self._is_closed = threading.Lock(), False
-        self.ignored, self.too_large, self._unversioned = _NOTHING, list[str](), set[str]()
+        self.ignored = self.made = _NOTHING
+        self.too_large, self._unversioned = list[str](), set[str]()
         self._seen: frozenset[str] = frozenset()
         self._files_read: frozenset[str] = frozenset()
 
@@ -49,13 +50,23 @@ class Sandbox:
             self._installation = installation = Installation(setup, snapshot, self._folder, checkouts, keys)
             made, template = installation.run(), installation.root
             environment |= installation.activation(environment)
-        paths = tuple(filter(is_dotenv if setup else bool, ignored_paths(snapshot)))
-        self.ignored = _ignored_files(snapshot.repo, paths).without(lambda path: is_under(path, withheld))
+        self.made, self.ignored = (
+            made,
+            self.in_the_checkout(setup).without(lambda path: is_under(path, withheld)),
+        )
         self.too_large = [*self.ignored.too_large, *made.too_large]
         self._unversioned = {each.path for each in (*self.ignored.entries, *made.entries)}
         self._blueprint = Blueprint(
             snapshot, self._folder, environment, keys, checkouts, self.ignored, template, made
         )
+
+    def in_the_checkout(self, setup: str | None) -> Extras:
+        """List the ignored files that the copies can take from the checkout."""
+        paths = tuple(filter(is_dotenv if setup else bool, ignored_paths(self._snapshot)))
+        return _ignored_files(self._snapshot.repo, paths)
+
+    def python(self) -> str:
+        return user_python(dict(self._blueprint.environment), self._snapshot.repo, self._folder)
 
     def new_copy(self) -> Copy:
         with self._lock:

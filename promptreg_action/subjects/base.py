@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from promptreg_action.records import Answer, NoAnswer, Request, Step
 
@@ -42,31 +42,30 @@ class Definition(Protocol):
     def ignored(self) -> list[str]: ...
     @property
     def withheld(self) -> frozenset[str]: ...
+    @property
+    def stubs(self) -> Mapping[str, Any]: ...
+    @property
+    def tools(self) -> list[dict[str, Any]]: ...
     def scopes(self) -> list[Scope]: ...
     def rendered(self, case: Case) -> Request: ...
 
 
 @dataclass(frozen=True, slots=True)
 class Episode:
-    """One run of one case: the answer of each turn, with the steps that led to it."""
+    """One run of one case. A conversation's answer holds each of its turns."""
 
-    turns: tuple[Answer, ...]
-
-    @property
-    def answer(self) -> Answer:
-        """The answer that the case's checks grade."""
-        return self.turns[-1]
+    answer: Answer
 
     @property
-    def steps(self) -> list[Step]:
-        return [step for turn in self.turns for step in turn.steps]
+    def steps(self) -> Sequence[Step]:
+        return self.answer.steps
 
 
 Played = Episode | NoAnswer
 
 
 def as_episode(result: Answer | NoAnswer) -> Played:
-    return Episode((result,)) if isinstance(result, Answer) else result
+    return Episode(result) if isinstance(result, Answer) else result
 
 
 def answer_of(played: Played) -> Answer | NoAnswer:
@@ -170,6 +169,21 @@ class Subject(ABC):
     @abstractmethod
     def run_unstored(self, job: Job, models: Models) -> Answer | NoAnswer:
         """Run one case, and neither look for its answer in the cache nor add it."""
+
+    @abstractmethod
+    def check_stubs(self, definition: Definition, cases: Sequence[Case]) -> None:
+        """Raise UserError if a stub that its own config or a case names would not apply."""
+
+    def check_stubs_against(self, definition: Definition, other: Definition) -> None:  # noqa: B027
+        """Raise UserError if it could run for real what the other side has a stub for."""
+
+    def stubs_for(self, definition: Definition, case: Case) -> Mapping[str, Any]:
+        """Give the stubs' results that a run of the case has to be told."""
+        return {**definition.stubs, **case.stubs}
+
+    def later_request(self, definition: Definition, case: Case) -> Request:
+        """Give a later turn's request. The turns before it are in the case's history."""
+        return self.request(definition, case)
 
     def calls_in(self, answer: Answer) -> int:
         """Count the model calls that an answer took."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from promptreg_action.change.paths import join_inside
+from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.errors import UserError
 from promptreg_action.providers.base import Answerer
 from promptreg_action.records import Refusal
@@ -24,6 +25,10 @@ class OwnCode(Answerer):
     def sandbox(self) -> Sandbox:
         """An empty one until `prepare` replaces it."""
         return Sandbox(self.snapshot, self.origin.folder)
+
+    def files_to_run(self) -> Snapshot:
+        """Give the files that its copies are made from. Raises Refusal."""
+        return self.snapshot
 
     def begin(self) -> None:
         """Prepare the sandbox. Raises Refusal if the code cannot run, and UserError if `setup` fails."""
@@ -85,7 +90,7 @@ class OwnCode(Answerer):
     def prepare(self) -> None:
         if self._is_prepared:
             return
-        self.sandbox, self._is_prepared = Sandbox(self.snapshot, self.origin.folder), True
+        self.sandbox, self._is_prepared = Sandbox(self.files_to_run(), self.origin.folder), True
         try:
             self._files_read |= set(self.dependency_files())
             self.begin()

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Any
 from promptreg_action.change.scope import Scope
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.checks.cases import Case
-from promptreg_action.engine.jobs import Responder
+from promptreg_action.engine.jobs import Messages, Responder, Scenario
 from promptreg_action.engine.judge import Judge
 from promptreg_action.errors import Place, UserError, at
 from promptreg_action.providers.base import Answerer
@@ -64,6 +65,7 @@ class Variant:
     model_override: ModelSettings | None = field(default=None, hash=False)
     host: "Variant | None" = None  # answers and grades in its place, so that none of its own code runs
     withheld: frozenset[str] = frozenset()  # ignored paths that its copies lack, so that it makes its own
+    shared_stubs: Mapping[str, Any] = field(default_factory=dict, hash=False)  # of both sides' configs
 
     @cached_property
     def sources(self) -> list[Source]:
@@ -101,6 +103,34 @@ class Variant:
     def request(self, case: Case) -> Request:
         """Give all that the subject is told of a case."""
         return self.subject.request(self, case)
+
+    @cached_property
+    def stubs(self) -> Mapping[str, Any]:
+        return {**(self.settings.stubs or {}), **self.shared_stubs}
+
+    def with_stubs(self, stubs: Mapping[str, Any]) -> "Variant":
+        """Give it the other side's stubs too, so that neither side runs a tool which one of them must not."""
+        if {**self.stubs, **stubs} == self.stubs:
+            return self
+        return replace(
+            self, shared_stubs={**self.stubs, **stubs}, host=self.host and self.host.with_stubs(stubs)
+        )
+
+    def check_stubs_against(self, other: "Variant") -> None:
+        """Raise UserError if it could run for real a function that the other has a stub for."""
+        if self.stubs and other is not self:
+            self.subject.check_stubs_against(self, other)
+
+    def scenario(self, case: Case, user: Responder | None) -> Scenario | None:
+        """Returns None if a run of the case is one request."""
+        if not ((stubs := self.subject.stubs_for(self, case)) or case.script):
+            return None
+
+        def render(history: Messages, query: str) -> Request:
+            return self.subject.later_request(self, replace(case, history=tuple(history), query=query))
+
+        user = user if case.script and case.script.goal else None
+        return Scenario(case.script, stubs, user, case.history, case.query, render)
 
     def rendered(self, case: Case) -> Request:
         if known := self._rendered.requests.get(id(case)):
@@ -213,6 +243,14 @@ class Variant:
             return self.host.judge if self.host else None
         origin = replace(self.origin, model_key="judge")
         return Judge(settings, provider_class(settings)(settings, self.snapshot, origin))
+
+    @cached_property
+    def user(self) -> Responder | None:
+        """The model that plays the user."""
+        if self.host or not (settings := self.settings.simulated_user):
+            return self.host.user if self.host else None
+        origin = replace(self.origin, model_key="simulated_user")
+        return Responder(provider_class(settings)(settings, self.snapshot, origin))
 
     @cached_property
     def tools(self) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from datetime import datetime, timezone
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -13,12 +14,21 @@ from promptreg_action.checks.base import InvalidCheck
 from promptreg_action.checks.selection import checked_path
 from promptreg_action.protocols.registry import BY_NAME
 from promptreg_action.suite.documents import plain
-from promptreg_action.suite.model_settings import ModelSettings, Name, Prices, Section, Text, checked_address
+from promptreg_action.suite.model_settings import (
+    ModelSettings,
+    Name,
+    Names,
+    Prices,
+    Section,
+    Text,
+    checked_address,
+)
 
 _Address = Annotated[Name, AfterValidator(checked_address)]
 _SHELL_SYNTAX = {"&&", "||", "|", ";", ">", ">>", "<", "&", "2>&1"}
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?|[\w-]+:\d+", re.ASCII)
 PROXY = re.compile(r"(?<![${])\{proxy(?::([^{}]*))?\}")
+STUB_NAME = re.compile(r"(.+\.(?:py|[cm]?[jt]sx?)):([\w$#.-]+)")
 PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 
 
@@ -46,6 +56,19 @@ _Upstreams = Annotated[
 ]
 
 
+def _with_a_zone(written: str) -> str:
+    try:
+        moment = datetime.fromisoformat(written.replace("Z", "+00:00"))
+    except ValueError:
+        raise ValueError('must be a time such as "2026-03-02T09:00:00Z"') from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).isoformat()
+
+
+class ClockSettings(Section):
+    at: Annotated[Name, AfterValidator(_with_a_zone)]
+    files: Annotated[Names, Field(min_length=1)]
+
+
 class AppSettings(Section):
     run: Name | None = None
     call: Name | None = None
@@ -57,6 +80,7 @@ class AppSettings(Section):
     setup: Name | None = None
     reset: Name | None = None
     env: dict[str, Text] = {}
+    clock: ClockSettings | None = None
     concurrency: int | None = Field(None, ge=1, le=256)
     requests_per_minute: float | None = Field(None, gt=0, allow_inf_nan=False)
     timeout: float = Field(120, gt=0, le=86400)
@@ -154,5 +178,9 @@ class AppSettings(Section):
             "upstream": later.hosts | (self.upstream or {}) or None,
             "setup": self.setup or later.setup,
             "reset": self.reset or later.reset,
+            "clock": later.clock,
         }
+        if self.clock and later.clock:
+            files = list(dict.fromkeys([*later.clock.files, *self.clock.files]))
+            own["clock"] = later.clock.model_copy(update={"files": files})
         return self.model_copy(update={**limits, **own, "timeout": max(self.timeout, later.timeout)})

@@ -20,6 +20,8 @@ class AppInput(NamedTuple):
     target: str  # a server's path and query string
     body: Any
     arguments: dict[str, Any]  # for a function
+    session: str
+    turn: int | None  # of a conversation, from 1
 
 
 def _names(app: AppSettings) -> set[str]:
@@ -28,8 +30,7 @@ def _names(app: AppSettings) -> set[str]:
 
 def app_request(app: AppSettings, case: Case, shared: dict[str, Any], place: Place) -> Request:
     """Raises UserError if the application would not get the case's input."""
-    variables = {**shared, **(case.variables if case.query_name else case.vars)}
-    names, known = _names(app), [*variables, *_ALWAYS_KNOWN]
+    names, known = _names(app), [*_variables(case, shared), *_ALWAYS_KNOWN]
     for name in sorted(names.difference(known)):
         raise UserError(
             f"`app` uses {{{{ {name} }}}}, which case '{case.name}' lacks", suggest(name, known), place
@@ -39,11 +40,26 @@ def app_request(app: AppSettings, case: Case, shared: dict[str, Any], place: Pla
     if case.history and (names or not app.call) and not names & {"history", "messages"}:
         problem = f"case '{case.name}' has a `history`, which the application would not get"
         raise UserError(problem, "Put {{ history }} or {{ messages }} into `body`.", place)
+    if case.script and (names or not app.call or app.body is not None) and names.isdisjoint(_ALWAYS_KNOWN):
+        problem = (
+            f"case '{case.name}' is a conversation, and the application would not know of the earlier turns"
+        )
+        remedy = "Give it {{ history }} or {{ messages }}, or {{ session }} if it keeps the history itself."
+        raise UserError(problem, remedy, place)
+    return later_app_request(case, shared)
+
+
+def later_app_request(case: Case, shared: dict[str, Any]) -> Request:
+    """An application that keeps a session need not take the history that a later turn has."""
     messages = [*case.history, {"role": "user", "content": case.query}]
-    return Request(messages, variables, attachments=case.attachments)
+    return Request(messages, _variables(case, shared), attachments=case.attachments)
 
 
-def app_input(app: AppSettings, request: Request, session: str) -> AppInput:
+def _variables(case: Case, shared: dict[str, Any]) -> dict[str, Any]:
+    return {**shared, **(case.variables if case.query_name else case.vars)}
+
+
+def app_input(app: AppSettings, request: Request, session: str, turn: int | None = None) -> AppInput:
     *history, last = request.messages
     values = {"history": history, "messages": request.messages, "session": session, **request.vars}
 
@@ -74,4 +90,6 @@ def app_input(app: AppSettings, request: Request, session: str) -> AppInput:
             "history": history,
             "body": body,
         },
+        session=session,
+        turn=turn,
     )

@@ -121,4 +121,5 @@ def _kind_of(entry: Any, complain: Complain) -> type[Check]:
 
 @cache
 def _keys_of(kind: type[Check]) -> list[str]:
-    return [kind.key if name == "value" else field.alias or name for name, field in kind.model_fields.items()]
+    fields = ((name, field) for name, field in kind.model_fields.items() if name != "turn")
+    return [kind.key if name == "value" else field.alias or name for name, field in fields]

@@ -60,9 +60,11 @@ class Pin:
 
 def fingerprint_of(case: Case) -> str:
     """Pins hold this, so its input must keep the layout of their version 1."""
-    checks = sorted(digest(check.described()) for check in case.checks)
+    checks = sorted(digest(check.described_with_turn()) for check in case.checks)
     settings = case.settings.intent_field, case.settings.calls_match, case.settings.clarify_tool
-    return digest([case.query, sorted(case.vars.items()), case.history, checks, settings])[:16]
+    return digest(
+        [case.query, sorted(case.vars.items()), case.history, checks, settings, *case.further_inputs]
+    )[:16]
 
 
 def pin_path(origin: Origin) -> str:

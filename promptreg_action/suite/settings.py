@@ -14,7 +14,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from promptreg_action.suite.app_settings import AppSettings
+from promptreg_action.suite.app_settings import STUB_NAME, AppSettings
 from promptreg_action.suite.documents import as_text, plain
 from promptreg_action.suite.model_settings import HOSTED, ModelSettings, Name, Names, Section, as_list
 
@@ -61,6 +61,14 @@ class JudgeSettings(ModelSettings):
     name: Name
     prompt_version: Literal[1] = 1  # the default never changes, so that an upgrade changes no grade
     prompts: JudgePromptFiles = Field(default_factory=JudgePromptFiles)
+
+
+class UserSettings(ModelSettings):
+    name: Name
+
+
+class ToolSettings(Section):
+    mcp: Name
 
 
 def _increase(value: object) -> object:
@@ -129,6 +137,9 @@ class VariantSettings(Section):
     checks: Any = None  # read with the cases' own, as is `calls_match`
     calls_match: Any = None
     judge: JudgeSettings | None = None
+    simulated_user: UserSettings | None = None
+    stubs: Annotated[dict[str, Any] | None, BeforeValidator(plain)] = None
+    tools: ToolSettings | None = None
     no_worse: Name | None = None
     intent_field: Name = "intent"
     clarify_tool: Name | None = None
@@ -147,12 +158,24 @@ class VariantSettings(Section):
                 raise ValueError(f"has both `app` and `{key}`: an application brings its own")
             if not (self.app or key in self.model_fields_set):
                 raise PydanticCustomError("absent", key)
+        if self.app and self.tools:
+            raise ValueError("has both `app` and `tools`: an application brings its own")
+        for name in self.stubs or ():
+            if self.app and not STUB_NAME.fullmatch(name):
+                raise ValueError(
+                    f"has the stub '{name}'. In an application, a stub is named as path/to/file.py:function, "
+                    "or the same for JavaScript or TypeScript"
+                )
+            if not self.app and STUB_NAME.fullmatch(name):
+                raise ValueError(
+                    f"has the stub '{name}'. Only an `app` has its functions stubbed: name a tool"
+                )
         return self
 
     @property
     def code(self) -> tuple[object, ...]:
         """The settings that say how the repository's code is run."""
-        return self.app, self.model.setup
+        return self.app, self.model.setup, self.tools
 
     def commands_borrowed_from(self, later: VariantSettings) -> list[str]:
         """List the commands that this revision takes from a later one, along with their scripts."""

@@ -1,6 +1,7 @@
 """Names the words that broke each regressed category, and tries the change without them."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -174,7 +175,12 @@ class _Investigation:
         fixed = {index for index, passed in zip(broken, passes or [], strict=False) if passed}
         if len(fixed.intersection(unexplained)) * 2 < min(len(unexplained), 3) or not unexplained:
             return unexplained
-        self.blame.culprits.append(Culprit(group.name, self._words(guilty), len(fixed), len(broken)))
+        failures = (each for index in fixed for each in self.decision.results[index].candidate)
+        turns = Counter(each.failed_turn for each in failures if each.failed_turn)
+        turn = next((number for number, _ in turns.most_common(1)), None)
+        self.blame.culprits.append(
+            Culprit(group.name, self._words(guilty), len(fixed), len(broken), turn=turn)
+        )
         return [index for index in unexplained if index not in fixed]
 
     def _find_partners(self, guilty: frozenset[Piece], panel: Panel) -> None:

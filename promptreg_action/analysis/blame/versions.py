@@ -84,6 +84,8 @@ class Versions:
             raise UserError("the code is neither side's", "")
         snapshot, watched = candidate.snapshot.with_overlay(files), tuple(candidate.responder.watch)
         variant = replace(candidate, snapshot=snapshot, prompt_file=candidate.prompt_path, watched=watched)
+        variant = replace(variant, shared_stubs=candidate.stubs)  # which undoing the config must not remove
+        variant.check_stubs_against(candidate)
         if candidate.origin.config_path in files:
             origins = suite_origins(snapshot, candidate.origin.config_path)
             if origin := origins.get(candidate.origin.name) or origins.get(self.baseline.origin.name):

@@ -75,6 +75,12 @@ class PromptFiles:
         if not (task.error or self.variant.subject.builds_its_own_requests):
             request = self.variant.request(task.case)
             sent += [message.get("content") for message in request.messages], request.tools
+            if answer and answer.turns:  # a template may send a later turn other text
+                sent += (
+                    each.get("content")
+                    for each in answer.trace()["prompt"]["assembled"]
+                    if each["role"] != "tool"
+                )
         return "\n".join(_texts(sent))
 
 

@@ -120,6 +120,7 @@ class Trials:
                 edited_vars = variant_settings(suite_origins(snapshot, config)[candidate.origin.name]).vars
                 variant = replace(variant, settings=variant.settings.model_copy(update={"vars": edited_vars}))
             _ = variant.prompt
+            variant.check_stubs_against(candidate)
         except UserError:
             variant.builders.close()
             return None

@@ -67,7 +67,7 @@ def _failing_answers(case: Case) -> Iterator[Phrase]:
     )
     for expected in (value for check in case.checks_of(Expected) for value in check.value if others):
         text = expected if isinstance(expected, str) else json.dumps(expected, ensure_ascii=False)
-        for name, reason in grade(Answer(text), replace(case, checks=others), _no_function).failed[:1]:
+        for name, reason, _ in grade(Answer(text), replace(case, checks=others), _no_function).failed[:1]:
             if name != "empty":
                 yield Phrase("expects {}, which fails its own {} check ({})", text, name, reason)
 

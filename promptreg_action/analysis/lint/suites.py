@@ -70,7 +70,7 @@ def _impossible(suite: Comparison, cases: Sequence[Case]) -> Iterator[Finding]:
     for schema in filter(None, [output_schema, *(tool["parameters"] for tool in tools)]):
         if problem := schema_error(schema):
             raise complain(f"has a tool or output schema that is invalid: {problem}", "Correct it.")
-    for case in cases:
+    for case in (part for whole in cases for part in whole.by_turn()):
         try:
             yield from (
                 _about(case, "error", "contradiction", line) for line in contradictions(case, output_schema)
@@ -92,7 +92,8 @@ def _duplicates(cases: Sequence[Case]) -> Iterator[Finding]:
     first_with: dict[tuple[str, str], Case] = {}
     for case in cases:
         first = first_with.setdefault(
-            (" ".join(fold_case(case.query).split()), repr([case.vars, case.history])), case
+            (" ".join(fold_case(case.query).split()), repr([case.vars, case.history, case.further_inputs])),
+            case,
         )
         if first is case:
             continue

@@ -6,7 +6,7 @@ from typing import Any
 
 from promptreg_action.digest import digest
 from promptreg_action.engine.traces.redaction import Redactor
-from promptreg_action.records import Answer, Request, Step
+from promptreg_action.records import Answer, Request, Step, Turn
 
 FORMAT_VERSION = 1
 KINDS = ("retrieval", "tool", "clock", "model")
@@ -50,6 +50,7 @@ def build_trace(
         ],
         "steps": list(map(_record, steps)),
         "output": redactor.value({"text": answer.text, "tool_calls": answer.tool_calls}),
+        **({"turns": redactor.value([turn._asdict() for turn in answer.turns])} if answer.turns else {}),
     }
 
 
@@ -71,6 +72,10 @@ def steps_in(trace: Trace) -> list[Step]:
         Step(**{name: record[name] for name in _STEP_FIELDS}, proxy=bool(record.get("proxy")))
         for record in trace["steps"]
     ]
+
+
+def turns_in(trace: Trace) -> list[Turn]:
+    return [Turn._make(map(record.get, Turn._fields)) for record in trace.get("turns", ())]
 
 
 def _record(step: Step) -> dict[str, Any]:
@@ -123,7 +128,8 @@ def shape_problem(trace: Any) -> str | None:
         return "it is not a trace"
     if trace["format"] != FORMAT_VERSION:
         return f"it has format {trace['format']}, and this promptreg reads {FORMAT_VERSION}"
-    return None if _has_the_shape(trace) else "a field is missing or of the wrong type"
+    is_whole = _has_the_shape(trace) and _has_turns(trace.get("turns", []))
+    return None if is_whole else "a field is missing or of the wrong type"
 
 
 _SHAPE = {
@@ -166,3 +172,4 @@ def shape_test(shape: Any) -> Callable[[Any], bool]:
 
 
 _has_the_shape = shape_test(_SHAPE)
+_has_turns = shape_test([{"query": str, "text": str, "tool_calls": list, "finish": str, "steps": int}])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import date
+from datetime import date, datetime, timezone
 
 from promptreg_action.engine.traces.requests import request_changes
 from promptreg_action.records import Answer
@@ -12,10 +12,14 @@ _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{1
 SAME_MOMENT_SECONDS = 3600
 
 
-def volatile_text(answer: Answer) -> str | None:
+def volatile_text(answer: Answer, fixed_time: str | None = None) -> str | None:
     """The time of the run or a random id, unless it came from the request or a step that can be replayed."""
     known = json.dumps(answer.trace()["prompt"]["assembled"]) if answer.steps else ""
     clock_was_read = False
+    if fixed_time:
+        fixed = datetime.fromisoformat(fixed_time)
+        known += f"{fixed.timestamp() * 1000:.0f}"
+        known += "".join(f"{each} {each.isoformat()}" for each in (fixed, fixed.astimezone(timezone.utc)))
     for step in answer.steps:
         if step.kind == "model":
             asked, today = json.dumps(step.args), date.fromtimestamp(step.created)

@@ -52,6 +52,7 @@ function caseDetail(testCase) {
       "dl",
       turns,
       field("Query", testCase.query),
+      field("The user's goal", testCase.goal),
       field("Disputed", testCase.disputed),
       field("Likely cause", testCase.broken && testCase.likely),
     ),
@@ -89,14 +90,18 @@ function side(testCase, number, samples, chosen, text, pick) {
       number ? "After" : "Before",
       badge(outcome.status, TONES[outcome.status]),
       outcome.cutOff && badge("cut off by the token limit", "doubtful"),
+      outcome.cutShort && badge("cut short", "doubtful"),
+      outcome.failedTurn && badge(`fails in turn ${outcome.failedTurn}`, "bad"),
     ),
     samples.length > 1 &&
       el("div.samples", { role: "group", "aria-label": "Samples" }, `${samples.length} samples`, buttons),
-    el(
-      "pre.answer",
-      { dir: "auto", tabindex: 0 },
-      text.length ? text : el("i.quiet", "text" in outcome ? "(empty)" : "(no answer)"),
-    ),
+    outcome.transcript
+      ? transcript(outcome)
+      : el(
+          "pre.answer",
+          { dir: "auto", tabindex: 0 },
+          text.length ? text : el("i.quiet", "text" in outcome ? "(empty)" : "(no answer)"),
+        ),
     el("ul.checks", checkResults(testCase, outcome)),
     outcome.trace?.length > 0 && fold("Trace", trace),
     !outcome.trace &&
@@ -104,6 +109,14 @@ function side(testCase, number, samples, chosen, text, pick) {
       !chosen &&
       el("p.quiet", "For its trace, run ", el("code", "promptreg trace show"), " with this case."),
   );
+}
+
+function transcript({ transcript: lines, failedTurn }) {
+  const line = ([label, text], n) => {
+    const marks = Math.floor(n / 2) + 1 === failedTurn ? ".failed" : "";
+    return [el(`dt${marks}`, label), el(`dd${marks}`, el("pre", { dir: "auto" }, textOf(text)))];
+  };
+  return el("dl.transcript", lines.map(line));
 }
 
 function checkResults(testCase, outcome) {

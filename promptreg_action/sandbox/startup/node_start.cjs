@@ -5,7 +5,7 @@ const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 
 const { tree, checkouts, log, scratch } = JSON.parse(process.env.PROMPTREG_SIDE ?? "{}");
-const { existsSync, realpathSync } = fs;
+const { existsSync, readFileSync, realpathSync } = fs;
 const seen = new Set();
 
 const isWithin = (file, folder) => (file + path.sep).startsWith(folder + path.sep);
@@ -84,5 +84,11 @@ for (const [name, action] of log ? Object.entries(before) : []) {
   wrap(fs, `${name}Sync`, action);
   wrap(fs.promises, name, action);
 }
+// A stubbed function calls this. The file holds the results of the case that is running, if it has its own.
+globalThis.promptregStub = (ofTheSuite, name) => {
+  const file = process.env.PROMPTREG_STUBS;
+  const own = file && existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : {};
+  return name in own ? own[name] : JSON.parse(ofTheSuite);
+};
 if (process.env.PROMPTREG_ROUTES) require("./node_reroute.cjs");
 require("node:module").syncBuiltinESMExports();

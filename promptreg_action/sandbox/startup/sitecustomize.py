@@ -168,6 +168,10 @@ def _start() -> None:
     loader.cache_from_source = side.redirecting(loader.cache_from_source)
     if routes := os.environ.get("PROMPTREG_ROUTES"):  # before this folder leaves sys.path
         side.router = importlib.import_module("promptreg_reroute").start(json.loads(routes))
+    if "PROMPTREG_STUBS" in os.environ:
+        vars(sys)["promptreg_stub"] = importlib.import_module("promptreg_stubs").result
+    if clock := os.environ.get("PROMPTREG_CLOCK"):
+        importlib.import_module("promptreg_clock").start(**json.loads(clock))
     sys.dont_write_bytecode = not settings["writes_bytecode"]
     sys.path[:] = [side.relocate(folder) for folder in sys.path if os.path.abspath(folder) != here]
     sys.meta_path.insert(0, side)

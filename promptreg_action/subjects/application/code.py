@@ -12,14 +12,24 @@ from pathlib import Path
 from typing import Any
 
 from promptreg_action.change.ignored import is_dotenv
+from promptreg_action.change.paths import is_within
 from promptreg_action.change.scope import INCOMPLETE
 from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.errors import UserError
 from promptreg_action.providers.dotenv_files import dotenv_files
-from promptreg_action.records import MissingKey, Request
+from promptreg_action.records import MissingKey, Refusal, Request
+from promptreg_action.sandbox.clock import scripts_with_a_fixed_clock
 from promptreg_action.sandbox.copies import Copy
 from promptreg_action.sandbox.environment import prepended
 from promptreg_action.sandbox.extras import is_under
 from promptreg_action.sandbox.reads import looks_built
+from promptreg_action.sandbox.stubs.builds import (
+    Stale,
+    builds_without_stubs,
+    ignored_builds,
+    installed_without_stubs,
+)
+from promptreg_action.sandbox.stubs.stubbed import Stubbed
 from promptreg_action.subjects.application.access import Variables
 from promptreg_action.subjects.application.pointing import Pointing
 from promptreg_action.subjects.application.proxy import Line, Proxy
@@ -39,11 +49,10 @@ class ApplicationCode(OwnCode):
     is_a_model = False  # it is its model calls that are counted
     is_recorded = False  # it always runs, so a recording holds only its model calls
 
-    def __init__(
-        self, app: AppSettings, snapshot: Snapshot, origin: Origin, withheld: Collection[str]
-    ) -> None:
-        super().__init__(app.as_model(), snapshot, replace(origin, model_key="app"))
-        self.app, self.withheld = app, withheld
+    def __init__(self, app: AppSettings, origin: Origin, stubbed: Stubbed, withheld: Collection[str]) -> None:
+        super().__init__(app.as_model(), stubbed.snapshot, replace(origin, model_key="app"))
+        self.app, self.stubbed, self.withheld = app, stubbed, withheld
+        self._old_builds: list[str] = []  # left out of its copies, since they lack the stubs
         self.on_close: list[Callable[[], None]] = []
         self.replayed_vendors: Collection[str] = ()  # under --offline, those whose replies are recorded
         self._proxy: Proxy | None = None
@@ -56,7 +65,9 @@ class ApplicationCode(OwnCode):
 
     def identity(self) -> list[object]:
         shaping = self.app.model_dump(include={"url", "body", "answer", "env"})
-        return ["app", *super().identity(), shaping, self.routes.identity()]
+        stubs = sorted((stub.name, json.dumps(stub.result)) for stub, _ in self.stubbed.applied.values())
+        fixed = filter(None, [stubs, self.app.clock and self.app.clock.model_dump()])
+        return ["app", *super().identity(), shaping, self.routes.identity(), *fixed]
 
     def secrets(self) -> list[str]:
         own = [self._variable(name) for value in self.app.env.values() for name in VARIABLE.findall(value)]
@@ -139,12 +150,51 @@ class ApplicationCode(OwnCode):
     def pointing(self) -> Pointing:
         return Pointing(self.routes, self.app, self.snapshot.repo, self.variables)
 
+    @cached_property
+    def clock_files(self) -> list[str]:
+        written = self.app.clock.files if self.app.clock else ()
+        return [self.origin.path(each, "app", "clock", "files") for each in written]
+
+    def files_to_run(self) -> Snapshot:
+        try:
+            files = self.snapshot.with_overlay(own) if (own := self.stubbed.files()) else self.snapshot
+        except UserError as error:
+            raise Refusal(error.problem, error.remedy, error.place) from error
+        fixed = self.app.clock and scripts_with_a_fixed_clock(files, self.clock_files, self.app.clock.at)
+        return files.with_overlay(fixed) if fixed else files
+
     def begin(self) -> None:
         self._files_read |= self.named_files()
         own = {name: value for name, value in self.variables.items() if not PROXY.search(value)}
-        variables = self.pointing.keys(self.replayed_vendors) | _QUIET | own
-        self.sandbox.prepare(self.settings.setup, variables, self.secrets(), self.withheld)
-        self._proxy = Proxy(self.routes)
+        variables, setup = self.pointing.keys(self.replayed_vendors) | _QUIET | own, self.settings.setup
+        ignored = list(ignored_builds(self.stubbed, self.sandbox.in_the_checkout(setup)))
+        self._refuse_stale(
+            each for each in ignored if any(is_within(p, each.path) for p in self.named_files())
+        )
+        old_builds = sorted({each.path for each in ignored})
+        self.sandbox.prepare(setup, variables, self.secrets(), {*self.withheld, *old_builds})
+        if self.stubbed.stubs:
+            self._refuse_stale(builds_without_stubs(self.stubbed, self.sandbox.made))
+            self._refuse_stale(installed_without_stubs(self.stubbed, self.sandbox.python()))
+        self._old_builds, self._proxy = old_builds, Proxy(self.routes)
+
+    def _refuse_stale(self, found: Iterable[Stale]) -> None:
+        for stub, path in found:
+            problem = f"the stub '{stub.name}' would not apply: {path} was made from the source without it"
+            remedy = (
+                "Install your project with `pip install -e`, or under `setup`."
+                if stub.path.endswith(".py")
+                else "Give the suite a `setup` command that builds it, such as `npm ci && npm run build`."
+            )
+            raise Refusal(problem, remedy, self.origin.place("stubs"))
+
+    def refusal(self, problem: str, remedy: str, key: str = "name") -> Refusal:
+        if self._old_builds:
+            remedy += (
+                f" Its copy lacks {self._old_builds[0]}, which was built without the stubs. "
+                "If it needs that, build it under `setup`."
+            )
+        return super().refusal(problem, remedy, key)
 
     @property
     def ignored_files(self) -> set[str]:
@@ -167,6 +217,9 @@ class ApplicationCode(OwnCode):
         within = (each for each in (copy.folder, *copy.folder.parents) if each.is_relative_to(copy.root))
         programs = [folder / "node_modules" / ".bin" for folder in within]
         is_virtualenv = (python.parent / "pyvenv.cfg").exists() or "PROMPTREG_PYTHON" in environment
+        if self.app.clock:
+            files = [str(copy.root / path) for path in self.clock_files]
+            environment["PROMPTREG_CLOCK"] = json.dumps({"at": self.app.clock.at, "files": files})
         environment["PATH"] = prepended(environment, "PATH", [*programs, *[python] * is_virtualenv])
         for name in ("NO_PROXY", "no_proxy"):
             others = environment.get(name) or environment.get(name.swapcase())

@@ -8,8 +8,8 @@ from promptreg_action.checks.grading import Outcome
 from promptreg_action.engine.models import Models
 from promptreg_action.phrase import Phrase, count
 from promptreg_action.records import Answer
+from promptreg_action.subjects.application.conversation import query_of
 from promptreg_action.subjects.application.history import input_of, model_steps, skips_calls
-from promptreg_action.subjects.application.instance import query_of
 from promptreg_action.subjects.application.sharing import answered_from_ignored_files
 from promptreg_action.subjects.application.side import ApplicationSide, application_of
 from promptreg_action.subjects.base import Observation, Sides
@@ -61,7 +61,7 @@ def _first_outcomes(side: Observation) -> Iterator[tuple[int, str, Outcome]]:
     """List each case's index, its input and its first outcome."""
     for index, (run, samples) in enumerate(zip(side.runs, side.outcomes, strict=True)):
         if run and samples:
-            yield index, input_of(run.job.request()), samples[0]
+            yield index, input_of(run.job), samples[0]
 
 
 def _still_showing(noted: dict[str, list[str]], side: Observation) -> dict[str, set[str]]:
@@ -99,7 +99,7 @@ def _skipping(side: Observation, app: ApplicationSide, sides: Sides, models: Mod
         and (other := _counterpart(side, sides, index))
         and other.answer
         if other.answer.text == own.text and len(model_steps(other.answer)) < len(model_steps(own))
-        if (run := side.runs[index]) and (case := input_of(run.job.request()))
+        if (run := side.runs[index]) and (case := input_of(run.job))
     ]
     found = set(app.history.skipped)
     for index, case, first in suspects[:MOST_CASES_RUN_AGAIN]:
@@ -169,13 +169,15 @@ def _mixing(sides: Sides, models: Models) -> set[str]:
     """
     if not (sides.baseline and application_of(sides.baseline) and all(sides.baseline.outcomes)):
         return set()
-    requests = {index: run.job.request() for index, run in enumerate(sides.candidate.runs) if run}
+    jobs = {index: run.job for index, run in enumerate(sides.candidate.runs) if run}
+    requests = {index: job.request() for index, job in jobs.items()}
     queries = {text for request in requests.values() if len(text := query_of(request)) >= SHORTEST_QUERY}
 
     def others_in(index: int, answer: Answer | None) -> dict[str, int]:
         steps = answer.proxied("model") if answer else []
         sent = "\n".join(message["content"] for step in steps for message in step.args["messages"])
-        given = json.dumps([requests[index].messages, requests[index].vars], ensure_ascii=False)
+        said = [turn.query for turn in answer.turns] if answer else []
+        given = json.dumps([requests[index].messages, requests[index].vars, said], ensure_ascii=False)
         return {query: sent.count(query) for query in queries if query in sent and query not in given}
 
     suspects = {}
@@ -187,5 +189,5 @@ def _mixing(sides: Sides, models: Models) -> set[str]:
             suspects[index] = new
     for index in list(suspects)[:1]:
         if (again := _again(sides.candidate, index, models)) and others_in(index, again) != suspects[index]:
-            return {input_of(requests[index]) for index in suspects}
+            return {input_of(jobs[index]) for index in suspects}
     return set()

@@ -9,7 +9,7 @@ from promptreg_action.engine.model_calls import Gateway
 from promptreg_action.engine.scheduler import NOT_RECORDED
 from promptreg_action.engine.traces.divergence import short_diff
 from promptreg_action.engine.traces.volatility import unsteady_text
-from promptreg_action.records import Answer, NoAnswer, Request, Step
+from promptreg_action.records import Answer, NoAnswer, Step
 from promptreg_action.subjects.application.session import Exchange
 
 RUNS_COMPARED_WITH_THE_LAST_CHECK = 10
@@ -17,8 +17,9 @@ MISSES_EXPLAINED = 3
 _NOT_A_SAMPLE = NoAnswer("the application skipped the model calls that it made for this case before")
 
 
-def input_of(request: Request) -> str:
-    return digest([request.messages, request.vars])
+def input_of(job: Job) -> str:
+    request = job.request()
+    return digest([request.messages, request.vars, *(job.scenario.identity() if job.scenario else ())])
 
 
 def model_steps(answer: Answer) -> list[Step]:
@@ -51,7 +52,7 @@ class History:
     def checked(self, job: Job, answer: Answer, last_check: Callable[[], Answer | None]) -> Answer | NoAnswer:
         """Return the answer, unless it is only a copy of an earlier sample."""
         self.most_calls = max(self.most_calls, len(answer.proxied("model")))
-        if (first := self._first.setdefault(case := input_of(job.request()), answer)) is not answer:
+        if (first := self._first.setdefault(case := input_of(job), answer)) is not answer:
             if skips_calls(first, answer):
                 self.skipped.add(case)
                 return _NOT_A_SAMPLE

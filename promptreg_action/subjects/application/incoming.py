@@ -1,5 +1,6 @@
 """A request that an application sent to the proxy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,8 +21,9 @@ class Incoming:
     query: str
     headers: dict[str, str]
     content: bytes
-    body: dict[str, Any]  # empty unless it is a JSON object; the copy's own path is masked in it
+    body: dict[str, Any]  # empty unless it is a JSON object; what differs in every run is masked in it
     address: str | None = None  # where the client sent it, if a start-up hook rerouted it
+    masked: Callable[[str], str] = str
 
     @cached_property
     def format(self) -> Format:
@@ -54,12 +56,12 @@ class Incoming:
 
     @cached_property
     def _keyed_headers(self) -> dict[str, str]:
-        return shaping(self.headers)
+        return {name: self.masked(value) for name, value in shaping(self.headers).items()}
 
     @cached_property
     def released_fingerprint(self) -> str:
         """The fingerprint that the second release gave it, which left most headers out."""
-        parameters = self.query.split("&")
+        parameters = self.masked(self.query).split("&")
         query = "&".join(
             each for each in parameters if each.partition("=")[0] not in self.protocol.key_parameters
         )

@@ -1,8 +1,9 @@
 """One instance of an application: its own copy, its own address at the proxy, and its process."""
 
+import json
 import re
-import secrets
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -10,11 +11,12 @@ from functools import partial
 from promptreg_action.checks.replies import Unchecked
 from promptreg_action.engine.model_calls import CaseCalls
 from promptreg_action.providers.client import in_the_background
-from promptreg_action.records import Answer, NoAnswer, Refusal, Request
+from promptreg_action.records import Answer, NoAnswer, Refusal
 from promptreg_action.sandbox.state import State
 from promptreg_action.subjects.application.bypass import TrafficLog
 from promptreg_action.subjects.application.code import ApplicationCode
-from promptreg_action.subjects.application.exchanges import ending, failures
+from promptreg_action.subjects.application.conversation import Conversation, query_of
+from promptreg_action.subjects.application.exchanges import failures
 from promptreg_action.subjects.application.masking import Mask
 from promptreg_action.subjects.application.memory import Memory
 from promptreg_action.subjects.application.outputs import answer_in, without_the_query
@@ -24,10 +26,6 @@ from promptreg_action.suite.app_templates import app_input
 from promptreg_action.text import clip
 
 LONGEST_RESET_SECONDS = 600
-
-
-def query_of(request: Request) -> str:
-    return str(request.messages[-1]["content"])
 
 
 def _is_a_script(code: ApplicationCode) -> bool:
@@ -45,12 +43,14 @@ class Instance:
         log = self.copy.log.file
         self.traffic = TrafficLog(log.with_name(f"traffic-{log.name}"), is_a_script=_is_a_script(code))
         self._variables = code.pointing.variables(self._line.url, self.traffic.file)
+        self._results = log.with_name(f"stubs-{log.name}")  # those of the case that is running
+        self._variables |= {"PROMPTREG_STUBS": str(self._results)} if code.stubbed.stubs else {}
         self._way = way_into(code, self.copy, self._variables)
-        self._mask = Mask(self.copy.root)
         self._way.check()
 
     def make_ready(self, query: str, calls: CaseCalls, *, needs_new_process: bool) -> None:
         """Bring it to the state in which every case starts. Raises Refusal."""
+        self._results.unlink(missing_ok=True)
         changed = self.state.changed_since_start()
         self.restarted_for += changed[-1:] if self._way.is_running else []
         if changed or needs_new_process or query in self.memory.queries or not self._way.is_running:
@@ -81,7 +81,7 @@ class Instance:
     def _before_the_case(self, action: Callable[[], None], when: str, calls: CaseCalls) -> None:
         """An application may call a model as it starts, for example to embed its documents."""
         refusal = None
-        with self._listening(calls.at_start(), lambda *_: False) as session:
+        with self._listening(calls.at_start(), lambda *_: False, Mask(self.copy.root)) as session:
             try:
                 action()
             except Refusal as error:
@@ -95,14 +95,21 @@ class Instance:
         if refusal:
             raise refusal
 
-    def run(self, request: Request, calls: CaseCalls) -> tuple[Answer | NoAnswer, list[Exchange]]:
-        with self._listening(calls, partial(self.memory.holds_back, request)) as session:
-            began = time.monotonic()
-            output = self._way.reply(app_input(self._app, request, secrets.token_hex(8)))
-            seconds = time.monotonic() - began
-        self.memory.note(query_of(request), session.exchanges)
-        answer = self._answer_in(output, query_of(request)) if isinstance(output, str) else output
-        return ending(session.exchanges, answer, seconds), session.exchanges
+    def run(self, calls: CaseCalls) -> tuple[Answer | NoAnswer, list[Exchange]]:
+        case, session_id = calls.case, str(uuid.uuid4())
+        if self._code.stubbed.stubs:
+            self._results.write_text(json.dumps(dict(case.scenario.stubs) if case.scenario else {}), "ascii")
+        conversation, mask = Conversation(case, calls.gateway), Mask(self.copy.root, session_id)
+        with self._listening(calls, partial(self.memory.holds_back, conversation.requests), mask) as session:
+            while request := conversation.next_request(mask):
+                began = time.monotonic()
+                output = self._way.reply(app_input(self._app, request, session_id, conversation.turn))
+                seconds = time.monotonic() - began
+                answer = self._answer_in(output, query_of(request)) if isinstance(output, str) else output
+                conversation.note(answer, seconds, len(session.exchanges))
+        for query, exchanges in conversation.exchanges_by_turn(session.exchanges):
+            self.memory.note(query, exchanges)
+        return conversation.result(session.exchanges, mask), session.exchanges
 
     def _answer_in(self, output: str, query: str) -> str | NoAnswer:
         try:
@@ -110,7 +117,7 @@ class Instance:
         except Unchecked:
             text = None
         if text is not None:
-            return self._mask.in_text(text if self._app.answer else without_the_query(text, query))
+            return text if self._app.answer else without_the_query(text, query)
         # A stream reports an error at its end.
         end = clip(" ".join(self.copy.tidy(output)[-1000:].split())[::-1], 200)[::-1]
         return self._way.failure(
@@ -119,9 +126,9 @@ class Instance:
 
     @contextmanager
     def _listening(
-        self, calls: CaseCalls, holds_back: Callable[[Exchange, list[Exchange]], bool]
+        self, calls: CaseCalls, holds_back: Callable[[Exchange, list[Exchange]], bool], mask: Mask
     ) -> Iterator[Session]:
-        self._line.session = session = Session(calls, self._mask, holds_back)
+        self._line.session = session = Session(calls, mask, holds_back)
         try:
             yield session
         finally:

@@ -21,9 +21,13 @@ class Memory:
         self._earlier: set[str] = set()
         self._standing: set[str] = set()  # messages that it sent before it could remember anything
 
-    def holds_back(self, request: Request, exchange: Exchange, before: Sequence[Exchange]) -> bool:
-        """Whether a call holds an earlier case's query or reply. Once one has, the run is void."""
+    def holds_back(self, requests: Sequence[Request], exchange: Exchange, before: Sequence[Exchange]) -> bool:
+        """Whether a call holds an earlier case's query or reply. Once one has, the run is void.
+
+        `requests` are what the application has been given so far, one for each turn.
+        """
         if self._earlier and not self.suspect:
+            request = requests[-1]
             messages = [text for text in _messages([exchange]) if text not in self._standing]
             sent = "\n".join(messages).casefold()
             found = [

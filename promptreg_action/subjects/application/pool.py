@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from promptreg_action.engine.model_calls import CaseCalls
-from promptreg_action.records import Answer, NoAnswer, Request
+from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.sandbox.disposable import state_test
 from promptreg_action.subjects.application.bypass import Bypass
 from promptreg_action.subjects.application.code import ApplicationCode
+from promptreg_action.subjects.application.conversation import query_of
 from promptreg_action.subjects.application.exchanges import has_lost_stored_replies
-from promptreg_action.subjects.application.instance import Instance, query_of
+from promptreg_action.subjects.application.instance import Instance
 from promptreg_action.subjects.application.memory import was_sent
 from promptreg_action.subjects.application.session import Exchange
 
@@ -47,22 +48,20 @@ class Pool:
                         return position, instance
             return 0, self._idle.pop() if self._idle else None
 
-    def run(
-        self, instance: Instance | None, request: Request, calls: CaseCalls
-    ) -> tuple[Answer | NoAnswer, list[Exchange]]:
+    def run(self, instance: Instance | None, calls: CaseCalls) -> tuple[Answer | NoAnswer, list[Exchange]]:
         """Raises Refusal if the application does not start."""
         if instance is None:
             self._all.append(instance := Instance(self._code, self._holds_state, self._harmless))
         try:
-            result, exchanges = self._once(instance, request, calls, self.remembers_cases)
+            result, exchanges = self._once(instance, calls, self.remembers_cases)
             if suspect := instance.memory.suspect:
-                result, exchanges = self._once(instance, request, calls, True)
+                result, exchanges = self._once(instance, calls, True)
                 if was_sent(suspect, exchanges):
                     self._harmless.add(suspect)
                 else:
                     self.remembers_cases = True
             if has_lost_stored_replies(exchanges):
-                result, exchanges = self._once(instance, request, calls.afresh(), True)
+                result, exchanges = self._once(instance, calls.afresh(), True)
             self.bypass.note(exchanges, instance.traffic.read(), has_answered=isinstance(result, Answer))
             return result, exchanges
         finally:
@@ -71,10 +70,10 @@ class Pool:
                     self._idle.append(instance)
 
     def _once(
-        self, instance: Instance, request: Request, calls: CaseCalls, needs_new_process: bool
+        self, instance: Instance, calls: CaseCalls, needs_new_process: bool
     ) -> tuple[Answer | NoAnswer, list[Exchange]]:
-        instance.make_ready(query_of(request), calls, needs_new_process=needs_new_process)
-        return instance.run(request, calls)
+        instance.make_ready(query_of(calls.case.request()), calls, needs_new_process=needs_new_process)
+        return instance.run(calls)
 
     def file_use(self) -> tuple[set[str], set[str]]:
         """List the files that the instances have read in their copies, and those that they have written."""

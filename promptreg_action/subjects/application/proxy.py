@@ -82,6 +82,7 @@ class Proxy:
             content,
             body if isinstance(body, dict) else {},
             address,
+            session.mask.in_text,
         )
         if (reply := await session.handle(upstream, call)) is None:
             if request.transport:  # the application sees what it would see without the proxy: no server

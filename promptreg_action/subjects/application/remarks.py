@@ -1,13 +1,17 @@
 """What the user should know about a run of an application, besides its scores."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import date
 
+from promptreg_action.change.paths import relative_to
 from promptreg_action.digest import digest
 from promptreg_action.engine.models import Models
 from promptreg_action.engine.traces.volatility import volatile_text
 from promptreg_action.phrase import Phrase, Quoted, count, listed
 from promptreg_action.records import Answer
+from promptreg_action.sandbox.clock import files_that_read_the_clock
 from promptreg_action.subjects.application.bypass import Bypass, how_to_route
 from promptreg_action.subjects.application.side import ApplicationSide, application_of
 from promptreg_action.subjects.base import Observation, Sides
@@ -17,6 +21,7 @@ from promptreg_action.verdict.findings import Finding
 from promptreg_action.verdict.verdicts import Verdict
 
 RESTARTS_WORTH_A_NOTE = 3
+_HAS_A_TIME = re.compile(r"\d:\d\d|\b20\d\d\b|\b1\d{9}|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b")
 
 
 def _applications(sides: Sides) -> list[ApplicationSide]:
@@ -96,16 +101,52 @@ def _requests(answer: Answer) -> list[str]:
     return sorted(digest(step.args) for step in answer.steps)
 
 
+def _how_to_fix(text: str, app: ApplicationSide) -> Phrase:
+    code = app.code
+    known = [*app.pool.file_use()[0], *code.files_read()] if _HAS_A_TIME.search(text) else []
+    files = files_that_read_the_clock(
+        code.snapshot, [path for path in {*known} if path in code.snapshot.entries]
+    )
+    if set(files) <= set(code.clock_files):
+        return Phrase("Give it a fixed value under `env`, if it can take one.")
+    at = code.app.clock.at if code.app.clock else f"{date.today()}T09:00:00Z"
+    names = ", ".join(
+        relative_to(code.origin.folder, path) for path in dict.fromkeys([*code.clock_files, *files])
+    )
+    return Phrase("To fix the time, put this under `app`: {}", f'clock: {{at: "{at}", files: [{names}]}}')
+
+
+def _recalls_its_start(answer: Answer) -> bool:
+    later = [
+        step.args for step in answer.steps[answer.turns[0].steps :] if step.proxy and step.kind == "model"
+    ]
+    is_kept_by_the_vendor = any(
+        {"previous_response_id", "conversation"} & {*each["settings"]} for each in later
+    )
+    sent = (message["content"] for each in later for message in each["messages"])
+    return not later or is_kept_by_the_vendor or any(answer.turns[0].query.strip() in text for text in sent)
+
+
 def notes(sides: Sides) -> Iterator[Phrase]:
     apps, pairs = _applications(sides), _pairs(sides)
-    suspects = (volatile_text(answer) for answer in sides.candidate.answers if answer.steps)
+    clock = apps[0].code.app.clock
+    suspects = (
+        volatile_text(answer, clock.at if clock else None) for answer in sides.candidate.answers if answer.steps
+    )
     if text := next(filter(None, suspects), None) or apps[0].history.unsteady or apps[-1].history.unsteady:
         template = (
-            "The application sends the model {}, which differs on every "
-            "run, so those calls are never cached. "
-            "Give it a fixed value under `env`, if it can take one."
+            "The application sends the model {}, which differs on every run, "
+            "so those calls are never cached. {}"
         )
-        yield Phrase(template, Quoted(text))
+        yield Phrase(template, Quoted(text), _how_to_fix(text, apps[0]))
+    conversations = [
+        each for each in sides.candidate.answers if len(each.turns) > 1 and each.proxied("model")
+    ]
+    if conversations and not any(map(_recalls_its_start, conversations)):
+        yield Phrase(
+            "In no conversation did the application send its model the first turn again. "
+            "Check that it uses the history or the session that it is given."
+        )
     if (
         len(pairs) == len(sides.candidate.outcomes)
         and any(old is not new for old, new in pairs)

@@ -118,9 +118,10 @@ class Session:
             return result
         if exchange.was_lost_to_us(result):
             return _TOO_LATE
-        masked = self.mask.in_reply(result) if result.steps else None
-        exchange.result = result = replace(masked or result, created=time.time())
-        if not result.steps or (masked and exchange.call.is_streamed):  # the path may span two events
+        may_split_the_path = exchange.call.is_streamed and self.mask.has_the_path(result)  # over two events
+        result = replace(self.mask.in_reply(result) if result.steps else result, created=time.time())
+        exchange.result = result
+        if not result.steps or may_split_the_path:
             return replace(result, steps=())
         marks = {"keyed_by_headers": True, "vendor": exchange.upstream.protocol.name}
         marks |= {"abandoned": True} if exchange.abandoned.is_set() else {}

@@ -102,6 +102,9 @@ class _Evidence:
         requests = [run.job.request() for run in self.side.runs if run]
         return [
             *strings_in([[each.messages, each.vars] for each in requests]),
+            *(turn.query for answer in self.side.answers for turn in answer.turns),
+            *strings_in([dict(run.job.scenario.stubs) for run in self.side.runs if run and run.job.scenario]),
+            *strings_in([stub.result for stub in self.app.code.stubbed.stubs]),
             *self.app.code.variables.values(),
         ]
 

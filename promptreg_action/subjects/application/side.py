@@ -1,17 +1,22 @@
 """What one side of an application holds between its runs, for the reviews to look at."""
 
 from promptreg_action.engine.jobs import Responder
+from promptreg_action.sandbox.stubs.stubbed import Stubbed
 from promptreg_action.subjects.application.code import ApplicationCode
 from promptreg_action.subjects.application.history import History
 from promptreg_action.subjects.application.pool import Pool
 from promptreg_action.subjects.base import Definition, Observation, Subject
 
 
+def stubbed_source(definition: Definition) -> Stubbed:
+    return Stubbed(definition.snapshot, definition.origin, definition.stubs)
+
+
 class ApplicationSide(Subject):
     def __init__(self, definition: Definition) -> None:
         assert definition.settings.app
         self.code = ApplicationCode(
-            definition.settings.app, definition.snapshot, definition.origin, definition.withheld
+            definition.settings.app, definition.origin, stubbed_source(definition), definition.withheld
         )
         self.responder = Responder(self.code, definition.watch, definition.scopes)
         self.pool, self.history = Pool(self.code, definition.ignored), History()

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.model_calls import CaseCalls, Gateway
 from promptreg_action.engine.models import Models
 from promptreg_action.engine.scheduler import finished
+from promptreg_action.errors import UserError, suggest
 from promptreg_action.records import Answer, NoAnswer, Request
-from promptreg_action.subjects.application import hidden_state, remarks
+from promptreg_action.subjects.application import hidden_state, remarks, stub_remarks
 from promptreg_action.subjects.application.bypass import spread_first
 from promptreg_action.subjects.application.code import ApplicationCode
-from promptreg_action.subjects.application.instance import Instance, query_of
+from promptreg_action.subjects.application.conversation import query_of
+from promptreg_action.subjects.application.instance import Instance
 from promptreg_action.subjects.application.runner import Runner, Task
 from promptreg_action.subjects.application.session import vendors_in
 from promptreg_action.subjects.application.sharing import find_sharing
-from promptreg_action.subjects.application.side import ApplicationSide
+from promptreg_action.subjects.application.side import ApplicationSide, stubbed_source
 from promptreg_action.subjects.base import (
     Definition,
     Episode,
@@ -33,7 +36,9 @@ from promptreg_action.subjects.base import (
     Sides,
     as_episode,
 )
-from promptreg_action.suite.app_templates import app_request
+from promptreg_action.subjects.dialogues import most_calls
+from promptreg_action.suite.app_templates import app_request, later_app_request
+from promptreg_action.suite.prompts.literals import is_program
 
 RUNS_FOR_AN_ESTIMATE = 20
 
@@ -49,6 +54,30 @@ class Application(ApplicationSide):
 
     def request(self, definition: Definition, case: Case) -> Request:
         return app_request(self.code.app, case, definition.settings.vars, definition.origin.place("app"))
+
+    def later_request(self, definition: Definition, case: Case) -> Request:
+        return later_app_request(case, definition.settings.vars)
+
+    def stubs_for(self, definition: Definition, case: Case) -> Mapping[str, Any]:
+        """The suite's own results are in the source."""
+        return case.stubs
+
+    def check_stubs(self, definition: Definition, cases: Sequence[Case]) -> None:
+        own = definition.settings.stubs or {}
+        stubbed_source(definition).require(own)
+        for name, case in ((name, each) for each in cases for name in each.stubs if name not in own):
+            problem = f"case '{case.name}' has a result for '{name}', which is not among the suite's `stubs`"
+            raise UserError(problem, suggest(name, own) if own else "Add it there.", case.place)
+        for path in self.code.clock_files:
+            if not (is_program(path) and definition.snapshot.exists(path)):
+                problem = (
+                    f"`clock` names {path}, which is no Python, JavaScript or TypeScript file that git knows"
+                )
+                remedy = "Name the file that reads the time, by its path from the config's folder."
+                raise UserError(problem, remedy, definition.origin.place("app", "clock", "files"))
+
+    def check_stubs_against(self, definition: Definition, other: Definition) -> None:
+        stubbed_source(definition).check_against(stubbed_source(other))
 
     @classmethod
     def run(cls, runs: Sequence[Run], models: Models) -> list[Played]:
@@ -88,7 +117,7 @@ class Application(ApplicationSide):
         def work(instance: Instance | None) -> Answer | NoAnswer:
             limit, is_recorded = _limit(gateway.models), bool(self.code.replayed_vendors)
             with self.pool.bypass.within(limit, has_recorded_calls=is_recorded):
-                result, exchanges = self.pool.run(instance, job.request(), CaseCalls(gateway, job))
+                result, exchanges = self.pool.run(instance, CaseCalls(gateway, job))
             return self.history.note_exchanges(result, query, exchanges, gateway)
 
         return Task(job, query, self.pool, work)
@@ -119,7 +148,7 @@ class Application(ApplicationSide):
         missing = set(models.scheduler.distinct(jobs))
         stored = (_stored_answer(job, models) for _, job in runs[:RUNS_FOR_AN_ESTIMATE])
         most = max(_own(subject).history.most_calls for subject, _ in runs) or max(
-            [1, *(len(answer.proxied("model")) for answer in stored if answer)]
+            [*(most_calls(job.scenario) for _, job in runs), *(len(a.proxied("model")) for a in stored if a)]
         )
         return Needs(missing, set(models.scheduler.distinct(job for _, job in runs)) - missing, most, True)
 
@@ -128,7 +157,7 @@ class Application(ApplicationSide):
         answer = (
             self._from_this_run(job, models) if job.oldest else models.scheduler.cached(job, models.budget)
         )
-        return Episode((answer,)) if answer else None
+        return Episode(answer) if answer else None
 
     def run_unstored(self, job: Job, models: Models) -> Answer | NoAnswer:
         _note_recording(self.code, models)
@@ -157,7 +186,8 @@ class Application(ApplicationSide):
             ):
                 models.scheduler.cache.add(job, answer)
         findings = [*hidden_state.findings(sides, models), *remarks.findings(sides, models)]
-        return Review(findings, list(remarks.notes(sides)))
+        findings += stub_remarks.findings(sides)
+        return Review(findings, [*stub_remarks.notes(sides), *remarks.notes(sides)])
 
 
 def _limit(models: Models) -> str | None:

@@ -99,10 +99,15 @@ class Function(Way):
 
     def reply(self, given: AppInput) -> str | NoAnswer:
         try:
-            reply = self._worker.ask({"argument": given.arguments}, self.app.timeout)
+            argument = {**given.arguments, "session": given.session, "turn": given.turn}
+            reply = self._worker.ask({"argument": argument}, self.app.timeout)
         except WorkerLost as lost:
             self.stop()
             return self.failure(str(lost), timed_out=lost.timed_out)
+        kind, _, problem = str(reply.get("error")).partition(": ")
+        if kind == "CannotConverse":
+            remedy = "Add one of them, or describe the call under `body`. See docs/conversations.md."
+            raise self.code.refusal(f"a case is a conversation, and {problem}", remedy, "call")
         if reply.get("error") or (output := reply.get("output")) is None:
             return self.failure(str(reply.get("error") or "the function returned nothing"))
         return output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)

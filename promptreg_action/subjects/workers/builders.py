@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from promptreg_action.change.paths import relative_to
 from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.digest import digest
-from promptreg_action.errors import UserError
+from promptreg_action.errors import Place, UserError
 from promptreg_action.providers.base import helper_settings
 from promptreg_action.records import NoAnswer
 from promptreg_action.suite.config import Origin
@@ -36,6 +37,15 @@ class Builders:
     def command(self, command: str) -> Callable[[dict[str, Any]], Any]:
         return self._builder("command", command, is_function=False)
 
+    def mcp_server(self, command: str) -> Callable[[], Any]:
+        from promptreg_action.subjects.workers.mcp_server import McpServer
+
+        self._workers.append(
+            server := McpServer(helper_settings("command", command), self._snapshot, self._origin)
+        )
+        place = self._origin.place("tools", "mcp")
+        return cache(lambda: self._ask(server, {}, place, "It must be an MCP server that speaks over stdio."))
+
     def _builder(
         self, kind: Literal["python", "command"], name: str, *, is_function: bool
     ) -> Callable[[dict[str, Any]], Any]:
@@ -46,16 +56,18 @@ class Builders:
         worker.takes_request = False
         self._workers.append(worker)
 
+        remedy = "Fix the code. A command answers each line of stdin with one: see docs/prompts.md."
+        ask = partial(self._ask, worker, place=self._origin.place("prompt"), remedy=remedy)
+
         def build(request: dict[str, Any]) -> Any:
             if (key := digest([name, request])) not in self._replies:
-                self._replies[key] = _interned(self._ask(worker, request))
-                self.varies |= len(self._replies) == 1 and self._ask(worker, request) != self._replies[key]
+                self._replies[key] = _interned(ask(request))
+                self.varies |= len(self._replies) == 1 and ask(request) != self._replies[key]
             return self._replies[key]
 
         return build
 
-    def _ask(self, worker: WorkerProvider, request: dict[str, Any]) -> Any:
-        place = self._origin.place("prompt")
+    def _ask(self, worker: WorkerProvider, request: dict[str, Any], place: Place, remedy: str) -> Any:
         if self._snapshot.is_untrusted:
             raise UserError("code from a fork is never run", "Review it first.", place)
         if self._error:
@@ -64,7 +76,6 @@ class Builders:
             worker.prepare()
             reply = worker.exchange(request)
             if isinstance(reply, NoAnswer):
-                remedy = "Fix the code. A command answers each line of stdin with one: see docs/prompts.md."
                 raise UserError(f"{worker.settings.name}: {reply.reason}", remedy)
         except UserError as error:  # remembered, since every other case would wait for the same
             self._error = UserError(error.problem, error.remedy, place)

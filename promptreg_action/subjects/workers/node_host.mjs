@@ -50,12 +50,28 @@ async function load(order) {
   };
 }
 
-async function answer(action, { query, vars, history, body }) {
+async function answer(action, { query, vars, history, body, session, turn }) {
   if (body !== null) return plain(await action(body));
-  if (history.length && action.length < 2) {
+  const [, second, third] = parametersOf(action);
+  if (turn && !second) {
+    const message = "the function has no second parameter for the history or the session";
+    throw Object.assign(new Error(message), { name: "CannotConverse" });
+  }
+  const keepsSession = /session|thread/i.test(second ?? "");
+  if (history.length && (turn ?? 1) === 1 && (!second || keepsSession)) {
     throw new TypeError("the case has a `history`, and the function has no second parameter for it");
   }
-  return plain(await (query === null ? action(vars) : history.length ? action(query, history) : action(query)));
+  if (query === null) return plain(await action(vars));
+  if (keepsSession && (turn || action.length > 1)) return plain(await action(query, session));
+  if (turn) return plain(await action(query, history, ...(/session|thread/i.test(third ?? "") ? [session] : [])));
+  return plain(await (history.length ? action(query, history) : action(query)));
+}
+
+// A function's `length` leaves out the parameters that have a default.
+function parametersOf(action) {
+  const written = /^[^(=]*\(([^)]*)\)/.exec(String(action))?.[1] ?? "";
+  const names = written.replace(/\[[^\]]*\]|\{[^}]*\}/g, "_").split(",").map((each) => each.split("=")[0].trim());
+  return [...names, ...Array(Math.max(0, action.length - names.length)).fill("_")];
 }
 
 // The answer in a framework's result, a Response or a stream.

@@ -10,18 +10,27 @@ from typing import Any
 _ANSWER_ATTRIBUTES = ("final_output", "output", "output_text", "content", "text")  # in frameworks' results
 
 
+class CannotConverse(Exception):
+    pass
+
+
 def as_application(function: Callable[..., Any]) -> Callable[[dict[str, Any]], Any]:
-    parameters = list(inspect.signature(function).parameters)
+    parameters = inspect.signature(function).parameters
 
     def answer(case: dict[str, Any]) -> Any:
         if case["body"] is not None:
             is_by_name = isinstance(case["body"], dict) and set(parameters).issuperset(case["body"])
             return _plain(function(**case["body"]) if is_by_name else function(case["body"]))
-        if case["history"] and "history" not in parameters:
+        if case["turn"] and not {"history", "session"}.intersection(parameters):
+            raise CannotConverse("the function has no parameter called `history` or `session`")
+        if case["history"] and "history" not in parameters and (case["turn"] or 1) == 1:
             raise TypeError("the case has a `history`, and the function has no parameter of that name")
         given = [] if case["query"] is None else [case["query"]]
-        known = {**case["vars"], "history": case["history"]}
-        return _plain(function(*given, **{n: known[n] for n in parameters[len(given) :] if n in known}))
+        # Outside a conversation, a `session` that has a default keeps it.
+        has_default = "session" in parameters and parameters["session"].default is not inspect.Parameter.empty
+        session = {} if has_default and not case["turn"] else {"session": case["session"]}
+        known = {**session, **case["vars"], "history": case["history"]}
+        return _plain(function(*given, **{n: known[n] for n in list(parameters)[len(given) :] if n in known}))
 
     return answer
 

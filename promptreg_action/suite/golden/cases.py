@@ -18,6 +18,7 @@ from promptreg_action.errors import Complain, Place, UserError, at, suggest
 from promptreg_action.suite.checks import CheckReader
 from promptreg_action.suite.conversations import read_history
 from promptreg_action.suite.documents import Mapping, as_text, plain
+from promptreg_action.suite.golden.scripts import has_turns, read_script, read_stubs, read_turns
 from promptreg_action.values import Doubtful, listed
 
 CHECK_KEYS = (*sorted(kind.key for kind in SHORT_KEYS), "checks")
@@ -36,6 +37,8 @@ class Defaults(NamedTuple):
     sliced_fields: Sequence[str]
     query_name: str
     needs_no_check: bool  # the suite compares the two sides' answers
+    has_user: bool = False  # the suite has a simulated user
+    has_stubs: bool = False
 
 
 def read_calls_match(written: Any, default: CallsMatch, complain: Complain) -> CallsMatch:
@@ -86,7 +89,11 @@ class CaseReader:
             if key not in KNOWN_KEYS and (known := _misspelt(key)) and known not in row:
                 raise self._at(key)(f"has the unknown key '{key}'", f"Did you mean '{known}'?")
         case_id = "" if row.get("id") is None else self._label("id")
-        query, query_name, variables = self._inputs()
+        turns = read_turns(row, self._at("turns")) if has_turns(row) else []
+        query, query_name, variables = self._inputs(turns)
+        script = read_script(row, turns, self._at("user_goal"), has_user=self.defaults.has_user)
+        if script and not query_name:
+            raise self._at("user_goal")("has a `user_goal` and no `query`", "Add the user's first message.")
         calls_match = read_calls_match(row.get("calls_match"), settings.calls_match, self._at("calls_match"))
         is_usual = calls_match is settings.calls_match
         return Case(
@@ -95,7 +102,7 @@ class CaseReader:
             query=query,
             query_name=query_name,
             category=self.category or self._label("category"),
-            checks=self._checks(),
+            checks=self._checks(turns),
             place=Place(self.path, row.line),
             vars=variables,
             failure_mode=self._text("failure_mode", required=False) or None,
@@ -105,18 +112,20 @@ class CaseReader:
             must_pass=read_must_pass(row, self.path) is True,
             slices=self._slices(),
             perturbed_from=self._text("twin_of", required=False) or None,
+            script=script,
+            stubs=read_stubs(row, self._at("stubs")) if self.defaults.has_stubs else {},
             written=row,
         )
 
-    def _inputs(self) -> tuple[str, str | None, dict[str, Any]]:
+    def _inputs(self, turns: list[dict[str, Any]]) -> tuple[str, str | None, dict[str, Any]]:
         """The query, the name that templates know it by, and the other variables."""
         variables, name = self._vars(), self.defaults.query_name
-        if "query" in self.row or not variables:
+        if turns or "query" in self.row or not variables:
             if "query" in variables:
                 raise self._at("vars")(
                     "sets `query` in `vars`", "Rename it: `query` is the case's own query."
                 )
-            return self._text("query"), name, variables
+            return turns[0]["query"] if turns else self._text("query"), name, variables
         name = next(iter(variables)) if len(variables) == 1 else name
         if isinstance(query := variables.get(name), Doubtful):
             raise query.error
@@ -124,16 +133,26 @@ class CaseReader:
             return variables.pop(name), name, variables
         return "; ".join(f"{name}: {show(value)}" for name, value in variables.items()), None, variables
 
-    def _checks(self) -> tuple[Check, ...]:
+    def _checks(self, turns: list[dict[str, Any]]) -> tuple[Check, ...]:
         reader, of_the_suite = self.defaults.reader, self.defaults.checks
         short, entries = (
             reader.short_keys(self.row, self._at),
             reader.entries(self.row.get("checks"), self._at("checks")),
         )
-        if any(isinstance(check, ExpectedRefusal) for check in (*short, *entries)):
+        complain = self._at("turns")
+        of_turns = [
+            check.model_copy(update={"turn": number})
+            for number, turn in enumerate(turns, 1)
+            for check in (
+                *reader.short_keys(turn, lambda _: complain),
+                *reader.entries(turn.get("checks"), complain),
+            )
+        ]
+        of_the_last = (*short, *entries, *(check for check in of_turns if check.turn == len(turns)))
+        if any(isinstance(check, ExpectedRefusal) for check in of_the_last):
             # A refusal cannot have the form that the suite requires of answers. Its bans still hold.
             of_the_suite = [check for check in of_the_suite if check.forbids]
-        checks = (*short, *of_the_suite, *entries)
+        checks = (*of_turns, *short, *of_the_suite, *entries)
         if not (
             checks or self.defaults.needs_no_check or self.row.get("draft") or self.row.get("not_converted")
         ):

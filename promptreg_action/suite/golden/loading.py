@@ -35,6 +35,7 @@ from promptreg_action.suite.golden.cases import (
 from promptreg_action.suite.golden.columns import Columns, guess_columns, mapping_hint
 from promptreg_action.suite.golden.perturbation import NOISY, perturb
 from promptreg_action.suite.golden.rows import QUERY_LIST, SUFFIXES, read_rows, split_sheet
+from promptreg_action.suite.golden.scripts import has_turns, idle_keys
 from promptreg_action.suite.prompts.github_models import is_prompt_file
 from promptreg_action.suite.prompts.sources import sources_of
 from promptreg_action.suite.settings import PerturbationSettings, VariantSettings
@@ -112,14 +113,19 @@ def written_queries(
             for path, sheet in _sources(files, [pattern], named_at):
                 rows = read_rows(files, path, sheet, columns, named_at)
                 found.update(str(row["query"]).strip() for row in rows if "query" in row)
+                firsts = (listed(row["turns"])[:1] for row in rows if has_turns(row))
+                found.update(
+                    str(t.get("query") if isinstance(t, dict) else t).strip() for ts in firsts for t in ts
+                )
     return found
 
 
 def _with_attachments(case: Case, files: Files, folder: str) -> Case:
-    if not (case.vars or case.history or is_attachment(case.query)):
+    later = case.script.later if case.script else ()
+    if not (case.vars or case.history or later or is_attachment(case.query)):
         return case
     folders = [folder, posixpath.dirname(case.place.path)]
-    found = attachments_in([case.query, dict(case.vars), case.history], files, folders, case.place)
+    found = attachments_in([case.query, *later, dict(case.vars), case.history], files, folders, case.place)
     return replace(case, attachments=found) if found else case
 
 
@@ -141,6 +147,13 @@ def _warnings(cases: Sequence[Case], settings: VariantSettings) -> Iterator[Phra
     if unclear := [case.name for case in cases if read_must_pass(case.written, case.place.path) is None]:
         yield Phrase("must_pass has no effect unless it is true or false: {}.", phrase.listed(unclear))
     yield from _blank_inputs(cases, settings)
+    idle_in: dict[tuple[str, str], list[str]] = {}
+    abilities = {"has_user": bool(settings.simulated_user), "has_stubs": settings.stubs is not None}
+    for case in cases:
+        for found in idle_keys(case.written, **abilities):
+            idle_in.setdefault(found, []).append(case.name)
+    for (key, reason), names in idle_in.items():
+        yield Phrase(f"`{key}` has no effect in {{}}: {reason}.", phrase.listed(names))
     lost = Counter(
         str(name) for case in cases for name in set(map(str, listed(case.written.get("not_converted"))))
     )
@@ -200,7 +213,16 @@ def defaults_of(
     )
     checks = reader.entries(settings.checks, complain("checks"))
     query_name = settings.query_as or next(iter(settings.columns.get("query", ())), "query")
-    return Defaults(reader, checks, check_settings, sliced_fields, query_name, bool(settings.no_worse))
+    return Defaults(
+        reader,
+        checks,
+        check_settings,
+        sliced_fields,
+        query_name,
+        bool(settings.no_worse),
+        has_user=bool(settings.simulated_user),
+        has_stubs=settings.stubs is not None,
+    )
 
 
 def _sources(files: Files, patterns: Sequence[str], named_at: Place) -> list[tuple[str, str | None]]:
@@ -234,14 +256,11 @@ def _cases(rows: list[Mapping], path: str, sheet: str | None, defaults: Defaults
     )
     has_queries = any("query" in row for row in rows)
     for row in rows:
-        if has_queries and "query" not in row and row.get("vars"):
+        has_query = "query" in row or has_turns(row)
+        if has_queries and not has_query and row.get("vars"):
             remedy = "Add it: the file's other cases have one."
             raise UserError("this case has no `query`", remedy, Place(path, row.line))
-        if (
-            not (row.get("vars") or "query" in row)
-            and (keys := row.keys() - KNOWN_KEYS)
-            and guess_columns(keys)
-        ):
+        if not (row.get("vars") or has_query) and (keys := row.keys() - KNOWN_KEYS) and guess_columns(keys):
             raise UserError("this case has no `query`", mapping_hint(row), Place(path, row.line))
         case = CaseReader(row, path, defaults, category).case()
         if row.get("id") is None:
@@ -268,7 +287,7 @@ def _ids_from_content(case: Case) -> Iterator[str]:
     query = unicodedata.normalize("NFC", case.query)
     words = "-".join(re.findall(r"\w+", query[:100].casefold())[:3])[:24] or "case"
     yield f"{words}-{digest(query)[:4]}"
-    whole = f"{words}-{digest([query, case.vars, case.history])[:6]}"
+    whole = f"{words}-{digest([query, case.vars, case.history, *case.further_inputs])[:6]}"
     yield whole
     yield from (f"{whole}-{number}" for number in itertools.count(2))
 

@@ -130,6 +130,12 @@ def perturb(case: Case, kinds: Sequence[str], protect: Sequence[str]) -> Case | 
         "twin_of": case.id,
         "noise": kind,
     }
+    if "query" not in case.written and case.script:  # the first of its turns is the one that is perturbed
+        first, *later = written["turns"]
+        written["turns"] = [
+            {**(first if isinstance(first, dict) else {}), "query": written.pop("query")},
+            *later,
+        ]
     return replace(
         case,
         id=perturbed_id,

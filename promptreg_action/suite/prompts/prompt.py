@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from promptreg_action.checks.cases import Case
-from promptreg_action.errors import Place, UserError
+from promptreg_action.errors import Place, UserError, at
 from promptreg_action.suite.attachments import is_attachment
 from promptreg_action.suite.config import Origin
+from promptreg_action.suite.conversations import read_tools
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.passages import Passage
 from promptreg_action.suite.prompts.formats import load_part
@@ -28,18 +29,34 @@ class Prompt:
     ) -> None:
         self._files, self._sources, self._shared = files, sources, settings.vars
         self._parts = [load_part(files, source, settings, origin, code) for source in sources]
-        self.tools: list[dict[str, Any]] = [tool for part in self._parts for tool in part.tools]
+        self._server, self._origin = settings.tools and code.mcp_server(settings.tools.mcp), origin
+        self._own_tools = [tool for part in self._parts for tool in part.tools]
+        if self._server and "tools" in settings.model.params:
+            remedy = "Move those tools into the prompt's file, or remove them."
+            raise UserError(
+                "the model's `params` have `tools`, which would replace the server's",
+                remedy,
+                origin.place("tools"),
+            )
         self.hints = ModelHints(
             next((part.hints.name for part in self._parts if part.hints.name), None),
             {key: value for part in self._parts for key, value in part.hints.params.items()},
         )
         named = [name for part in self._parts for name in part.tools_in_code]
-        if named and not (self.tools or "tools" in settings.model.params):
+        if named and not (self._own_tools or self._server or "tools" in settings.model.params):
             raise UserError(
                 f"the prompt names the tool '{named[0]}', which is defined in code",
                 "Give its definition under the model's `params: {tools: [...]}`.",
                 Place(sources[0].path),
             )
+
+    @cached_property
+    def tools(self) -> list[dict[str, Any]]:
+        """An MCP server is started only when its tools are first needed."""
+        if not self._server:
+            return self._own_tools
+        offered = read_tools(self._server()["tools"], at(self._origin.place("tools", "mcp"), "the server"))
+        return [*self._own_tools, *offered]
 
     def render(self, case: Case) -> list[Message]:
         messages: list[Message] = []
@@ -55,7 +72,7 @@ class Prompt:
             questions = (n for n, message in enumerate(messages) if message["role"] == "user")
             last = max(questions, default=len(messages))
             messages[last:last] = case.history
-        return messages
+        return _with_instructions(messages, self._server()["instructions"]) if self._server else messages
 
     def _lacks_query(self, messages: list[Message], values: Values) -> bool:
         case, is_whole = values.case, any(part.is_whole for part in self._parts)
@@ -89,6 +106,14 @@ class Prompt:
             if self._files.snapshot.exists(path) and not (is_program(path) or is_attachment(f"file://{path}"))
         )
         return [*(passage for part in self._parts for passage in part.passages), *included]
+
+
+def _with_instructions(messages: list[Message], text: str) -> list[Message]:
+    """Add a server's instructions to the system message, as MCP clients do."""
+    first = messages[0]
+    if text and first["role"] == "system" and isinstance(first["content"], str):
+        return [{**first, "content": f"{first['content'].rstrip()}\n\n{text}"}, *messages[1:]]
+    return [{"role": "system", "content": text}, *messages] if text else messages
 
 
 def _with_roles(messages: list[Message], source: Source, values: Values) -> list[Message]:
