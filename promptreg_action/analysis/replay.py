@@ -68,7 +68,7 @@ class Replay:
         """With nothing thawed, no tool and no model is called."""
         if self._then.variant.subject.builds_its_own_requests:
             return self._run_on_recorded_replies(thawed)
-        variant, steps = self._variant(thawed), self.recorded.answer.steps
+        variant, steps = self._variant(thawed), [s for s in self.recorded.answer.steps if not s.proxy]
         if not thawed and not steps:
             return self.recorded  # the answer itself is all that there is to replay
         kinds = [

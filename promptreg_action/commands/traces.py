@@ -1,6 +1,7 @@
 """`trace` and `replay`: work from the runs that the cache or the committed recordings hold."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from promptreg_action.analysis.replay import Replay
@@ -12,6 +13,8 @@ from promptreg_action.commands.workspace import Workspace
 from promptreg_action.comparison.plan import Plan
 from promptreg_action.comparison.samples import Samples
 from promptreg_action.comparison.selection import ChangedSuites
+from promptreg_action.engine.models import Models
+from promptreg_action.engine.scheduler import Budget
 from promptreg_action.engine.traces.format import Trace, shape_problem
 from promptreg_action.errors import Place, UserError
 from promptreg_action.records import Answer
@@ -53,10 +56,11 @@ def _recorded(
     side = comparison.baseline if of_baseline else comparison.candidate
     if side is None:
         raise UserError(f"suite '{comparison.suite.name}' does not load at that revision", "Name another.")
+    models = Models(work.scheduler, Budget())
     for plan in (samples.with_frozen_inputs([index], from_cache=True).plan, samples.plan):
         run = plan.runs([(index, 0)])[not of_baseline][index, 0]
-        if isinstance(run, Run) and (entry := work.scheduler.cache.find(run.job)):
-            return samples, index, entry.answer
+        if isinstance(run, Run) and (episode := run.subject.stored(replace(run.job, oldest=0), models)):
+            return samples, index, episode.answer
     raise UserError(
         f"no run of case '{comparison.cases[index].name}' is recorded for {side.variant.snapshot.label}",
         "Run `promptreg check --all` first, or `promptreg compare` for an earlier revision.",

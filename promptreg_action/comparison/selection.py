@@ -1,5 +1,6 @@
 """Works out which suites a change touches, and makes the comparison for each."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -76,6 +77,7 @@ class ChangedSuites:
         if baseline.is_adopted:
             return alone.against(baseline._replace(variant=earlier), self.record)
         self._carried_on.add(earlier.origin.name)
+        alone = replace(alone, notes=(*_changes_to_stubs(earlier, candidate), *alone.notes))
         alone, earlier = _watching_the_same(alone, earlier)
         baseline = baseline._replace(variant=earlier)
         stricter = with_earlier_pin(_held_to_earlier_policy(alone, earlier), earlier)
@@ -130,6 +132,17 @@ class ChangedSuites:
             path for path in earlier.scope.changed(old, new) if path not in new.entries and path not in own
         )
         return replace(restored, entries=restored.entries.updated(dict.fromkeys(deleted)))
+
+
+def _changes_to_stubs(earlier: Variant, later: Variant) -> Iterator[Phrase]:
+    old, new = earlier.settings.stubs or {}, later.settings.stubs or {}
+    if added := [name for name in new if name not in old]:
+        template = "A stub was added for {}. That loosens the gate, but for safety it applies at once."
+        yield Phrase(template, listed(added))
+    if removed := [name for name in old if name not in new]:
+        yield Phrase(
+            "The stub for {} was removed. For safety, it still applies to this change.", listed(removed)
+        )
 
 
 def _watching_the_same(alone: Comparison, earlier: Variant) -> tuple[Comparison, Variant]:

@@ -10,7 +10,9 @@ from rigs.sealed import run_sealed
 
 @pytest.mark.server
 @pytest.mark.model
-@pytest.mark.parametrize(("story", "server"), [("frameworks", "llama-server"), ("vendors", "ollama")])
+@pytest.mark.parametrize(
+    ("story", "server"), [("frameworks", "llama-server"), ("vendors", "ollama"), ("conversations", "node")]
+)
 def test_applications_are_gated_with_no_way_out(story, server, tmp_path):
     needs.unless(
         os.environ.get("PROMPTREG_TEST_FRAMEWORKS"), "needs the frameworks: run scripts/test.py --all"

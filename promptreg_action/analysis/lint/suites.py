@@ -22,6 +22,7 @@ from promptreg_action.phrase import Phrase, count, share
 from promptreg_action.suite.conversations import read_tools
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.golden.leaks import find_leaks
+from promptreg_action.suite.golden.scripts import idle_keys
 from promptreg_action.suite.passages import Passage, passages_in, words_of
 from promptreg_action.suite.prompts.unsent import same_request_for_all, unfilled
 
@@ -45,6 +46,10 @@ def findings_in(suite: Comparison) -> list[Finding]:
         *_small_groups(suite),
         *_bare_numbers(cases),
         *_unsent_inputs(suite, cases),
+        *(
+            Finding(c.place, "warning", "no-effect", text)
+            for c, text in idle_keys(cases, suite.suite.settings)
+        ),
     ]
     return sorted(findings, key=lambda finding: (finding.place.path, finding.place.line or 0))
 

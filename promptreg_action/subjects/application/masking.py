@@ -37,7 +37,7 @@ class Mask:
         (step,) = reply.steps
         if (masked := self.in_json(written := _written(reply))) == written:
             return reply
-        text, tool_calls, arguments = json.loads(masked)
+        text, tool_calls, (arguments,) = json.loads(masked)
         whole = _across_events(self.in_json(step.response["text"]), self._session, SESSION)
         step = replace(step, args=arguments, response=step.response | {"text": whole})
         return replace(reply, text=text, tool_calls=tool_calls, steps=[step])

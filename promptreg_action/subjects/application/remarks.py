@@ -131,7 +131,9 @@ def notes(sides: Sides) -> Iterator[Phrase]:
     apps, pairs = _applications(sides), _pairs(sides)
     clock = apps[0].code.app.clock
     suspects = (
-        volatile_text(answer, clock.at if clock else None) for answer in sides.candidate.answers if answer.steps
+        volatile_text(answer, clock.at if clock else None)
+        for answer in sides.candidate.answers
+        if answer.steps
     )
     if text := next(filter(None, suspects), None) or apps[0].history.unsteady or apps[-1].history.unsteady:
         template = (

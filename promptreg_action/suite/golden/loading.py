@@ -147,13 +147,7 @@ def _warnings(cases: Sequence[Case], settings: VariantSettings) -> Iterator[Phra
     if unclear := [case.name for case in cases if read_must_pass(case.written, case.place.path) is None]:
         yield Phrase("must_pass has no effect unless it is true or false: {}.", phrase.listed(unclear))
     yield from _blank_inputs(cases, settings)
-    idle_in: dict[tuple[str, str], list[str]] = {}
-    abilities = {"has_user": bool(settings.simulated_user), "has_stubs": settings.stubs is not None}
-    for case in cases:
-        for found in idle_keys(case.written, **abilities):
-            idle_in.setdefault(found, []).append(case.name)
-    for (key, reason), names in idle_in.items():
-        yield Phrase(f"`{key}` has no effect in {{}}: {reason}.", phrase.listed(names))
+    yield from (message for _, message in idle_keys(cases, settings))
     lost = Counter(
         str(name) for case in cases for name in set(map(str, listed(case.written.get("not_converted"))))
     )

@@ -3,14 +3,17 @@
 Earlier releases took these names for metadata. So a value of another shape is passed over with a note.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from promptreg_action.checks.cases import Case
 from promptreg_action.checks.registry import SHORT_KEYS
 from promptreg_action.errors import Complain, suggest
+from promptreg_action.phrase import Phrase, listed
 from promptreg_action.records import Script
 from promptreg_action.suite.documents import as_text, plain
 from promptreg_action.suite.limits import MOST_TURNS
+from promptreg_action.suite.settings import VariantSettings
 
 _TURN_KEYS = ("query", "checks", *(kind.key for kind in SHORT_KEYS))
 
@@ -71,8 +74,17 @@ def read_stubs(row: Any, complain: Complain) -> dict[str, Any]:
     return dict(plain(written))
 
 
-def idle_keys(row: Any, *, has_user: bool, has_stubs: bool) -> Iterator[tuple[str, str]]:
-    """List the keys that have no effect, each with the reason."""
+def idle_keys(cases: Sequence[Case], settings: VariantSettings) -> Iterator[tuple[Case, Phrase]]:
+    """Describe each key that has no effect, along with the first case that has it."""
+    having: dict[tuple[str, str], list[Case]] = {}
+    for case in cases:
+        for found in _idle_in(case.written, bool(settings.simulated_user), settings.stubs is not None):
+            having.setdefault(found, []).append(case)
+    for (key, reason), own in having.items():
+        yield own[0], Phrase(f"`{key}` has no effect in {{}}: {reason}.", listed([c.name for c in own]))
+
+
+def _idle_in(row: Any, has_user: bool, has_stubs: bool) -> Iterator[tuple[str, str]]:
     if isinstance(row.get("turns"), list) and not has_turns(row):
         yield "turns", "a case with turns has no `query` of its own, and each turn needs one"
     for key in ("user_goal", "max_turns"):
