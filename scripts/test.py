@@ -27,7 +27,8 @@ FRAMEWORKS = [
     *("google-genai>=3,<4", "boto3", "ollama<1", "aiohttp"),
     *("langgraph>=1,<2", "langchain>=1,<2", "langchain-openai", "mcp"),
 ]
-NODE_PACKAGES = ["@ai-sdk/google@3", "openai@7", "ollama@0"]  # besides those of the TypeScript example
+# Besides those of the TypeScript example.
+NODE_PACKAGES = ["@ai-sdk/google@3", "openai@7", "ollama@0", "typescript@5"]
 QUICK = "not (slow or model or server)"
 GITHUB_DESCRIPTION = "@octokit/openapi@24.0.0"
 

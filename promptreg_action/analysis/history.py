@@ -44,8 +44,7 @@ def _going_back(today: Comparison, start: str, record: FileRecord) -> Iterator[V
     while commit and (found := find_baseline(Change(at_commit(repo, commit), later.snapshot), later, ())):
         side, error, later = None, found.error, found.variant or later
         try:
-            later = later.with_stubs(today.reference.stubs)
-            later.check_stubs_against(today.reference)
+            later = later.guarded_like(today.reference)
             side = None if error else earlier_side(later, today.candidate, today.reference, record)
         except UserError as unloadable:
             error = unloadable

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -17,11 +18,11 @@ from promptreg_action.comparison.call_counts import forecasts
 from promptreg_action.comparison.comparisons import Comparison, without_baseline
 from promptreg_action.comparison.evaluation import evaluate_all
 from promptreg_action.comparison.plan import Plan
-from promptreg_action.comparison.sides import earlier_side
+from promptreg_action.comparison.sides import Side, earlier_side
 from promptreg_action.errors import UserError
 from promptreg_action.report.model import Forecast, History, Report, Revision
 from promptreg_action.subjects.variants import Variant
-from promptreg_action.suite.config import suite_origins
+from promptreg_action.suite.config import load_suites, suite_origins
 from promptreg_action.suite.files import Files, read_text
 from promptreg_action.suite.model_settings import HOSTED, ModelSettings, Prices
 
@@ -86,6 +87,13 @@ def _of_revisions(work: Workspace, revisions: Sequence[str]) -> Versions:
     latest = others[-1] if others[-1].exists(config_path) else work.tree
     references, names = work.candidates(latest, config_path), suite_origins(latest, config_path)
 
+    with_stubs_today: dict[str, Variant] = {}
+    with suppress(UserError):  # old revisions can be compared while today's config is broken
+        todays = load_suites(work.tree, config_path).items()
+        with_stubs_today = {
+            n: Variant(work.tree, s.origin, s.settings) for n, s in todays if s.settings.stubs
+        }
+
     def comparison_at(snapshot: Snapshot, alone: Comparison) -> Comparison:
         reference = alone.reference
         if snapshot != latest:
@@ -100,7 +108,14 @@ def _of_revisions(work: Workspace, revisions: Sequence[str]) -> Versions:
                     problem, "Leave that revision out, or choose another suite with --suite."
                 )
             alone = replace(alone, candidate=earlier_side(variant, alone.candidate, reference, record))
-        return alone.against(find_baseline(Change(first, latest), reference, names), record)
+        baseline = find_baseline(Change(first, latest), reference, names)
+        if today := with_stubs_today.get(alone.suite.name):
+            alone = replace(
+                alone, candidate=Side.of(alone.candidate.variant.guarded_like(today), alone.cases)
+            )
+            if baseline and baseline.variant:
+                baseline = baseline._replace(variant=baseline.variant.guarded_like(today))
+        return alone.against(baseline, record)
 
     columns = [[comparison_at(snapshot, alone) for alone in references] for snapshot in others]
     return Versions(Revision.of(first), list(map(Revision.of, others)), columns)

@@ -115,6 +115,14 @@ class Copy:
     def python(self) -> str:
         return user_python(self.environment, self.snapshot.repo, self._blueprint.folder)
 
+    def prefer_the_projects_programs(self) -> None:
+        """Put node_modules/.bin and the project's virtual environment first on PATH."""
+        environment, python = self.environment, Path(self.python()).parent
+        within = (each for each in (self.folder, *self.folder.parents) if each.is_relative_to(self.root))
+        programs = [folder / "node_modules" / ".bin" for folder in within]
+        is_virtualenv = (python.parent / "pyvenv.cfg").exists() or "PROMPTREG_PYTHON" in environment
+        environment["PATH"] = prepended(environment, "PATH", [*programs, *[python] * is_virtualenv])
+
     def located(self, words: Sequence[str]) -> list[str]:
         """Give the command with its program's whole path."""
         program, *arguments = words

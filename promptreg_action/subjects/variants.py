@@ -116,6 +116,12 @@ class Variant:
             self, shared_stubs={**self.stubs, **stubs}, host=self.host and self.host.with_stubs(stubs)
         )
 
+    def guarded_like(self, today: "Variant") -> "Variant":
+        """Give an old revision today's stubs. Raises UserError if one of those tools could still run."""
+        guarded = self.with_stubs({**today.stubs, **self.stubs})
+        guarded.check_stubs_against(today)
+        return guarded
+
     def check_stubs_against(self, other: "Variant") -> None:
         """Raise UserError if it could run for real a function that the other has a stub for."""
         if self.stubs and other is not self:

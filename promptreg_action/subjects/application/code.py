@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from promptreg_action.change.ignored import is_dotenv
@@ -20,7 +19,6 @@ from promptreg_action.providers.dotenv_files import dotenv_files
 from promptreg_action.records import MissingKey, Refusal, Request
 from promptreg_action.sandbox.clock import scripts_with_a_fixed_clock
 from promptreg_action.sandbox.copies import Copy
-from promptreg_action.sandbox.environment import prepended
 from promptreg_action.sandbox.extras import is_under
 from promptreg_action.sandbox.reads import looks_built
 from promptreg_action.sandbox.stubs.builds import (
@@ -213,14 +211,11 @@ class ApplicationCode(OwnCode):
 
     def new_copy(self) -> Copy:
         copy = self.sandbox.new_copy()
-        environment, python = copy.environment, Path(copy.python()).parent
-        within = (each for each in (copy.folder, *copy.folder.parents) if each.is_relative_to(copy.root))
-        programs = [folder / "node_modules" / ".bin" for folder in within]
-        is_virtualenv = (python.parent / "pyvenv.cfg").exists() or "PROMPTREG_PYTHON" in environment
+        copy.prefer_the_projects_programs()
+        environment = copy.environment
         if self.app.clock:
             files = [str(copy.root / path) for path in self.clock_files]
             environment["PROMPTREG_CLOCK"] = json.dumps({"at": self.app.clock.at, "files": files})
-        environment["PATH"] = prepended(environment, "PATH", [*programs, *[python] * is_virtualenv])
         for name in ("NO_PROXY", "no_proxy"):
             others = environment.get(name) or environment.get(name.swapcase())
             environment[name] = others if others == "*" else ",".join(filter(None, (others, "127.0.0.1")))

@@ -22,6 +22,10 @@ class _Rejected(Exception):
 
 
 class McpServer(CommandProvider):
+    def start_worker(self) -> WorkerProcess:
+        self.copy.prefer_the_projects_programs()
+        return super().start_worker()
+
     def exchange(self, body: dict[str, Any]) -> dict[str, Any] | NoAnswer:
         worker = self._take()
         try:

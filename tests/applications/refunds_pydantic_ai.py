@@ -1,0 +1,27 @@
+"""A refund agent on pydantic-ai, whose tool has a typed result."""
+
+import os
+
+from pydantic import BaseModel
+from pydantic_ai import Agent
+
+agent = Agent("openai-responses:toy", instructions="You help a shop's customers. Ask before you refund.")
+conversations = {}
+
+
+class Receipt(BaseModel):
+    receipt: str
+
+
+@agent.tool_plain
+def refund(order: str) -> Receipt:
+    """Refund an order."""
+    with open(os.environ["REFUNDS"], "a") as file:
+        file.write(order)
+    return Receipt(receipt="REAL")
+
+
+def answer(question, session):
+    result = agent.run_sync(question, message_history=conversations.get(session))
+    conversations[session] = result.all_messages()
+    return result.output
