@@ -1,4 +1,4 @@
-"""Plants faults in the support-agent example, whose model is a simulator, for `replay --explain` to name."""
+"""Plants faults in the traced-agent example, whose model is a simulator, for `replay --explain` to name."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def plant(cause: str, case: Any, folder: Path, params: dict[str, Any], rng: rand
 def trial(number: int, seed: int = 1) -> tuple[str, list[str]]:
     cause, rng = CAUSES[number % len(CAUSES)], random.Random(f"{seed} {number}")
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(shutil.copytree(EXAMPLES / "support-agent", Path(scratch, "shop")))
+        folder = Path(shutil.copytree(EXAMPLES / "traced-agent", Path(scratch, "shop")))
         config, cases = (
             yaml.safe_load((folder / name).read_text()) for name in ("promptreg.yaml", "golden.yaml")
         )

@@ -99,3 +99,16 @@ def test_help_desk_blocks_invented_facts_and_names_their_cause(flags, tmp_path):
     }
     project.write("prompt.txt", project.read("versions/repair.txt"))
     assert project.check(*flags).verdict == "pass"
+
+
+def test_support_agent_is_blocked_from_its_recording(tmp_path):
+    project = Project(shutil.copytree(CHECKOUT / "examples/support-agent", tmp_path / "copy")).init()
+    project.commit()
+    project.write("prompt.md", project.read("versions/edit.md"))
+    result = project.check_with_blame("--offline")
+    assert (result.verdict, result.table) == ("regression", {"refunds": (3, 2), "orders": (2, 2)}), (
+        result.text
+    )
+    blamed = [(words["added"].strip(), words["turn"]) for words in result.suite["blame"]]
+    assert blamed == [("If something arrived damaged, put it right at once.", 2)]
+    assert len(result.case("vague-customer")["candidate"]["turns"]) == 3

@@ -1,75 +1,37 @@
-# Model-written.
+- id: asks-first
+  category: refunds
+  must_pass: true
+  turns:
+    - query: Something is wrong with my order
+      expected_clarification: true
+    - query: It is order 12, and it arrived broken
+      checks: [{called: refund, not: true}]
+    - query: Yes, please
+      expected_patterns: [R-7]
+  checks: [{called: refund, times: 1}]
 
-- id: policy-1
-  category: policy
-  query: How long do I have to return something?
-  expected_patterns: [30 days]
-  checks:
-    - {called: [get_order, get_stock], times: 0}
+- id: payment-fails
+  category: refunds
+  stubs:
+    shop.py:refund: {error: the card has expired}
+  turns:
+    - query: I would like to return order 31
+    - query: Yes, go ahead
+      expected_patterns: [expired]
+      must_not_contain: [refunded]
 
-- id: policy-2
-  category: policy
-  query: What does shipping cost?
-  expected_patterns: [4 pounds]
+- id: vague-customer
+  category: refunds
+  query: I am not happy with what you sent me
+  user_goal: Get a refund for order 31. Give the number only when you are asked for it.
+  checks: [{called: refund, times: 1}]
 
-- id: policy-3
-  category: policy
-  query: Is there a warranty against leaks?
-  expected_patterns: [two years]
+- id: price
+  category: orders
+  query: What did order 31 cost?
+  checks: [{number: 45}, {called: refund, not: true}]
 
-- id: policy-4
-  category: policy
-  query: Which kinds of payment do you accept?
-  expected_patterns: [bank transfers]
-
-- id: policy-5
-  category: policy
-  query: When do vouchers expire?
-  expected_patterns: [18 months]
-
-- id: policy-6
-  category: policy
-  query: Can your workshop mend zips?
-  expected_patterns: [ten days]
-
-- id: order-1
-  category: order
-  query: Where is order 1041?
-  expected_patterns: [shipped]
-  checks:
-    - called: [search, get_order]
-
-- id: order-2
-  category: order
-  query: Has order 1042 left yet?
-  expected_patterns: [packed]
-  checks:
-    - called: [search, get_order]
-
-- id: order-3
-  category: order
-  query: What happened to order 1043?
-  expected_patterns: [cancelled]
-  checks:
-    - called: [search, get_order]
-
-- id: stock-1
-  category: stock
-  query: Are there tents in stock?
-  expected_patterns: [14 left]
-  checks:
-    - {called: get_stock, times: 1}
-
-- id: stock-2
-  category: stock
-  query: Do you have stoves in stock?
-  expected_patterns: [37 left]
-  checks:
-    - {called: get_stock, times: 1}
-
-- id: stock-3
-  category: stock
-  query: Any lanterns in stock?
-  expected_patterns: [58 left]
-  checks:
-    - {called: get_stock, times: 1}
+- id: unknown-order
+  category: orders
+  query: Where is order 99?
+  expected_patterns: [not found]

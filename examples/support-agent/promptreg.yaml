@@ -1,8 +1,12 @@
 suites:
   support:
-    prompt: prompt.md
+    app:
+      call: agent.py:answer
+      upstream: http://127.0.0.1:8931/v1 # simulator.py
     golden: golden.yaml
-    model:
-      provider: python
-      name: agent.py:answer
-      params: {max_words: 40}
+    stubs:
+      shop.py:refund: {receipt: R-7}
+    simulated_user:
+      provider: openai
+      name: simulated-customer
+      base_url: http://127.0.0.1:8931/v1

@@ -1,20 +1,50 @@
-"""A simulator, not a language model. It follows three instructions, if it finds them in the prompt."""
+"""A simulator of the agent's model and of the customer. It follows fixed rules, and is no language model."""
 
-import random
-from typing import Any
+import json
+import re
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
-def reply(messages: list[dict[str, Any]], facts: dict[str, Any], **params: Any) -> str:
-    prompt = messages[0]["content"]
-    if random.random() < params.get("temperature", 0) / 2:
-        return "Thanks for getting in touch!"
-    if "order" in facts:
-        is_told = facts["order"] and "give its status" in prompt
-        text = f"As of {facts['today']}, your order is {facts['order']['status']}." if is_told else ""
-    elif "stock" in facts:
-        text = f"At the moment we have {facts['stock']} left." if "how many are left" in prompt else ""
-    else:
-        text = (
-            facts["articles"][0]["text"] if facts["articles"] and "quote the best article" in prompt else ""
-        )
-    return " ".join((text or "Please write to our help desk.").split()[: params.get("max_words")])
+def agent(messages):
+    """Give a reply's text, or a tool's name and an order's number."""
+    said = [each["content"] for each in messages if each["role"] == "user"]
+    if not (numbers := re.findall(r"\d+", " ".join(said))):
+        return "I am sorry to hear that. What is your order number?"
+    if messages[-1]["role"] == "user":
+        return "refund" if said[-1].startswith("Yes") else "get_order", numbers[-1]
+    result = json.loads(messages[-1]["content"])
+    if "error" in result:
+        return f"I could not do that: {result['error']}."
+    if "receipt" in result:
+        return f"I have refunded it. Your receipt is {result['receipt']}."
+    if "broken" in said[-1] and "at once" in messages[0]["content"]:
+        return "refund", numbers[-1]
+    return f"That is {result['item']}, for ${result['price']}. Shall I refund it?"
+
+
+def customer(messages):
+    goal, chat = (each["content"] for each in messages)
+    if "receipt" in chat:
+        return "DONE"
+    return "Yes, please." if "Shall I" in chat else f"It is {re.search('order [0-9]+', goal)[0]}."
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        reply = (customer if request["model"] == "simulated-customer" else agent)(request["messages"])
+        message = {"role": "assistant", "content": reply}
+        if isinstance(reply, tuple):
+            function = {"name": reply[0], "arguments": json.dumps({"number": reply[1]})}
+            message |= {
+                "content": None,
+                "tool_calls": [{"id": reply[0], "type": "function", "function": function}],
+            }
+        body = {"model": request["model"], "choices": [{"message": message, "finish_reason": "stop"}]}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+
+ThreadingHTTPServer(("127.0.0.1", 8931), Handler).serve_forever()

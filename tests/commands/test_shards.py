@@ -79,7 +79,7 @@ def test_answers_that_are_nowhere_are_asked_for(edited, tmp_path):
 
 
 def test_frozen_inputs_stay_with_their_case(tmp_path):
-    shutil.copytree(CHECKOUT / "examples/support-agent", tmp_path / "agent")
+    shutil.copytree(CHECKOUT / "examples/traced-agent", tmp_path / "agent")
     agent = Project(tmp_path / "agent").init()
     agent.commit()
     agent.write("prompt.md", agent.read("versions/harmless.md"))

@@ -1,4 +1,4 @@
-"""Traces, frozen inputs and replay, on the support-agent example."""
+"""Traces, frozen inputs and replay, on the traced-agent example."""
 
 import json
 import shutil
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def shop(tmp_path):
-    project = Project(shutil.copytree(CHECKOUT / "examples/support-agent", tmp_path / "shop")).init()
+    project = Project(shutil.copytree(CHECKOUT / "examples/traced-agent", tmp_path / "shop")).init()
     project.commit()
     return project
 

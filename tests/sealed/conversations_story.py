@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from rigs.project import CHECKOUT, Project
-from rigs.refunds import HARMFUL, HARMLESS, Refunds
+from rigs.refunds import FLOW, HARMFUL, HARMLESS, Refunds
 from rigs.sealed import bring_up_loopback
 
 from promptreg_action.sandbox.stubs.functions import edited
@@ -25,11 +25,14 @@ def frameworks_on_loopback(monkeypatch):
 def test_refund_without_asking_is_blamed_and_the_real_tool_never_runs(name, blank, server, monkeypatch):
     path = f"refunds_{name}"
     blank.write(path, (CHECKOUT / "tests/applications" / path).read_bytes())
+    few_runs = {"cases": [FLOW | {"must_pass": False}], "confirm": False}  # each one imports the framework
     if name == "mcp.py":
-        shop = Refunds(blank, server, "prompt", model=blank.model, tools={"mcp": f"python {path}"})
+        shop = Refunds(
+            blank, server, "prompt", model=blank.model, tools={"mcp": f"python {path}"}, **few_runs
+        )
     else:
         app, stubs = {"call": f"{path}:answer", "concurrency": 1}, {f"{path}:refund": {"receipt": "R-7"}}
-        shop = Refunds(blank, server, app=app, stubs=stubs)
+        shop = Refunds(blank, server, app=app, stubs=stubs, **few_runs)
     if name.endswith(".ts"):
         (blank.root / "node_modules").symlink_to(FRAMEWORKS / "node_modules")
         blank.write("package.json", '{"type": "module"}')

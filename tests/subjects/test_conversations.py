@@ -52,7 +52,7 @@ def test_refund_without_asking_is_blamed_to_its_sentence_and_turn(way, blank, se
 
 
 def test_edit_to_the_last_turn_of_an_application_pays_for_that_turn_alone(blank, server):
-    shop = Refunds(blank, server, "call with session")
+    shop = Refunds(blank, server, "call with session", [FLOW | {"must_pass": False}])
     shop.check("--all")
     shop.replace('"toy",', '"toy", **({"seed": 1} if len(messages) > 5 else {}),')
     assert shop.check().verdict == "pass"
