@@ -10,6 +10,10 @@ class Quoted(str):
     """Text whose ends must show."""
 
 
+class Setting(str):
+    """Text for the reader to copy into a file, which is therefore never shortened."""
+
+
 class Phrase:
     """`template` is our own wording, with `{}` for each value. Strings are quoted; numbers are not."""
 

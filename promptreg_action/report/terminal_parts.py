@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from promptreg_action.phrase import Phrase
+from promptreg_action.phrase import Phrase, Setting
 from promptreg_action.report import tables
 from promptreg_action.report.headlines import headline, title, tone_of
 from promptreg_action.report.model import SuiteReport
@@ -30,7 +30,10 @@ def console_on(stream: TextIO, width: int | None = None) -> Console:
 
 
 def text_of(phrase: Phrase, style: str = "", quote: str = "", longest: int = 500) -> Text:
-    return Text(phrase.render(lambda value: quote + visible(clip(value, longest)) + quote), style)
+    def shown(value: str) -> str:
+        return quote + visible(value if isinstance(value, Setting) else clip(value, longest)) + quote
+
+    return Text(phrase.render(shown), style)
 
 
 def indented(text: Text) -> Padding:

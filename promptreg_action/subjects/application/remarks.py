@@ -9,7 +9,7 @@ from promptreg_action.change.paths import relative_to
 from promptreg_action.digest import digest
 from promptreg_action.engine.models import Models
 from promptreg_action.engine.traces.volatility import volatile_text
-from promptreg_action.phrase import Phrase, Quoted, count, listed
+from promptreg_action.phrase import Phrase, Quoted, Setting, count, listed
 from promptreg_action.records import Answer
 from promptreg_action.sandbox.clock import files_that_read_the_clock
 from promptreg_action.subjects.application.bypass import Bypass, how_to_route
@@ -113,7 +113,8 @@ def _how_to_fix(text: str, app: ApplicationSide) -> Phrase:
     names = ", ".join(
         relative_to(code.origin.folder, path) for path in dict.fromkeys([*code.clock_files, *files])
     )
-    return Phrase("To fix the time, put this under `app`: {}", f'clock: {{at: "{at}", files: [{names}]}}')
+    setting = Setting(f'clock: {{at: "{at}", files: [{names}]}}')
+    return Phrase("To fix the time, put this under `app`: {}", setting)
 
 
 def _recalls_its_start(answer: Answer) -> bool:
