@@ -11,7 +11,9 @@ import openpyxl
 import pytest
 import yaml
 from rigs import needs, toy_model
+from rigs.fake_model import completion
 from rigs.project import CHECKOUT, release_repository
+from rigs.refunds import Refunds
 from rigs.shop import HARMFUL, Shop
 
 PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md"), *CHECKOUT.glob("examples/*/README.md")]
@@ -107,6 +109,27 @@ def test_config_gives_a_verdict(blank, server, block):
     blank.write("promptreg.yaml", block.text)
     result = blank.check()
     assert (result.verdict, result.suite["overall"]["candidate"]) == ("new", 1)
+
+
+@each("yaml", "^(stubs|clock):")
+def test_stubs_and_clock_apply(blank, server, block):
+    settings = yaml.safe_load(block.text)
+    if "lookup_order" in block.text:
+        tools = [{"type": "function", "function": {"name": "lookup_order", "parameters": {}}}]
+        shop = Refunds(blank, server, "prompt", model=blank.model | {"params": {"tools": tools}}, **settings)
+        server.intercept = lambda call: completion(call, "", tool=("lookup_order", {}))
+    else:
+        blank.write("shop.py", "def refund(): pass")
+        blank.write("prompts.py", "import datetime\ndef now(): return str(datetime.datetime.now())")
+        question = "f'{shop.refund()} {prompts.now()}'"
+        blank.write(
+            "main.py",
+            f"import agent, prompts, shop\ndef answer(query, history): return agent.answer({question})",
+        )
+        app = {"call": "main.py:answer", "clock": settings.get("clock")}
+        shop = Refunds(blank, server, app=app, stubs=settings.get("stubs"))
+    shop.check("--all")
+    assert re.search("shipped|R-7|2026-03-02 09:00", json.dumps(server.calls[-1].body))
 
 
 @each("yaml", "^(checks|noise|redact|max_increase|block_untested):")

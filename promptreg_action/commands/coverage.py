@@ -33,7 +33,7 @@ def coverage(work: Workspace, calls: int | None, consent: Consent) -> list[Suite
 def require_consent(comparison: Comparison, consent: Consent) -> None:
     template = (
         "{} is an application. It will be run many times with instructions removed, "
-        "safety rules included, and its tools run for real."
+        "safety rules included, and its tools run for real unless they have a stub."
     )
     warning = Phrase(template, comparison.suite.name)
     if comparison.reference.subject.has_side_effects and not consent(warning):

@@ -188,3 +188,11 @@ VALUES = st.recursive(
 def test_any_record_gives_text_or_nothing(record):
     found = conversation_in(record)
     assert found is None or (found.query.strip() and isinstance(found.answer, str))
+
+
+def test_logged_conversation_is_kept_once_as_turns(blank):
+    records = [{"messages": CHAT[:2]}, {"messages": CHAT}]
+    result, drafts = imported(blank, "\n".join(map(json.dumps, records)), "logs.jsonl", "--turns")
+    assert [each["turns"] for each in drafts] == [[{"query": "Hi"}, {"query": "Où est ma carte?"}]], (
+        result.text
+    )

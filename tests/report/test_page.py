@@ -4,8 +4,9 @@ import os
 from urllib.parse import urlsplit
 
 import pytest
-from rigs import needs, toy_model
+from rigs import needs, refunds, toy_model
 from rigs.fake_model import completion, messages_of
+from rigs.refunds import Refunds
 
 pytestmark = [pytest.mark.server, pytest.mark.xdist_group("browser")]
 HOSTILE = (
@@ -216,3 +217,12 @@ def test_nothing_overflows_a_phone_and_both_themes_apply(blocked, opened):
         page.emulate_media(color_scheme=scheme)
         colours.add(page.locator("body").evaluate("body => getComputedStyle(body).backgroundColor"))
     assert len(colours) == 2
+
+
+def test_conversation_shows_its_transcript_with_the_failed_turn_marked(blank, server, opened):
+    Refunds(blank, server, "prompt").add_to_prompt(refunds.HARMFUL)
+    page = opened(blank, "check")
+    page.get_by_text("flow", exact=True).first.click()
+    transcript = page.locator("dl.transcript").last
+    assert all(query in transcript.inner_text() for query in refunds.QUERIES)
+    assert "refund(order=" in transcript.locator(".failed").last.inner_text()

@@ -25,9 +25,7 @@ _FOOTER = """\
     # critical: [one_category, another]
     # threshold: 0.10
 """
-_TOOLS_RUN = (
-    "The application's tools run for real, many times over. Point them at test systems with `app.env`."
-)
+_TOOLS_RUN = "The application's tools run for real, many times over. Give them `stubs`, or use test systems."
 _MAY_BE_PROSE = (
     "The cases expect a label as the answer ({}), but the prompt does not seem to list them. "
     "If it answers in prose, delete `expected` from `columns` in {}, "
