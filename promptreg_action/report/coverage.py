@@ -27,7 +27,7 @@ def explanation(each: Covered) -> Phrase | None:
     if each.status == "tested":
         return Phrase("without it, {} fails", listed(each.cases)) if each.cases else None
     if each.status == "harmful":
-        return Phrase("with it, {} fails", listed(each.cases))
+        return Phrase(f"with it, {{}} fail{'s' * (len(each.cases) == 1)}", listed(each.cases))
     if not each.is_sent:
         return Phrase("not sent to the model for any case")
     if each.partner:
@@ -40,7 +40,7 @@ def changed_sections(changed: Sequence[Covered]) -> list[tuple[str, list[Phrase]
     """Headings and lines for the report of a check."""
     found = []
     for status, claim in (
-        ("harmful", "the cause of a loss within the threshold"),
+        ("harmful", "the cause of a loss that does not block"),
         ("untested", "not tested by any case"),
         ("unknown", "possibly untested; `promptreg coverage` finds out"),
     ):
