@@ -52,7 +52,7 @@ def read_ruling(reply: Answer | NoAnswer, choices: tuple[str, ...], shown: str =
         if isinstance(value, dict) and isinstance(value.get("pass"), bool):
             return Ruling("yes" if value["pass"] else "no", str(value.get("reason") or before))
     if choice := _only_reading(text, choices, shown):
-        return Ruling(choice, reason or text)
+        return Ruling(choice, "" if _verdict_in(text, choices) else reason or text)
     wanted = "yes or no" if choices == YES_OR_NO else "A, B or tie"
     problem = f"the judge's reply does not end with a line that is {wanted}: '{clip(last, 80)}'"
     return Ruling(None, problem, is_unreadable=True)

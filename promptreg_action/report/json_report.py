@@ -176,7 +176,7 @@ def _blamed(culprit: Culprit) -> list[dict[str, Any]]:
             "added": words.new,
             "removed": words.old,
             "category": culprit.category,
-            "turn": culprit.turn,
+            **({"turn": culprit.turn} if culprit.turn else {}),
             "partner": is_partner,
             "mended": None if is_partner else culprit.fixed,
             "tried": None if is_partner else culprit.tried,

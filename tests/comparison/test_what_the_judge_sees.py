@@ -7,7 +7,7 @@ from rigs.fake_judge import HONEST, INVENTIVE, REWORDED, Desk, desk_answer, desk
 from rigs.router_app import said
 
 from promptreg_action.checks.sources import everything_sent, readable
-from promptreg_action.protocols.openai_chat import CHAT
+from promptreg_action.protocols.anthropic import MESSAGES
 from promptreg_action.records import Answer, Step
 
 GROUNDED = [{"grounded_in": "context"}]
@@ -77,7 +77,7 @@ def test_dressed_verdicts_block(blank, server, form):
 
 def source_of(*exchanges):
     steps = [
-        Step("model", "toy", CHAT.described({"messages": messages}), {"text": reply}, proxy=True)
+        Step("model", "toy", MESSAGES.described({"messages": messages}), {"text": reply}, proxy=True)
         for messages, reply in exchanges
     ]
     return readable(everything_sent(Answer("", steps=steps)))
