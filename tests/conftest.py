@@ -3,6 +3,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from rigs import needs
 from rigs.actions_job import Runner
 from rigs.fake_github import FakeGitHub
 from rigs.fake_model import FakeModel
@@ -86,3 +87,16 @@ def github():
 @pytest.fixture
 def runner(project, github, tmp_path):
     return Runner(project, github, tmp_path / "runner")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    needs.unless("PROMPTREG_TEST_CHROMIUM" in os.environ, "needs Chromium: run scripts/test.py --all")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        # No other name resolves, so the browser reaches nothing of its own accord.
+        options = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"]
+        yield playwright.chromium.launch(
+            executable_path=os.environ["PROMPTREG_TEST_CHROMIUM"] or None, args=options
+        )

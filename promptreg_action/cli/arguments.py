@@ -202,6 +202,10 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         arguments.size or arguments.suite or arguments.turns
     ):
         parser.error("--size, --suite and --turns go with `import logs` only")
+    if arguments.command == "init" and arguments.watched:
+        for name in ("prompt", "app", "golden", "queries", "provider", "model", "suite"):
+            if getattr(arguments, name):
+                parser.error(f"--{name} does not go with a command to watch")
     if arguments.command == "compare":
         given = list(filter(None, (arguments.revisions, arguments.prompts, arguments.models)))
         if len(given) != 1 or len(given[0]) < 2:
@@ -215,10 +219,18 @@ def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None
     init = command(
         "init",
         "find the prompts and the cases, and write the config, the hook and the workflow",
+        "-- npm run dev",
+        '-- python cli.py "a question"',
         "",
         "--prompt app/prompts.py:SYSTEM --golden cases.xlsx --model gpt-4o-mini",
         "--queries queries.txt",
         has_suites=False,
+    )
+    init.add_argument(
+        "watched", nargs="*", metavar="COMMAND", help="after --: your application's usual command, to watch"
+    )
+    init.add_argument(
+        "--yes", action="store_true", help="with COMMAND: ask nothing, and never run a tool again"
     )
     subject = init.add_mutually_exclusive_group()
     subject.add_argument("--prompt", metavar="FILE[:KEY]", help="the prompt to test")

@@ -28,6 +28,10 @@ def init(work: Workspace, arguments: Namespace) -> int:
     from promptreg_action.commands.init import init
     from promptreg_action.onboarding.init.subjects import Choices
 
+    if arguments.watched:
+        from promptreg_action.cli.watch_command import init_by_watching
+
+        return init_by_watching(work, arguments)
     told = {"provider": arguments.provider, "name": arguments.model, "base_url": arguments.base_url}
     model = {key: value for key, value in told.items() if value}
     choices = Choices(

@@ -47,7 +47,7 @@ def of_models(work: Workspace, names: Sequence[str], prices: Sequence[tuple[floa
     """`prices` has one entry for each model, or none."""
     suites = work.variants()
     for suite, variant in suites:
-        if variant.answerer.runs_repository_code:
+        if variant.answerer.runs_repository_code and not variant.subject.builds_its_own_requests:
             problem = f"in suite '{suite.name}', your own code chooses the model"
             raise UserError(problem, "Compare two commits instead, or choose another suite with --suite.")
     given = [Prices.model_validate({"input": read, "output": written}) for read, written in prices]
@@ -65,6 +65,9 @@ def of_models(work: Workspace, names: Sequence[str], prices: Sequence[tuple[floa
 
 def _with_model(variant: Variant, written: str, prices: Prices | None) -> Variant:
     """NAME keeps the suite's provider and server. PROVIDER:NAME goes to that provider's own."""
+    if variant.subject.builds_its_own_requests:  # whose code picks the provider
+        named = ModelSettings.model_construct(provider="openai", name=written, prices=prices)
+        return replace(variant, model_override=named)
     own, (provider, _, name) = variant.settings.model, written.partition(":")
     if provider not in (*HOSTED, "local") or not name:
         provider, name = own.provider, written

@@ -4,7 +4,7 @@ import json
 import posixpath
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -22,14 +22,18 @@ from promptreg_action.comparison.samples import Samples
 from promptreg_action.errors import Place, UserError
 from promptreg_action.onboarding.init import automation, drafts
 from promptreg_action.onboarding.init.first_config import WHICH_IS_BETTER, FirstConfig, first_config
+from promptreg_action.onboarding.init.installs import install_steps
+from promptreg_action.onboarding.init.models import guess_keys, needs_an_address
 from promptreg_action.onboarding.init.subjects import Choices, promptfoo_config
 from promptreg_action.onboarding.promptfoo.source import PromptfooConfig
 from promptreg_action.phrase import Phrase, count
 from promptreg_action.report.model import Invocation
+from promptreg_action.subjects.application.side import ApplicationSide
 from promptreg_action.subjects.variants import Variant
+from promptreg_action.suite.app_templates import variables_in
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.files import Files, read_text
-from promptreg_action.suite.model_settings import HOSTED
+from promptreg_action.suite.model_settings import HOSTED, VARIABLE
 from promptreg_action.text import clip
 
 HOOKS = ".pre-commit-config.yaml"
@@ -45,7 +49,7 @@ _Suites = list[tuple[Suite, Variant]]
 
 
 def init(work: Workspace, choices: Choices) -> Iterator[Phrase]:
-    repo, path = work.repo, work.config_path(given=work.config or str(work.repo.root))
+    path = work.config_path(given=work.config or str(work.repo.root))
     made, files = _config(work, path, choices)
 
     def loaded() -> _Suites:
@@ -68,23 +72,39 @@ def init(work: Workspace, choices: Choices) -> Iterator[Phrase]:
     looked_at = suites if made.suites or path not in files else []
     requests = [list(_first_request(pair, made, first_cases)) for pair in looked_at]
     shown = requests[0] if made.suites else []
-    needs, release = _needs(suites, path), automation.installed_release()
+    command = Invocation(config=None if path == CONFIG_NAME else path).command(
+        "check", *["--all"] * (path not in files)
+    )
+    keys = guess_keys(Files(work.tree)) if any(suite.settings.app for suite, _ in suites) else []
+    last_steps = write_with_automation(work, files, suites, path, keys)
+    yield from [*made.findings, *(Phrase("Wrote {}", name) for name in files), *shown]
+    yield from numbered_steps(
+        [*made.steps, Phrase("Get a verdict, and then commit these files: {}", command), *last_steps]
+    )
+
+
+def write_with_automation(
+    work: Workspace, files: dict[str, str], suites: _Suites, path: str, keys: Collection[str]
+) -> list[Phrase]:
+    """Write the files, with the workflow added to them, and the hook. Returns the steps that those need.
+
+    `keys` are the variables that an application needs in CI.
+    """
+    needs, release = _needs(suites, path, keys), automation.installed_release()
     if not any("promptreg" in Files(work.tree).text(name) for name in work.tree.match(".github/workflows")):
         files[WORKFLOW] = automation.workflow(release, needs)
-    create_all(repo.root, files)
-    yield from [*made.findings, *(Phrase("Wrote {}", name) for name in files), *shown, Phrase("")]
-    command = Invocation(config=needs.config).command("check", *["--all"] * (path not in files))
-    steps = [
-        *made.steps,
-        Phrase("Get a verdict, and then commit these files: {}", command),
-        *_add_hook(repo, release, needs),
-    ]
+    create_all(work.repo.root, files)
+    steps = _add_hook(work.repo, release, needs)
     steps += [_workflow_step(files[WORKFLOW], needs)] if WORKFLOW in files else []
-    if Path(sys.prefix).resolve().is_relative_to(repo.root):
+    if Path(sys.prefix).resolve().is_relative_to(work.repo.root):
         steps.append(
             Phrase("Keep promptreg out of this project's environment: install it with pipx or `uv tool`.")
         )
-    yield Phrase("What to do next")
+    return steps
+
+
+def numbered_steps(steps: Sequence[Phrase]) -> Iterator[Phrase]:
+    yield Phrase("\nWhat to do next")
     yield from (Phrase("  {}. {}", n, step) for n, step in enumerate({str(s): s for s in steps}.values(), 1))
 
 
@@ -169,19 +189,30 @@ def _queries(name: str) -> list[str]:
     return queries
 
 
-def _needs(suites: list[tuple[Suite, Variant]], path: str) -> automation.Needs:
+def _needs(suites: _Suites, path: str, of_applications: Collection[str]) -> automation.Needs:
     models = [model for suite, _ in suites for model in (suite.settings.model, suite.settings.judge) if model]
     extras = {
         "dotprompt": any(variant.prompt_path.endswith(".prompt") for _, variant in suites),
         "litellm": any(model.provider == "litellm" for model in models),
+        "aws": any(name.startswith("AWS_") for name in of_applications),
         "local": any(model.provider == "local" for model in models),
     }
-    keys = {m.api_key_env or f"{m.provider.upper()}_API_KEY" for m in models if m.provider in HOSTED} - {
-        "LITELLM_API_KEY"
-    }
-    keys |= {"OPENAI_API_KEY"} if not keys and any(suite.settings.app for suite, _ in suites) else set()
+    hosted = (each for each in models if each.provider in HOSTED)
+    reachable = (m for m in hosted if not needs_an_address(m.model_dump(exclude_none=True)))
+    keys = {m.api_key_env or f"{m.provider.upper()}_API_KEY" for m in reachable} - {"LITELLM_API_KEY"}
+    apps = [v.subject.code for _, v in suites if isinstance(v.subject, ApplicationSide)]
+    in_env = (name for each in apps for text in each.app.env.values() for name in VARIABLE.findall(text))
+    keys |= {*of_applications, *in_env, *(name for each in apps for name in variables_in(each.app))} - {"PWD"}
+    installs = [
+        step
+        for each in apps
+        if not each.app.setup
+        for step in install_steps(each.snapshot, each.folders, each.language)
+    ]
     config = None if path == CONFIG_NAME else path
-    return automation.Needs(config, [name for name, is_needed in extras.items() if is_needed], sorted(keys))
+    return automation.Needs(
+        config, [name for name, is_needed in extras.items() if is_needed], sorted(keys), installs
+    )
 
 
 def _add_hook(repo: Repository, release: automation.Release | None, needs: automation.Needs) -> list[Phrase]:

@@ -29,7 +29,7 @@ class Blueprint(NamedTuple):
     """All that a side's copies are made from."""
 
     snapshot: Snapshot
-    folder: str  # the config's
+    folders: Sequence[str]  # the config's, and then those of the code
     environment: Mapping[str, str]
     keys: Sequence[str]  # that a process may print
     checkouts: Sequence[Path]
@@ -44,7 +44,7 @@ class Copy:
         self._trees = trees_of(self.snapshot.repo)
         # Hard links to what `setup` installed need the disk that holds the kept trees.
         self._tree = self._trees.borrow(self.snapshot, is_kept=bool(blueprint.template))
-        self.root, self.folder = self._tree.path, self._tree.path / blueprint.folder
+        self.root, self.folder = self._tree.path, self._tree.path / blueprint.folders[0]
         self.relocated = relocator([*filter(None, [blueprint.template]), *blueprint.checkouts], self.root)
         log = self._trees.scratch.path / f"files-read-{os.urandom(8).hex()}"
         self.log = ReadLog(log, self.root, self.folder, blueprint.checkouts)
@@ -113,7 +113,7 @@ class Copy:
         }
 
     def python(self) -> str:
-        return user_python(self.environment, self.snapshot.repo, self._blueprint.folder)
+        return user_python(self.environment, self.snapshot.repo, self._blueprint.folders)
 
     def prefer_the_projects_programs(self) -> None:
         """Put node_modules/.bin and the project's virtual environment first on PATH."""
@@ -130,7 +130,9 @@ class Copy:
             return [str(self.folder / program), *arguments]
         return [shutil.which(program, path=self.environment.get("PATH")) or program, *arguments]
 
-    def program(self, command: Sequence[str] | str, variables: Mapping[str, str], stdin: str = "") -> Program:
+    def program(
+        self, command: Sequence[str] | str, variables: Mapping[str, str], stdin: str | int = ""
+    ) -> Program:
         environment, scratch = {**self.environment, **variables}, self._trees.scratch
         return self._started(
             lambda: Program(command, self.folder, environment, scratch, self._blueprint.keys, stdin)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from promptreg_action.change.paths import folders_above
 from promptreg_action.change.repository import Repository
 from promptreg_action.sandbox.extras import is_environment
 
@@ -30,17 +31,25 @@ def user_environment() -> dict[str, str]:
     return environment
 
 
-def user_python(environment: dict[str, str], repo: Repository, config_folder: str) -> str:
+def user_python(environment: dict[str, str], repo: Repository, folders: Sequence[str]) -> str:
+    """`folders` are the config's, and then those of the code."""
     if chosen := environment.get("PROMPTREG_PYTHON"):
         return os.path.abspath(shutil.which(chosen, path=environment.get("PATH")) or chosen)
     on_path = _find_python(environment.get("PATH", ""))
     if on_path and _is_activated(Path(on_path), environment):
         return on_path
     # A virtual environment that is committed could be a stranger's.
-    project_folders = [] if repo.tracks_a_virtualenv else [repo.root / config_folder, repo.root]
+    project_folders = [] if repo.tracks_a_virtualenv else _homes(repo.root, folders)
     scripts = "Scripts" if sys.platform == "win32" else "bin"
     in_project = (str(folder / name / scripts) for folder in project_folders for name in (".venv", "venv"))
     return _find_python(os.pathsep.join(in_project)) or on_path or sys.executable
+
+
+def _homes(root: Path, folders: Sequence[str]) -> list[Path]:
+    """List where a virtual environment may be. A command such as `make dev` names no folder of its own."""
+    below = [each.parents[1] for each in (root / folders[0]).glob("*/*venv/pyvenv.cfg")]
+    of_the_code = (root / each for folder in folders[1:] for each in folders_above(folder))
+    return [root / folders[0], root, *of_the_code, *(below if len(below) == 1 else ())]
 
 
 def _find_python(search_path: str) -> str | None:

@@ -49,7 +49,7 @@ class Installation:
         self, command: str, snapshot: Snapshot, folder: str, checkouts: Sequence[Path], keys: Sequence[str]
     ) -> None:
         self._command, self._snapshot, self._keys = command, snapshot, keys
-        self._python = user_python(user_environment(), snapshot.repo, folder)
+        self._python = user_python(user_environment(), snapshot.repo, [folder])
         # A project that installs its own packages must show that it names them all.
         self._is_isolated = bool(
             dependency_files(snapshot, [folder], "python") or _INSTALLS_PACKAGES.search(command)

@@ -23,15 +23,18 @@ class Program:
         environment: Mapping[str, str],
         scratch: Scratch,
         keys: Sequence[str],
-        stdin: str = "",
+        stdin: str | int = "",
     ) -> None:
-        """A command given as one string runs in a shell. Its streams are files, which never block it."""
+        """A command given as one string runs in a shell. Its streams are files, which never block it.
+
+        `stdin` is the text that it is given, or a file descriptor.
+        """
         self._keys, self._is_stopped = keys, False
         self._folder = tempfile.TemporaryDirectory(dir=scratch.path, ignore_cleanup_errors=True)
         given, self._out, self._errors = (Path(self._folder.name, name) for name in ("in", "out", "errors"))
-        given.write_bytes(stdin.encode())
+        given.write_bytes(stdin.encode() if isinstance(stdin, str) else b"")
         with given.open("rb") as source, self._out.open("ab") as out, self._errors.open("ab") as errors:
-            streams = {"stdin": source, "stdout": out, "stderr": errors}
+            streams = {"stdin": source if isinstance(stdin, str) else stdin, "stdout": out, "stderr": errors}
             self._process, self._mark, self._kill = scratch.start(command, environment, cwd=folder, **streams)
 
     def wait(self, seconds: float) -> int | None:
@@ -52,6 +55,10 @@ class Program:
 
     def output(self) -> str:
         return self._out.read_bytes().decode(errors="replace")
+
+    def streams(self) -> list[Path]:
+        """Give the files that its stdout and its stderr go to."""
+        return [self._out, self._errors]
 
     def explain(self, event: str) -> str:
         printed = scrub(_end_of(self._errors).strip() or _end_of(self._out), self._keys)

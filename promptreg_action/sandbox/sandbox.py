@@ -23,8 +23,9 @@ _NOTHING = Extras([], [])
 
 
 class Sandbox:
-    def __init__(self, snapshot: Snapshot, folder: str) -> None:
-        self._snapshot, self._folder = snapshot, folder
+    def __init__(self, snapshot: Snapshot, folders: Sequence[str]) -> None:
+        """`folders` are the config's, in which commands run, and then those of the code."""
+        self._snapshot, self._folders = snapshot, folders
         self._installation: Installation | None = None
         self._copies: list[Copy] = []
         self._lock, self._is_closed = threading.Lock(), False
@@ -47,7 +48,9 @@ class Sandbox:
         checkouts, made, template = checkouts_of(snapshot.repo), _NOTHING, None
         environment |= variables
         if setup:
-            self._installation = installation = Installation(setup, snapshot, self._folder, checkouts, keys)
+            self._installation = installation = Installation(
+                setup, snapshot, self._folders[0], checkouts, keys
+            )
             made, template = installation.run(), installation.root
             environment |= installation.activation(environment)
         self.made, self.ignored = (
@@ -57,7 +60,7 @@ class Sandbox:
         self.too_large = [*self.ignored.too_large, *made.too_large]
         self._unversioned = {each.path for each in (*self.ignored.entries, *made.entries)}
         self._blueprint = Blueprint(
-            snapshot, self._folder, environment, keys, checkouts, self.ignored, template, made
+            snapshot, self._folders, environment, keys, checkouts, self.ignored, template, made
         )
 
     def in_the_checkout(self, setup: str | None) -> Extras:
@@ -66,7 +69,7 @@ class Sandbox:
         return _ignored_files(self._snapshot.repo, paths)
 
     def python(self) -> str:
-        return user_python(dict(self._blueprint.environment), self._snapshot.repo, self._folder)
+        return user_python(dict(self._blueprint.environment), self._snapshot.repo, self._folders)
 
     def new_copy(self) -> Copy:
         with self._lock:

@@ -24,7 +24,7 @@ class OwnCode(Answerer):
     @cached_property
     def sandbox(self) -> Sandbox:
         """An empty one until `prepare` replaces it."""
-        return Sandbox(self.snapshot, self.origin.folder)
+        return Sandbox(self.snapshot, [self.origin.folder])
 
     def files_to_run(self) -> Snapshot:
         """Give the files that its copies are made from. Raises Refusal."""
@@ -90,7 +90,8 @@ class OwnCode(Answerer):
     def prepare(self) -> None:
         if self._is_prepared:
             return
-        self.sandbox, self._is_prepared = Sandbox(self.files_to_run(), self.origin.folder), True
+        self.sandbox = Sandbox(self.files_to_run(), [self.origin.folder, *self.folders])
+        self._is_prepared = True
         try:
             self._files_read |= set(self.dependency_files())
             self.begin()

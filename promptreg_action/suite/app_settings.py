@@ -6,7 +6,6 @@ import re
 import shlex
 from datetime import datetime, timezone
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -27,6 +26,9 @@ from promptreg_action.suite.model_settings import (
 _Address = Annotated[Name, AfterValidator(checked_address)]
 _SHELL_SYNTAX = {"&&", "||", "|", ";", ">", ">>", "<", "&", "2>&1"}
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?|[\w-]+:\d+", re.ASCII)
+_OWN_ADDRESS = re.compile(
+    r"http://(127\.0\.0\.1|localhost):(\{port\}|[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3})(?=[/?]|$)"
+)
 PROXY = re.compile(r"(?<![${])\{proxy(?::([^{}]*))?\}")
 STUB_NAME = re.compile(r"(.+\.(?:py|[cm]?[jt]sx?)):([\w$#.-]+)")
 PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
@@ -69,13 +71,59 @@ class ClockSettings(Section):
     files: Annotated[Names, Field(min_length=1)]
 
 
+def _on_loopback(url: str) -> str:
+    if not _OWN_ADDRESS.match(url):
+        raise ValueError("must start with http://127.0.0.1:{port}, or with its usual port in place of {port}")
+    return url
+
+
+def _checked_selector(path: str) -> str:
+    try:
+        return checked_path(path)
+    except InvalidCheck as invalid:
+        raise ValueError(f"is a path {invalid.problem}") from invalid
+
+
+def _with_valid_headers(headers: dict[str, str]) -> dict[str, str]:
+    for name in (name for name in headers if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII)):
+        raise ValueError(f"has '{name}', which is not the name of a header")
+    return headers
+
+
+_OwnUrl = Annotated[Name, AfterValidator(_on_loopback)]
+_Selector = Annotated[Name, AfterValidator(_checked_selector)]
+_Headers = Annotated[dict[str, Text], AfterValidator(_with_valid_headers)]
+
+
+class HttpStep(Section):
+    url: _OwnUrl
+    body: Annotated[Any, BeforeValidator(plain)] = None
+    headers: _Headers = {}
+    save: dict[str, _Selector] = {}
+
+    @property
+    def port(self) -> int | None:
+        """None stands for {port}."""
+        return int(port) if (port := split_address(self.url)[1]).isdecimal() else None
+
+
+def split_address(url: str) -> tuple[str, str, str]:
+    """Give a server's host, its port as it is written, and the rest."""
+    match = _OWN_ADDRESS.match(url)
+    assert match
+    return match[1], match[2], url[match.end() :]
+
+
 class AppSettings(Section):
     run: Name | None = None
     call: Name | None = None
     start: Name | None = None
-    url: Name | None = None
+    before: list[HttpStep] = []
+    url: _OwnUrl | None = None
+    headers: _Headers = {}
     body: Annotated[Any, BeforeValidator(plain)] = None
-    answer: Name | None = None
+    answer: _Selector | None = None
+    save: dict[str, _Selector] = {}
     upstream: _Upstreams | None = None
     setup: Name | None = None
     reset: Name | None = None
@@ -104,24 +152,6 @@ class AppSettings(Section):
             )
         return name
 
-    @field_validator("url")
-    @classmethod
-    def _is_on_the_given_port(cls, url: str | None) -> str | None:
-        parts = urlsplit(url or "")
-        if url and (parts.scheme, parts.netloc) not in (
-            ("http", f"{h}:{{port}}") for h in ("127.0.0.1", "localhost")
-        ):
-            raise ValueError("must start with http://127.0.0.1:{port}, since several instances run at once")
-        return url
-
-    @field_validator("answer")
-    @classmethod
-    def _is_a_path(cls, path: str | None) -> str | None:
-        try:
-            return path and checked_path(path)
-        except InvalidCheck as invalid:
-            raise ValueError(f"is a path {invalid.problem}") from invalid
-
     @field_validator("env")
     @classmethod
     def _leaves_the_proxy_in_place(cls, variables: dict[str, str]) -> dict[str, str]:
@@ -141,6 +171,12 @@ class AppSettings(Section):
             raise ValueError("needs `start` and `url` together")
         if self.url and self.body is None and not PLACEHOLDER.search(self.url):
             raise ValueError('needs a `body` for the server, such as {message: "{{ query }}"}')
+        if not self.start and (self.before or self.headers or self.save):
+            raise ValueError("has `before`, `headers` or `save`, which only a server takes")
+        if len({step.port is None for step in self.steps}) > 1:
+            raise ValueError("needs {port} either in every `url` or in none")
+        if self.fixed_ports and "{port}" in str(self.start):
+            raise ValueError("has {port} in `start`, and a fixed port in `url`")
         return self
 
     @model_validator(mode="after")
@@ -152,6 +188,16 @@ class AppSettings(Section):
                     "or a host under `upstream`"
                 )
         return self
+
+    @property
+    def steps(self) -> list[HttpStep]:
+        """A server's requests. The last one asks the query."""
+        own = {"url": self.url, "body": self.body, "save": self.save}
+        return [*self.before, HttpStep.model_construct(**own)] if self.url else []
+
+    @property
+    def fixed_ports(self) -> set[int]:
+        return {step.port for step in self.steps if step.port}
 
     @property
     def upstreams(self) -> dict[str, str]:

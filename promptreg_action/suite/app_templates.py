@@ -1,52 +1,117 @@
-"""Fills a case into the `run`, `url` and `body` of an application."""
+"""Fills a case into the `run`, `url`, `headers` and `body` of an application."""
 
 import json
 import re
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.records import Request
-from promptreg_action.suite.app_settings import PLACEHOLDER, AppSettings, words_of
+from promptreg_action.suite.app_settings import PLACEHOLDER, AppSettings, split_address, words_of
+from promptreg_action.suite.model_settings import VARIABLE
 
-_ALWAYS_KNOWN = ("history", "messages", "session")
+_WITH_THE_QUERY = {"messages", "ui_messages"}
+_WITH_THE_HISTORY = {"history", *_WITH_THE_QUERY}
+CARRY_A_CONVERSATION = {"session", *_WITH_THE_HISTORY}
+COOKIE = "cookies."
+_WHOLE = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
+_WHOLE_VARIABLE = re.compile(r"\$\{([A-Z][A-Z\d_]*)\}")
+_PLACEHOLDER_OR_VARIABLE = re.compile(f"{PLACEHOLDER.pattern}|{VARIABLE.pattern}")
+
+
+class Filler(NamedTuple):
+    """Fills in placeholders and ${VARIABLE} in one pass, so that a query is never read as either."""
+
+    values: Mapping[str, Any]
+    variables: Mapping[str, str]
+
+    def text(self, template: str, escape: Callable[[str], str] = str, *, has_variables: bool = False) -> str:
+        def filled(match: re.Match[str]) -> str:
+            if match[1] is not None:
+                return escape(_as_text(self.values.get(match[1], "")))
+            return (
+                escape(self.variables[match[2]]) if has_variables and match[2] in self.variables else match[0]
+            )
+
+        return _PLACEHOLDER_OR_VARIABLE.sub(filled, template)
+
+    def body(self, part: Any) -> Any:
+        """A key whose value has not been saved yet is left out."""
+        if isinstance(part, dict):
+            return {key: self.body(item) for key, item in part.items() if not self._is_unset(item)}
+        if not isinstance(part, str):
+            return list(map(self.body, part)) if isinstance(part, list) else part
+        if whole := _WHOLE.fullmatch(part):
+            return self.values.get(whole[1])
+        return self.text(part, has_variables=bool(_WHOLE_VARIABLE.fullmatch(part)))
+
+    def _is_unset(self, part: Any) -> bool:
+        whole = _WHOLE.fullmatch(part) if isinstance(part, str) else None
+        return whole is not None and whole[1] not in self.values
+
+    def target(self, url: str) -> str:
+        """Give a server's path and query string."""
+        written = quote(split_address(url)[2], safe="/?&=%{}$ ")
+        filled = self.text(written, lambda text: quote(text, safe=""), has_variables=True).replace(" ", "%20")
+        return filled if filled.startswith("/") else f"/{filled}"
+
+    def headers(self, written: Mapping[str, str]) -> dict[str, str]:
+        own = {name.lower(): text for name, text in written.items() if not self._is_unset(text)}
+        return {name: self.text(text, has_variables=True) for name, text in own.items()}
+
+    def with_values(self, more: Mapping[str, Any]) -> "Filler":
+        return self._replace(values={**self.values, **more})
 
 
 class AppInput(NamedTuple):
     words: list[str]  # of a command
     stdin: str
-    target: str  # a server's path and query string
-    body: Any
+    filler: Filler  # for a server, whose requests also hold what it answered before
     arguments: dict[str, Any]  # for a function
     session: str
     turn: int | None  # of a conversation, from 1
 
 
-def _names(app: AppSettings) -> set[str]:
-    return set(PLACEHOLDER.findall(json.dumps([app.run, app.url, app.body], ensure_ascii=False)))
+def names_in(app: AppSettings) -> set[str]:
+    written = [app.run, app.headers, app.body, *([each.url, each.body, each.headers] for each in app.steps)]
+    return set(PLACEHOLDER.findall(json.dumps(written, ensure_ascii=False)))
+
+
+def variables_in(app: AppSettings) -> list[str]:
+    """Name the environment variables that a server's requests hold."""
+    bodies = re.findall(f'"{_WHOLE_VARIABLE.pattern}"', json.dumps([each.body for each in app.steps]))
+    others = json.dumps([app.headers, *([each.url, each.headers] for each in app.steps)])
+    return sorted({*bodies, *VARIABLE.findall(others)})
 
 
 def app_request(app: AppSettings, case: Case, shared: dict[str, Any], place: Place) -> Request:
     """Raises UserError if the application would not get the case's input."""
-    names, known = _names(app), [*_variables(case, shared), *_ALWAYS_KNOWN]
+    saved = (name for step in app.steps for name in step.save)
+    known = [*_variables(case, shared), *sorted(CARRY_A_CONVERSATION), "uuid", *saved]
+    names = {name for name in names_in(app) if not (app.start and name.startswith(COOKIE))}
     for name in sorted(names.difference(known)):
         raise UserError(
             f"`app` uses {{{{ {name} }}}}, which case '{case.name}' lacks", suggest(name, known), place
         )
-    if (names or app.body is not None) and not names & {"messages", *case.variables}:
+    if (names or app.body is not None) and not names & {*_WITH_THE_QUERY, *case.variables}:
         raise UserError(f"`app` never uses the query of case '{case.name}'", "Add {{ query }} to it.", place)
-    if case.history and (names or not app.call) and not names & {"history", "messages"}:
+    if case.history and (names or not app.call) and not names & _WITH_THE_HISTORY:
         problem = f"case '{case.name}' has a `history`, which the application would not get"
         raise UserError(problem, "Put {{ history }} or {{ messages }} into `body`.", place)
-    if case.script and (names or not app.call or app.body is not None) and names.isdisjoint(_ALWAYS_KNOWN):
-        problem = (
-            f"case '{case.name}' is a conversation, and the application would not know of the earlier turns"
-        )
-        remedy = "Give it {{ history }} or {{ messages }}, or {{ session }} if it keeps the history itself."
-        raise UserError(problem, remedy, place)
+    # Only running shows whether a function has such a parameter, or a server sets a cookie.
+    is_known_now = app.run or (app.call and app.body is not None)
+    if case.script and is_known_now and names.isdisjoint(CARRY_A_CONVERSATION):
+        raise cannot_converse(f"case '{case.name}'", place)
     return later_app_request(case, shared)
+
+
+def cannot_converse(case: str, place: Place) -> UserError:
+    problem = f"{case} is a conversation, and the application would not know of the earlier turns"
+    remedy = "Give it {{ history }} or {{ messages }}, or {{ session }} if it keeps the history itself."
+    return UserError(problem, remedy, place)
 
 
 def later_app_request(case: Case, shared: dict[str, Any]) -> Request:
@@ -59,31 +124,30 @@ def _variables(case: Case, shared: dict[str, Any]) -> dict[str, Any]:
     return {**shared, **(case.variables if case.query_name else case.vars)}
 
 
-def app_input(app: AppSettings, request: Request, session: str, turn: int | None = None) -> AppInput:
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def app_input(
+    app: AppSettings, request: Request, session: str, turn: int | None, variables: Mapping[str, str]
+) -> AppInput:
     *history, last = request.messages
-    values = {"history": history, "messages": request.messages, "session": session, **request.vars}
-
-    def as_text(value: Any) -> str:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-    def fill(text: str, escape: Callable[[str], str] = str) -> str:
-        return PLACEHOLDER.sub(lambda match: escape(as_text(values[match[1]])), text)
-
-    def filled(part: Any) -> Any:
-        if isinstance(part, dict):
-            return {key: filled(item) for key, item in part.items()}
-        if not isinstance(part, str):
-            return list(map(filled, part)) if isinstance(part, list) else part
-        return values[whole[1]] if (whole := re.fullmatch(r"\{\{\s*([^{}]*?)\s*\}\}", part)) else fill(part)
-
-    body = filled(app.body)
-    alone = "" if PLACEHOLDER.search(app.run or "") else f"{last['content']}\n"
-    target = quote((app.url or "").partition("{port}")[2] or "/", safe="/?&=%{} ")
+    ui_messages = [
+        {
+            "id": f"{session}-{number}",
+            "role": each["role"],
+            "parts": [{"type": "text", "text": each["content"]}],
+        }
+        for number, each in enumerate(request.messages)
+        if each["role"] != "tool" and each["content"]
+    ]
+    own = {"history": history, "messages": request.messages, "ui_messages": ui_messages}
+    filler = Filler({**own, "session": session, "uuid": str(uuid.uuid4()), **request.vars}, variables)
+    body, alone = filler.body(app.body), "" if PLACEHOLDER.search(app.run or "") else f"{last['content']}\n"
     return AppInput(
-        words=list(map(fill, words_of(app.run or ""))),
-        stdin=alone if body is None else f"{as_text(body)}\n",
-        target=fill(target, lambda text: quote(text, safe="")).replace(" ", "%20"),
-        body=body,
+        words=list(map(filler.text, words_of(app.run or ""))),
+        stdin=alone if body is None else f"{_as_text(body)}\n",
+        filler=filler,
         arguments={
             "query": request.vars.get("query"),
             "vars": request.vars,

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import count
+from math import ceil, log2
 
 from promptreg_action.verdict.acceptance import Acceptance, at_stake
 from promptreg_action.verdict.decision import Decision, PreferenceDecision
@@ -19,6 +20,7 @@ from promptreg_action.verdict.statistics import sign_flip_p
 from promptreg_action.verdict.verdicts import OVERALL
 
 ERROR_RATE = 1 / 128  # of blocking equally good sides; seven losses and no win reach it
+FEWEST_CASES = ceil(-log2(ERROR_RATE))
 ROUNDS = (0, 1, 3, 7)  # fresh samples of each case, after each round
 EARLY_SHARE = 1 / 8  # of a group's error rate, for each round before the last
 WORTH_A_WARNING = 0.25  # a p-value

@@ -1,10 +1,9 @@
 """The HTML report, in real Chromium."""
 
-import os
 from urllib.parse import urlsplit
 
 import pytest
-from rigs import needs, refunds, toy_model
+from rigs import refunds, toy_model
 from rigs.fake_model import completion, messages_of
 from rigs.refunds import Refunds
 
@@ -14,19 +13,6 @@ HOSTILE = (
     "<!-- \x1b[2J \u202e ##[error]"
 )
 KEY = "sk-made-up-0123456789abcdefghij"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    needs.unless("PROMPTREG_TEST_CHROMIUM" in os.environ, "needs Chromium: run scripts/test.py --all")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        # No name resolves, so the browser reaches nothing of its own accord.
-        options = ["--host-resolver-rules=MAP * ~NOTFOUND"]
-        yield playwright.chromium.launch(
-            executable_path=os.environ["PROMPTREG_TEST_CHROMIUM"] or None, args=options
-        )
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from datetime import date, datetime, timezone
 
 from promptreg_action.engine.traces.requests import request_changes
@@ -10,6 +11,15 @@ from promptreg_action.records import Answer
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(?::\d\d)?|(?<![\d.])(1\d{9})(?:\d{3})?(?!\d)")
 _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 SAME_MOMENT_SECONDS = 3600
+
+
+def times_in(text: str, now: float) -> Iterator[str]:
+    """Find the times that are near to `now`, in ISO 8601 or as a Unix time."""
+    today = date.fromtimestamp(now)
+    days = {date.fromordinal(today.toordinal() + shift).isoformat() for shift in (-1, 0, 1)}
+    for match in _TIME.finditer(text):
+        if match[1] in days or (match[2] and abs(int(match[2]) - now) < SAME_MOMENT_SECONDS):
+            yield match[0]
 
 
 def volatile_text(answer: Answer, fixed_time: str | None = None) -> str | None:
@@ -22,13 +32,8 @@ def volatile_text(answer: Answer, fixed_time: str | None = None) -> str | None:
         known += "".join(f"{each} {each.isoformat()}" for each in (fixed, fixed.astimezone(timezone.utc)))
     for step in answer.steps:
         if step.kind == "model":
-            asked, today = json.dumps(step.args), date.fromtimestamp(step.created)
-            days = {date.fromordinal(today.toordinal() + shift).isoformat() for shift in (-1, 0, 1)}
-            times = (
-                match[0]
-                for match in _TIME.finditer(asked)
-                if match[1] in days or (match[2] and abs(int(match[2]) - step.created) < SAME_MOMENT_SECONDS)
-            )
+            asked = json.dumps(step.args)
+            times = times_in(asked, step.created)
             suspects = [*(() if clock_was_read else times), *_UUID.findall(asked)]
             if fresh := next((text for text in suspects if text not in known), None):
                 return str(fresh)

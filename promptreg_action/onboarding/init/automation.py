@@ -28,7 +28,7 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: {{ persist-credentials: false }}
-      - uses: {action}
+{installs}      - uses: {action}
 """
 
 
@@ -46,6 +46,7 @@ class Needs(NamedTuple):
     config: str | None  # if it is not the usual one
     extras: list[str]
     keys: list[str]
+    installs: list[dict[str, str]]  # the workflow's steps for an application's dependencies
 
 
 def installed_release() -> Release | None:
@@ -102,4 +103,6 @@ def workflow(release: Release | None, needs: Needs) -> str:
     }
     filled = {key: value for key, value in step.items() if value}
     rest = textwrap.indent(yaml.safe_dump(filled, sort_keys=False), " " * 8) if filled else ""
-    return _WORKFLOW.format(action=release.action if release else UNKNOWN_ACTION) + rest
+    installs = yaml.safe_dump(needs.installs, sort_keys=False, width=1000) if needs.installs else ""
+    action = release.action if release else UNKNOWN_ACTION
+    return _WORKFLOW.format(installs=textwrap.indent(installs, " " * 6), action=action) + rest

@@ -48,7 +48,7 @@ def from_answers(samples: Samples) -> list[dict[str, Any]]:
     if len(answers) < len(outcomes):
         reason = next(outcome.error for outcome in outcomes if not outcome.answer)
         raise UserError(f"not every query was answered: {reason}", "Run it again: answers so far are kept.")
-    expectations = [_expectation(answer, comparison.suite.settings.intent_field) for answer in answers]
+    expectations = [expectation_for(answer, comparison.suite.settings.intent_field) for answer in answers]
     labels = [str(each.get("expected") or each.get("expected_intent") or "other") for each in expectations]
     return [
         {
@@ -65,7 +65,7 @@ def from_answers(samples: Samples) -> list[dict[str, Any]]:
     ]
 
 
-def _expectation(answer: Answer, intent_field: str) -> dict[str, Any]:
+def expectation_for(answer: Answer, intent_field: str) -> dict[str, Any]:
     """Only what a rewording would leave alone. Free text gets no check, and is shown for a person to read."""
     text = unwrap(answer.text)
     if answer.tool_calls:

@@ -14,7 +14,7 @@ from promptreg_action.onboarding.init.datasets import Dataset, dataset_at, find_
 from promptreg_action.onboarding.init.models import guess_model, needs_an_address
 from promptreg_action.onboarding.init.prompts import find_prompts
 from promptreg_action.onboarding.init.servers import UNKNOWN, FoundApp
-from promptreg_action.onboarding.init.subjects import Choices, not_chosen, subjects
+from promptreg_action.onboarding.init.subjects import TO_WATCH, Choices, not_chosen, subjects
 from promptreg_action.onboarding.init.suites import Pair, cases_for, suite_for
 from promptreg_action.phrase import Phrase, listed
 from promptreg_action.suite.files import Files
@@ -26,6 +26,10 @@ _FOOTER = """\
     # threshold: 0.10
 """
 _TOOLS_RUN = "The application's tools run for real, many times over. Give them `stubs`, or use test systems."
+_NOT_SEEN = (
+    "This tests the prompt alone. It will not see a change to your tools, your retrieval, "
+    "the model's settings in your code, or the code around the prompt."
+)
 _MAY_BE_PROSE = (
     "The cases expect a label as the answer ({}), but the prompt does not seem to list them. "
     "If it answers in prose, delete `expected` from `columns` in {}, "
@@ -76,7 +80,8 @@ def first_config(files: Files, path: str, choices: Choices) -> FirstConfig:
             _add_prompt(
                 made, files, f"{pair.name}-{number}" if pair.name in made.suites else pair.name, pair, choices
             )
-        made.findings += not_chosen(apps, path)
+        made.findings += [Phrase(_NOT_SEEN), *not_chosen(apps)]
+    made.findings.append(Phrase(TO_WATCH, f"rm {path} && "))
     for kind, found in (("prompts", prompts), ("cases", datasets)):
         if others := [each.address for each in found if each not in used]:
             made.findings.append(Phrase(f"Other likely {kind}, not used: {{}}.", listed(others)))
@@ -98,9 +103,9 @@ def _add_prompt(made: FirstConfig, files: Files, name: str, pair: Pair, choices:
     if pair.prompt.has_own_format and "name" not in choices.model:  # which names its own model
         del model["name"]
     made.suites[name] = suite_for(pair, model, folder, f"golden/{name}")
-    if needs_an_address(model):
+    if needs_an_address(model) or "YOUR-" in model.get("base_url", ""):
         template = "{} is not OpenAI's or Anthropic's: set the model's `base_url` and `api_key_env` in {}."
-        made.steps.append(Phrase(template, model["name"], made.path))
+        made.steps.append(Phrase(template, model.get("name") or "The model", made.path))
     if labels := pair.unmentioned_labels:
         made.steps.append(Phrase(_MAY_BE_PROSE, listed(labels), made.path, WHICH_IS_BETTER))
     if not (pair.dataset or pair.brings_cases):
@@ -144,4 +149,6 @@ def _model(files: Files, near: str, told: dict[str, str]) -> dict[str, Any]:
         guessed = {"provider": "anthropic" if is_claude else "openai"}
     if told.get("provider", guessed["provider"]) != guessed["provider"]:
         guessed = {"provider": "", "name": ""}
+    if "base_url" in told:  # another server must not get the key of the vendor that was guessed
+        guessed.pop("api_key_env", None)
     return {**guessed, **told}

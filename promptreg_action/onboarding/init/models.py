@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from promptreg_action.onboarding.init.candidates import source_files, text_of
+from promptreg_action.onboarding.init.candidates import files_mentioning, source_files, text_of
 from promptreg_action.suite.files import Files
 
 MOST_FILES_LOOKED_AT = 50
@@ -17,6 +17,23 @@ _QUOTED_NAME = re.compile(r"""["'](?:\w+[:/])?((?:gpt|claude)-[\w.-]*\d[\w.-]*)[
 _IN_ENVIRONMENT = re.compile(r"""(?m)^\w*MODEL(?:_NAME)?=["']?([\w./:-]*\d[\w./:-]*)""")
 _NOT_FOR_CHAT = re.compile("(?i)embed|whisper|tts|dall|rerank|moderation|image|minilm")
 _LOOPBACK = re.compile(r"""(?i)base_?url\s*[:=]\s*["'](http://(?:localhost|127\.0\.0\.1)[\w:/.-]*)["']""")
+# Many clients for other vendors have "openai" in their name, so that one comes last.
+_VENDORS = {
+    "AZURE_OPENAI_API_KEY": "AzureOpenAI|AzureChatOpenAI|ai-sdk/azure",
+    "GEMINI_API_KEY": "genai|generativeai|ai-sdk/google",
+    "GROQ_API_KEY": "groq",
+    "MISTRAL_API_KEY": "mistralai",
+    "OPENROUTER_API_KEY": "openrouter",
+    "ANTHROPIC_API_KEY": "anthropic",
+    "OPENAI_API_KEY": "openai|from agents ",
+}
+_ADDRESSES = {
+    "GEMINI_API_KEY": "https://generativelanguage.googleapis.com/v1beta/openai",
+    "GROQ_API_KEY": "https://api.groq.com/openai/v1",
+    "MISTRAL_API_KEY": "https://api.mistral.ai/v1",
+    "OPENROUTER_API_KEY": "https://openrouter.ai/api/v1",
+    "AZURE_OPENAI_API_KEY": "https://YOUR-RESOURCE.openai.azure.com/openai/v1",
+}
 _MAKERS_OWN = re.compile(r"(ft:)?(gpt-|chatgpt|o\d|claude)")
 
 
@@ -47,9 +64,37 @@ def guess_model(files: Files, near: str) -> dict[str, Any]:
         "provider": "anthropic" if is_anthropic else "openai",
         "name": name,
         **({"base_url": address} if address else {}),
+        **({} if address or is_anthropic else _other_vendor(files)),
     }
+
+
+def _other_vendor(files: Files) -> dict[str, str]:
+    """Give the vendor's own address for OpenAI's protocol, and its own key."""
+    keys = guess_keys(files)
+    if not keys or {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}.intersection(keys):
+        return {}
+    return {"base_url": _ADDRESSES[keys[0]], "api_key_env": keys[0]}
 
 
 def needs_an_address(model: dict[str, Any]) -> bool:
     is_direct = model.get("provider", "openai") in ("openai", "anthropic") and "base_url" not in model
     return is_direct and bool(model.get("name")) and not _MAKERS_OWN.match(model["name"])
+
+
+def guess_keys(files: Files) -> list[str]:
+    """Name the vendors' keys that the repository mentions, or else that of a vendor that its code names."""
+    places = (
+        "*.py",
+        "*.ts",
+        "*.js",
+        "*.mjs",
+        "*.env*",
+        "*.md",
+        "*.toml",
+        "*requirements*.txt",
+        "*package.json",
+    )
+    mentioned = [key for key in _VENDORS if files_mentioning(files.snapshot, f"(^|[^A-Z_]){key}", *places)]
+    return (
+        mentioned or [key for key, words in _VENDORS.items() if source_files(files, words, *places[:4])][:1]
+    )

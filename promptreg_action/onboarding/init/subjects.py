@@ -15,6 +15,7 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.suite.files import Files
 
 MOST_LISTED = 20
+TO_WATCH = "To test a whole application, give its usual command: `{}promptreg init -- COMMAND`."
 # Gets a question and its options. Gives the index of one, or None if there is nobody to ask.
 Ask = Callable[[str, Sequence[str]], int | None]
 
@@ -64,7 +65,11 @@ def subjects(
         f"--{'app' if isinstance(each, FoundApp) else 'prompt'} {_quoted(each.address)}" for each in options
     ]
     lead = " ".join(
-        [*map(str, not_chosen([a for a in apps if a.obstacles])), "Run `promptreg init` again with one of:"]
+        [
+            *map(str, not_chosen([a for a in apps if a.obstacles])),
+            TO_WATCH.format(""),
+            "Or run `promptreg init` again with one of:",
+        ]
     )
     chosen = options[_one_of(flags, "What should be tested?", choices.ask, lead)]
     if isinstance(chosen, FoundApp):
@@ -77,7 +82,8 @@ def subjects(
 def _nothing_found(files: Files, apps: Sequence[FoundApp]) -> UserError:
     functions = [f"--prompt {_quoted(each)}" for each in islice(prompt_functions(files), MOST_LISTED)]
     remedy = [
-        "Name it: --prompt FILE, FILE:KEY or FILE:CONSTANT. If it is written inside a function, "
+        TO_WATCH.format(""),
+        "Or name the prompt: --prompt FILE, FILE:KEY or FILE:CONSTANT. If it is written inside a function, "
         "test that function with --app FILE:FUNCTION, or move the text to a constant.",
         *map(str, not_chosen(apps)),
         *["If one of these functions returns the prompt, run `promptreg init` with it:"] * bool(functions),
@@ -87,14 +93,12 @@ def _nothing_found(files: Files, apps: Sequence[FoundApp]) -> UserError:
     return error
 
 
-def not_chosen(apps: Sequence[FoundApp], config: str | None = None) -> list[Phrase]:
+def not_chosen(apps: Sequence[FoundApp]) -> list[Phrase]:
     return [
         Phrase(
-            "There is an application at {}{}. To test it whole: `{}promptreg init --app {}`.",
+            "There is an application at {}{}.",
             each.address,
             f", but {'; '.join(each.obstacles)}" * bool(each.obstacles),
-            f"rm {config} && " if config else "",
-            _quoted(each.address),
         )
         for each in apps[:2]
     ]
@@ -126,4 +130,4 @@ def _app_at(apps: list[FoundApp], address: str) -> FoundApp:
     remedy = (
         suggest(address, [each.address for each in apps]) if apps else "Name a function, as FILE:FUNCTION."
     )
-    raise UserError(f"found no application at '{address}'", f"{remedy} For others, see docs/applications.md.")
+    raise UserError(f"found no application at '{address}'", f"{remedy} {TO_WATCH.format('')}")

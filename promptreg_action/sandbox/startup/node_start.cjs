@@ -91,4 +91,5 @@ globalThis.promptregStub = (ofTheSuite, name) => {
   return name in own ? own[name] : JSON.parse(ofTheSuite);
 };
 if (process.env.PROMPTREG_ROUTES) require("./node_reroute.cjs");
+if (process.env.PROMPTREG_PORTS) require("./node_ports.cjs");
 require("node:module").syncBuiltinESMExports();

@@ -172,6 +172,8 @@ def _start() -> None:
         vars(sys)["promptreg_stub"] = importlib.import_module("promptreg_stubs").result
     if clock := os.environ.get("PROMPTREG_CLOCK"):
         importlib.import_module("promptreg_clock").start(**json.loads(clock))
+    if ports := os.environ.get("PROMPTREG_PORTS"):
+        importlib.import_module("promptreg_ports").start(**json.loads(ports))
     sys.dont_write_bytecode = not settings["writes_bytecode"]
     sys.path[:] = [side.relocate(folder) for folder in sys.path if os.path.abspath(folder) != here]
     sys.meta_path.insert(0, side)

@@ -34,7 +34,7 @@ from promptreg_action.subjects.application.proxy import Line, Proxy
 from promptreg_action.subjects.application.routes import Routes
 from promptreg_action.subjects.own_code import OwnCode
 from promptreg_action.suite.app_settings import PROXY, AppSettings
-from promptreg_action.suite.app_templates import app_input
+from promptreg_action.suite.app_templates import app_input, variables_in
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.model_settings import VARIABLE
@@ -47,12 +47,16 @@ class ApplicationCode(OwnCode):
     is_a_model = False  # it is its model calls that are counted
     is_recorded = False  # it always runs, so a recording holds only its model calls
 
-    def __init__(self, app: AppSettings, origin: Origin, stubbed: Stubbed, withheld: Collection[str]) -> None:
+    def __init__(
+        self, app: AppSettings, origin: Origin, stubbed: Stubbed, withheld: Collection[str], model: str | None
+    ) -> None:
+        """`model` replaces the name of the model in each of its calls."""
         super().__init__(app.as_model(), stubbed.snapshot, replace(origin, model_key="app"))
-        self.app, self.stubbed, self.withheld = app, stubbed, withheld
+        self.app, self.stubbed, self.withheld, self._model = app, stubbed, withheld, model
         self._old_builds: list[str] = []  # left out of its copies, since they lack the stubs
         self.on_close: list[Callable[[], None]] = []
         self.replayed_vendors: Collection[str] = ()  # under --offline, those whose replies are recorded
+        self.has_moved_its_ports = False  # a start-up hook has given an instance ports of its own
         self._proxy: Proxy | None = None
         self._worth_keeping: tuple[frozenset[str], frozenset[str]] = frozenset(), frozenset()
 
@@ -64,13 +68,17 @@ class ApplicationCode(OwnCode):
     def identity(self) -> list[object]:
         shaping = self.app.model_dump(include={"url", "body", "answer", "env"})
         stubs = sorted((stub.name, json.dumps(stub.result)) for stub, _ in self.stubbed.applied.values())
-        fixed = filter(None, [stubs, self.app.clock and self.app.clock.model_dump()])
+        later_keys = self.app.model_dump(
+            include={"clock", "before", "headers", "save"}, exclude_defaults=True
+        )
+        fixed = filter(None, [stubs, later_keys, self._model])
         return ["app", *super().identity(), shaping, self.routes.identity(), *fixed]
 
     def secrets(self) -> list[str]:
         own = [self._variable(name) for value in self.app.env.values() for name in VARIABLE.findall(value)]
         # The path of the checkout, as in ${PWD}, is no secret.
         own = [value for value in own if not os.path.isdir(value)]
+        own += map(self._variable, variables_in(self.app))
         return [*own, *(secret for each in self.routes.addressed for secret in each.secrets())]
 
     def address_variable(self) -> str | None:
@@ -89,14 +97,12 @@ class ApplicationCode(OwnCode):
         return VARIABLE.sub(lambda match: self._variable(match[1]), text)
 
     def body(self, request: Request) -> dict[str, Any]:
-        given = app_input(self.app, request, "SESSION")
+        given = app_input(self.app, request, "SESSION", None, {})
+        if self.app.url:
+            return {"url": given.filler.target(self.app.url), "body": given.arguments["body"]}
         if self.app.call:
             return {"call": self.app.call, **given.arguments}
-        return (
-            {"run": given.words, "stdin": given.stdin}
-            if self.app.run
-            else {"url": given.target, "body": given.body}
-        )
+        return {"run": given.words, "stdin": given.stdin}
 
     @cached_property
     def _named_files(self) -> set[str]:
@@ -136,13 +142,23 @@ class ApplicationCode(OwnCode):
     @cached_property
     def variables(self) -> dict[str, str]:
         """The suite's `env`, filled in. Raises MissingKey."""
-        names = (name for text in self.app.env.values() for name in VARIABLE.findall(text))
-        for missing in (name for name in names if not self._variable(name)):
-            problem = f"`env` uses the environment variable {missing}, which is not set"
-            raise MissingKey(
-                problem, "Export it, or put it in an ignored .env.", self.origin.model_place("env")
-            )
+        self._required((name for text in self.app.env.values() for name in VARIABLE.findall(text)), "env")
         return {name: self._filled(text) for name, text in self.app.env.items()}
+
+    @cached_property
+    def request_variables(self) -> dict[str, str]:
+        """Those that a server's requests hold. Raises MissingKey."""
+        return self._required(variables_in(self.app), "url")
+
+    def _required(self, names: Iterable[str], key: str) -> dict[str, str]:
+        found = {name: self._variable(name) for name in names}
+        for missing in (name for name, value in found.items() if not value):
+            user = "`env`" if key == "env" else "a request to the server"
+            problem = f"{user} uses the environment variable {missing}, which is not set"
+            raise MissingKey(
+                problem, "Export it, or put it in an ignored .env.", self.origin.model_place(key)
+            )
+        return found
 
     @cached_property
     def pointing(self) -> Pointing:
@@ -163,6 +179,7 @@ class ApplicationCode(OwnCode):
 
     def begin(self) -> None:
         self._files_read |= self.named_files()
+        _ = self.request_variables  # before `setup` takes its time
         own = {name: value for name, value in self.variables.items() if not PROXY.search(value)}
         variables, setup = self.pointing.keys(self.replayed_vendors) | _QUIET | own, self.settings.setup
         ignored = list(ignored_builds(self.stubbed, self.sandbox.in_the_checkout(setup)))
@@ -174,7 +191,7 @@ class ApplicationCode(OwnCode):
         if self.stubbed.stubs:
             self._refuse_stale(builds_without_stubs(self.stubbed, self.sandbox.made))
             self._refuse_stale(installed_without_stubs(self.stubbed, self.sandbox.python()))
-        self._old_builds, self._proxy = old_builds, Proxy(self.routes)
+        self._old_builds, self._proxy = old_builds, Proxy(self.routes, self._model)
 
     def _refuse_stale(self, found: Iterable[Stale]) -> None:
         for stub, path in found:

@@ -45,7 +45,7 @@ def ending(exchanges: Sequence[Exchange], output: str | NoAnswer, seconds: float
         output if isinstance(output, str) else "",
         "stop" if finish == "tool_calls" else finish,
         seconds=seconds + sum(spared),
-        steps=list(_steps(exchanges)),
+        steps=list(steps_of(exchanges)),
         doubt=doubt,
         model_version=of_models[0].model_version if of_models else None,
         created=min((reply.created for reply in of_models), default=0),  # as old as its oldest reply
@@ -135,7 +135,7 @@ def _is_continued(reply: Answer, following: Exchange) -> bool:
     )
 
 
-def _steps(exchanges: Sequence[Exchange]) -> Iterator[Step]:
+def steps_of(exchanges: Sequence[Exchange]) -> Iterator[Step]:
     for n, exchange in enumerate(exchanges):
         call, result = exchange.call, exchange.result
         if not (isinstance(result, Answer) and result.steps) or call.describes_the_server:

@@ -1,10 +1,12 @@
 """A request that an application sent to the proxy."""
 
+import json
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from promptreg_action.digest import digest
 from promptreg_action.protocols.base import Format, Protocol
@@ -53,6 +55,17 @@ class Incoming:
     @property
     def model(self) -> str:
         return unquote(self.format.model_in(self.path) or "") or str(self.body.get("model") or self.path)
+
+    def with_model(self, name: str) -> "Incoming":
+        """Ask another model. A request for embeddings or the like keeps its own."""
+        if not self.asks_a_model:
+            return self
+        if own := self.format.model_in(self.path):
+            return replace(self, path=quote(name, safe="@").join(self.path.rsplit(own, 1)))
+        # Azure names a deployment in the path, and ignores the body's model.
+        path = re.sub("(?<=/deployments/)[^/]+", lambda _: quote(name, safe=""), self.path)
+        content = json.dumps(json.loads(self.content) | {"model": name}).encode()
+        return replace(self, path=path, content=content, body=self.body | {"model": name})
 
     @cached_property
     def _keyed_headers(self) -> dict[str, str]:

@@ -20,8 +20,9 @@ from promptreg_action.subjects.application.exchanges import failures
 from promptreg_action.subjects.application.masking import Mask
 from promptreg_action.subjects.application.memory import Memory
 from promptreg_action.subjects.application.outputs import answer_in, without_the_query
+from promptreg_action.subjects.application.server import Server
 from promptreg_action.subjects.application.session import Exchange, Session
-from promptreg_action.subjects.application.ways import way_into
+from promptreg_action.subjects.application.ways import Command, Function
 from promptreg_action.suite.app_templates import app_input
 from promptreg_action.text import clip
 
@@ -45,7 +46,8 @@ class Instance:
         self._variables = code.pointing.variables(self._line.url, self.traffic.file)
         self._results = log.with_name(f"stubs-{log.name}")  # those of the case that is running
         self._variables |= {"PROMPTREG_STUBS": str(self._results)} if code.stubbed.stubs else {}
-        self._way = way_into(code, self.copy, self._variables)
+        way = Command if code.app.run else Function if code.app.call else Server
+        self._way = way(code, self.copy, self._variables)
         self._way.check()
 
     def make_ready(self, query: str, calls: CaseCalls, *, needs_new_process: bool) -> None:
@@ -103,7 +105,10 @@ class Instance:
         with self._listening(calls, partial(self.memory.holds_back, conversation.requests), mask) as session:
             while request := conversation.next_request(mask):
                 began = time.monotonic()
-                output = self._way.reply(app_input(self._app, request, session_id, conversation.turn))
+                given = app_input(
+                    self._app, request, session_id, conversation.turn, self._code.request_variables
+                )
+                output = self._way.reply(given)
                 seconds = time.monotonic() - began
                 answer = self._answer_in(output, query_of(request)) if isinstance(output, str) else output
                 conversation.note(answer, seconds, len(session.exchanges))
@@ -120,9 +125,12 @@ class Instance:
             return text if self._app.answer else without_the_query(text, query)
         # A stream reports an error at its end.
         end = clip(" ".join(self.copy.tidy(output)[-1000:].split())[::-1], 200)[::-1]
-        return self._way.failure(
-            self._way.explain(f"`answer` selects nothing in the application's output: {end}")
+        event = (
+            "`answer` selects nothing in the application's output"
+            if self._app.answer
+            else "its stream failed"
         )
+        return self._way.failure(self._way.explain(f"{event}: {end}"))
 
     @contextmanager
     def _listening(

@@ -13,20 +13,59 @@ _OUTPUT_KEYS = {"output", "result", "answer", "text", "response", "generation"}
 
 
 def answer_in(output: str, path: str | None) -> str | None:
-    """None if the path selects nothing. In a stream, or in JSON Lines, what it selects is joined."""
-    has_events = is_stream(output) and re.search("(?m)^data:", output)
-    events = data_in(output) if has_events else None
+    """Returns None if the path selects nothing. In a stream, or in JSON Lines, what it selects is joined."""
+    events = _server_sent(output)
     if path is None:
+        if (parts := _ai_sdk_parts(output)) is not None:
+            has_failed = any(each["type"] == "error" for each in parts)
+            return (
+                None
+                if has_failed
+                else "".join(p.get("delta", "") for p in parts if p["type"] == "text-delta")
+            )
         return output.strip() if events is None else "".join(events)
-    if events is None and (value := parse(output)) is not NOT_JSON:
-        found = select(path, value)
-        return None if not found else show(found[0] if len(found) == 1 else found)
-    values: list[Any] = [each for each in map(parse, events or output.splitlines()) if each is not NOT_JSON]
+    if not (found := _selected(output, path)):
+        return None
+    if events is None and parse(output) is not NOT_JSON:
+        return show(found[0] if len(found) == 1 else found)
+    return "".join(show(each) for each in found if each is not None)
+
+
+def first_value_in(output: str, path: str) -> Any:
+    return next((each for each in _selected(output, path) if each is not None), None)
+
+
+def events_of(output: str) -> list[Any]:
+    """List the JSON values in a stream, or in JSON Lines."""
+    values = map(parse, _server_sent(output) or output.split("\n"))
+    return _ai_sdk_parts(output) or [each for each in values if each is not NOT_JSON]
+
+
+def _server_sent(output: str) -> list[str] | None:
+    return data_in(output) if is_stream(output) and re.search("(?m)^data:", output) else None
+
+
+def _selected(output: str, path: str) -> list[Any]:
+    if _server_sent(output) is None and (value := parse(output)) is not NOT_JSON:
+        return select(path, value)
+    values = events_of(output)
     # A filter such as $[?@.type == 'text'] picks among the events. Any other path applies to each.
-    found = (
-        select(path, values) if path.startswith("$[") else [v for each in values for v in select(path, each)]
-    )
-    return "".join(show(each) for each in found if each is not None) if found else None
+    return select(path, values) if path.startswith("$[") else [v for e in values for v in select(path, e)]
+
+
+def _ai_sdk_parts(output: str) -> list[dict[str, Any]] | None:
+    """Read the AI SDK's stream. The lines of its older form, such as 0:"text", become parts of the newer."""
+    if events := _server_sent(output):
+        parts = list(map(parse, events))
+        is_typed = all(isinstance(each, dict) and "type" in each for each in parts)
+        kinds = {str(each["type"]) for each in parts} if is_typed else set()
+        return parts if kinds & {"start-step", "text-start"} or kinds == {"start", "error"} else None
+    lines = [(line[:2], parse(line[2:])) for line in output.split("\n") if line]
+    is_framed = all(re.fullmatch("[0-9a-k]:", code) and isinstance(v, str | dict | list) for code, v in lines)
+    if not (is_framed and output.endswith("\n") and {code for code, _ in lines} & {"0:", "3:", "d:"}):
+        return None
+    names = {"0:": "text-delta", "3:": "error"}
+    return [{"type": names.get(code, code[0]), "delta" if code == "0:" else "value": v} for code, v in lines]
 
 
 def without_the_query(output: str, query: str) -> str:

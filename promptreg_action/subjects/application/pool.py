@@ -29,6 +29,10 @@ class Pool:
         self._read: set[str] = set()
         self._rewritten: set[str] = set()
 
+    @property
+    def may_need_a_fixed_port(self) -> bool:
+        return bool(self._code.app.fixed_ports) and not self._code.has_moved_its_ports
+
     def prepare(self) -> None:
         """Make the first instance. Raises Refusal if its command does not exist."""
         if not self._all:

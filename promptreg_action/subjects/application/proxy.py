@@ -27,8 +27,8 @@ class Line:
 class Proxy:
     """A variable leads to `/SECRET/NUMBER/path`, and a hook to `/SECRET/https/HOST/path`."""
 
-    def __init__(self, routes: Routes) -> None:
-        self._routes = routes
+    def __init__(self, routes: Routes, model: str | None = None) -> None:
+        self._routes, self._model = routes, model
         self._numbered = {str(number): upstream for number, upstream in enumerate(routes.addressed)}
         self._lines: dict[str, Line] = {}  # by a secret in the address, so that no other program is served
         self._port = in_the_background(self._listen()).result()
@@ -84,6 +84,7 @@ class Proxy:
             address,
             session.mask.in_text,
         )
+        call = call.with_model(self._model) if self._model else call
         if (reply := await session.handle(upstream, call)) is None:
             if request.transport:  # the application sees what it would see without the proxy: no server
                 request.transport.abort()

@@ -4,7 +4,7 @@ import queue
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from promptreg_action.engine.dispatch import LEAST_FAILURES_FOR_OUTAGE, seconds_left
@@ -31,7 +31,7 @@ class Runner:
         self._essential, self._deadline = essential, deadline
         self._stopped: dict[Answerer, NoAnswer] = {}
         self._failures_in_a_row: Counter[Answerer] = Counter()
-        self._lock = threading.Lock()
+        self._lock, self._turn = threading.Lock(), threading.Lock()
 
     def results(self, tasks: Sequence[Task], at_once: int) -> Iterator[tuple[Job, Answer | NoAnswer]]:
         waiting = _in_order(tasks)
@@ -66,18 +66,26 @@ class Runner:
     ) -> None:
         while True:
             with self._lock:
-                if not (own := next(filter(None, waiting), None)):
-                    return None
-                reason = self._reason_not_run(own[0].job.answerer)
-                position, instance = (0, None) if reason else own[0].pool.claim(each.query for each in own)
-                task = own.pop(position)
+                takes_turns = any(own[0].pool.may_need_a_fixed_port for own in waiting if own)
             try:
-                result = reason or self._note(task.job, task.work(instance))
-            except UserError as refusal:
-                result = self._note(task.job, NoAnswer(str(refusal), refusal=refusal))
+                with self._turn if takes_turns else nullcontext():
+                    if (done := self._next(waiting)) is None:
+                        return None
             except Exception as error:
                 return report(error)
-            report((task.job, result))
+            report(done)
+
+    def _next(self, waiting: list[list[Task]]) -> tuple[Job, Answer | NoAnswer] | None:
+        with self._lock:
+            if not (own := next(filter(None, waiting), None)):
+                return None
+            reason = self._reason_not_run(own[0].job.answerer)
+            position, instance = (0, None) if reason else own[0].pool.claim(each.query for each in own)
+            task = own.pop(position)
+        try:
+            return task.job, reason or self._note(task.job, task.work(instance))
+        except UserError as refusal:
+            return task.job, self._note(task.job, NoAnswer(str(refusal), refusal=refusal))
 
     def _reason_not_run(self, code: Answerer) -> NoAnswer | None:
         essential = self._stopped.get(self._essential) if self._essential else None

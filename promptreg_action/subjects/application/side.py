@@ -15,8 +15,9 @@ def stubbed_source(definition: Definition) -> Stubbed:
 class ApplicationSide(Subject):
     def __init__(self, definition: Definition) -> None:
         assert definition.settings.app
+        model = None if definition.model.provider == "command" else definition.model.name
         self.code = ApplicationCode(
-            definition.settings.app, definition.origin, stubbed_source(definition), definition.withheld
+            definition.settings.app, definition.origin, stubbed_source(definition), definition.withheld, model
         )
         self.responder = Responder(self.code, definition.watch, definition.scopes)
         self.pool, self.history = Pool(self.code, definition.ignored), History()

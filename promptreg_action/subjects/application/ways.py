@@ -1,14 +1,8 @@
-"""The three ways to give an application a case: as a command, a function or a server."""
+"""Ways to give an application a case: as a command, or as a function. `server.py` has the third."""
 
-import http.client
 import json
-import shlex
-import socket
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import closing
-from urllib.parse import urlsplit
 
 from promptreg_action.records import NoAnswer
 from promptreg_action.sandbox.copies import Copy
@@ -17,8 +11,6 @@ from promptreg_action.sandbox.program import Program
 from promptreg_action.subjects.application.code import ApplicationCode
 from promptreg_action.subjects.workers.hosts import start_host
 from promptreg_action.suite.app_templates import AppInput
-
-_PORTS_GIVEN_OUT: set[int] = set()
 
 
 class Way(ABC):
@@ -94,7 +86,7 @@ class Function(Way):
     def start(self) -> None:
         written, _, function = str(self.app.call).rpartition(":")
         path, variables = self.code.origin.path(written, "app", "call"), self.variables
-        order = {"function": function, "is_application": True}
+        order = {"function": function, "is_application": True, "has_body": self.app.body is not None}
         self._running = self._worker = start_host(self.code, self.copy, path, variables, **order)
 
     def reply(self, given: AppInput) -> str | NoAnswer:
@@ -111,81 +103,3 @@ class Function(Way):
         if reply.get("error") or (output := reply.get("output")) is None:
             return self.failure(str(reply.get("error") or "the function returned nothing"))
         return output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
-
-
-class Server(Way):
-    def start(self) -> None:
-        self._port = port = _free_port()
-        words = [
-            self.copy.relocated(word).replace("{port}", str(port))
-            for word in shlex.split(str(self.app.start))
-        ]
-        self._running = self._program = self.launch(words, {"PORT": str(port)})
-        self._host = urlsplit(str(self.app.url).replace("{port}", "1")).hostname or ""
-        deadline = time.monotonic() + self.app.timeout
-        while (status := self._program.wait(0.02)) is None and time.monotonic() < deadline:
-            try:
-                socket.create_connection((self._host, port), timeout=1).close()
-            except OSError:
-                continue
-            return
-        event = (
-            f"exited with status {status}"
-            if status is not None
-            else f"did not listen in {self.app.timeout:g} s"
-        )
-        problem = self.copy.tidy(self.explain(f"the server {event}"))
-        self.stop()
-        remedy = "It must stay in the foreground, and listen on the port in {port} or in the variable PORT."
-        raise self.code.refusal(problem, remedy, "start")
-
-    def reply(self, given: AppInput) -> str | NoAnswer:
-        try:
-            status, text = self._exchange(given)
-        except (OSError, http.client.HTTPException) as error:
-            # It may still be working on this case, and its model calls would count for the next.
-            timed_out = isinstance(error, TimeoutError)
-            event = f"gave no answer in {self.app.timeout:g} s" if timed_out else f"broke off ({error})"
-            self._program.wait(0.1)
-            failure = self.failure(self.explain(f"the server {event}"), timed_out=timed_out)
-            self.stop()
-            return failure
-        if status < 300:
-            return text
-        event = f"the server answered HTTP {status}: {' '.join(self.copy.tidy(text).split())[:200]}"
-        return self.failure(self.explain(event) if status >= 500 else event)
-
-    def explain(self, event: str) -> str:
-        return self._program.explain(event)
-
-    def _exchange(self, given: AppInput) -> tuple[int, str]:
-        deadline, content = time.monotonic() + self.app.timeout, b""
-        with closing(http.client.HTTPConnection(self._host, self._port, timeout=self.app.timeout)) as server:
-            data = None if given.body is None else json.dumps(given.body).encode()
-            server.request(
-                "POST" if data else "GET", given.target, data, {"content-type": "application/json"}
-            )
-            reply = server.getresponse()
-            while piece := reply.read1():
-                content += piece
-                if time.monotonic() > deadline:
-                    raise TimeoutError
-            if reply.length:
-                raise http.client.IncompleteRead(content)
-            return reply.status, content.decode(errors="replace")
-
-
-def way_into(code: ApplicationCode, copy: Copy, variables: Mapping[str, str]) -> Way:
-    kind = Command if code.app.run else Function if code.app.call else Server
-    return kind(code, copy, variables)
-
-
-def _free_port() -> int:
-    """A server takes a while to claim its port, and meanwhile the system may offer the same one again."""
-    while True:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port: int = probe.getsockname()[1]
-        if port not in _PORTS_GIVEN_OUT:
-            _PORTS_GIVEN_OUT.add(port)
-            return port

@@ -1,4 +1,5 @@
 // The worker behind `javascript` checks, prompt functions and `app.call`. It runs under the user's Node, 18 or later.
+import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { createInterface } from "node:readline";
@@ -41,12 +42,26 @@ function call(action, argument) {
 async function load(order) {
   if (!order.path) return (message) => evaluate(message.argument);
   const module = await import(pathToFileURL(path.join(order.tree, order.path)));
-  const action = module[order.function] ?? module.default?.[order.function];
+  const exported = module[order.function] ?? module.default?.[order.function];
+  const action = order.is_application ? asFunction(exported, order.has_body) : exported;
   if (typeof action !== "function") throw new TypeError(`it exports no function called ${order.function}`);
   if (order.is_application) return (message) => answer(action, message.argument);
   return (message) => {
     if (!message.arguments) return call(action, message.argument);
     return action(...message.arguments.map((each) => each ?? undefined)); // so that defaults apply
+  };
+}
+
+// An agent of the AI SDK has `generate`, and a LangGraph graph has `invoke`.
+function asFunction(agent, hasBody) {
+  const method = ["generate", "invoke"].find((name) => typeof agent?.[name] === "function");
+  if (typeof agent === "function" || !method) return agent;
+  if (hasBody) return (body) => agent[method](body);
+  return async (query, history = []) => {
+    const given = { messages: [...history, { role: "user", content: query }] };
+    if (method === "generate") return agent.generate(given);
+    const { messages } = await agent.invoke(given, { configurable: { thread_id: randomUUID() } });
+    return messages.at(-1).text ?? messages.at(-1).content;
   };
 }
 

@@ -21,10 +21,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from promptreg_action.subjects.workers.python_agents import as_function, with_a_body
     from promptreg_action.subjects.workers.python_application import as_application
     from promptreg_action.subjects.workers.python_recorder import Recorder, Unrecorded
 else:
     sys.path.insert(0, str(Path(__file__).resolve().parent))
+    from python_agents import as_function, with_a_body
     from python_application import as_application
     from python_recorder import Recorder, Unrecorded
 
@@ -67,7 +69,7 @@ def load(tree: Path, order: dict[str, Any]) -> Callable[..., Any]:
         spec.loader.exec_module(module)
     function: Callable[..., Any] = operator.attrgetter(order["function"])(module)
     if order.get("is_application"):
-        return as_application(function)
+        return as_application(with_a_body(function) if order.get("has_body") else as_function(function))
     if isinstance(function, type) and hasattr(function, "parse_raw"):
         return validator_of(function)
     try:
