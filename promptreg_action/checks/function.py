@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator, ValidationInfo, field_validator
 
+from promptreg_action.checks import promptfoo_code
 from promptreg_action.checks.base import CheckFiles, Condition, InvalidCheck, Observation, Text, is_number
 from promptreg_action.checks.calls import as_json
-from promptreg_action.checks.json_values import parse, show
+from promptreg_action.checks.json_values import show
 from promptreg_action.checks.replies import JAVASCRIPT_EXPRESSIONS, FunctionRaised, Reply, Unchecked
 from promptreg_action.phrase import Phrase
 from promptreg_action.text import clip
@@ -36,10 +37,8 @@ class CodeCheck(Condition):
         """What the worker needs besides the function's name."""
         return {}
 
-    def called_as_in_promptfoo(self, reply: Reply) -> Any:
-        output = reply.answer.text if reply.transformed is None else reply.transformed
-        argument = {**self._source, "promptfoo": True, "output": output, "vars": reply.variables}
-        return reply.functions(self.functions[0], argument)
+    def called_with_the_output(self, reply: Reply) -> Any:
+        return reply.functions(self.functions[0], {**self._source, **promptfoo_code.argument_for(reply)})
 
     def failure(self, reply: Reply) -> Phrase | None:
         try:
@@ -51,7 +50,8 @@ class CodeCheck(Condition):
 
     def observe(self, reply: Reply) -> Observation:
         if self.promptfoo:
-            return self._read(_promptfoos_grade(self.called_as_in_promptfoo(reply), self.min, self.key))
+            result = self.called_with_the_output(reply)
+            return self._read(promptfoo_code.grade_in(result, self.min, is_python=self.key == "python"))
         fields = {"output": reply.text, "json": reply.json, "calls": as_json(reply.calls)}
         return self._read(reply.call(self.functions[0], **self._source, **fields))
 
@@ -120,19 +120,3 @@ class JavaScript(CodeCheck):
     @property
     def _source(self) -> dict[str, str]:
         return {"expression": self.value} if self.is_expression else {}
-
-
-def _promptfoos_grade(result: Any, least: float | None, language: str) -> list[Any]:
-    """Whether it passes, and why. Without a threshold, any score above 0 passes."""
-    is_python = language == PythonFunction.key
-    if is_python and isinstance(result, str):
-        result = parse(result if result.startswith("{") else result.lower())
-    if isinstance(result, dict) and isinstance(passed := result.get("pass", result.get("pass_")), bool):
-        score: Any = result.get("score")
-        is_too_low = is_python and least is not None and is_number(score) and score < least
-        return [passed and not is_too_low, result.get("reason")]
-    if is_number(result):
-        return [result > 0 if least is None else result >= least, f"its score is {result:.4g}"]
-    if not isinstance(result, bool):
-        raise FunctionRaised("it returned neither true, false, a score nor an object with `pass`")
-    return [result, ""]

@@ -28,6 +28,8 @@ _CALL_KEYS = {"name", "tool", "id", "type", "function", *ARGUMENT_KEYS}
 
 
 def _expected_call(written: Any) -> Call:
+    if isinstance(written, dict) and "tool_name" in written:  # as Google's ADK writes it
+        written = {"name": written["tool_name"], "arguments": written.get("tool_input")}
     call = read_call({"name": written} if isinstance(written, str) else written)
     if call is None or not isinstance(call.arguments, dict | None):
         remedy = "Write each as {name: ..., arguments: {...}}; for several accepted plans, a list of lists."

@@ -42,7 +42,7 @@ class Transformed(Check):
     def failure(self, reply: Reply) -> Phrase | None:
         for step in self.value:
             try:
-                result = step.called_as_in_promptfoo(reply)
+                result = step.called_with_the_output(reply)
             except FunctionRaised as error:  # most often, because the answer is not JSON
                 return Phrase("could not be transformed: {}", str(error))
             if result is None:

@@ -9,25 +9,28 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from promptreg_action.api_keys import keys_in
-from promptreg_action.commands.drafts import Draft, write_drafts
+from promptreg_action.commands.drafts import Draft, comparison_on, write_drafts
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.commands.writing import create_all
 from promptreg_action.digest import digest
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.errors import Place, UserError
 from promptreg_action.onboarding.init.drafts import as_yaml
-from promptreg_action.onboarding.logs.conversations import Conversation, conversation_in
+from promptreg_action.onboarding.logs.conversations import Conversation, conversation_in, has_a_known_layout
 from promptreg_action.onboarding.logs.records import Unreadable, records_in
 from promptreg_action.onboarding.logs.sampling import Sample
+from promptreg_action.onboarding.logs.traces import Traces, is_inner
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.providers.dotenv_files import dotenv_files
 from promptreg_action.subjects.variants import Variant
+from promptreg_action.suite.config import Suite
 from promptreg_action.suite.limits import MOST_TURNS
 from promptreg_action.text import clip
 
 USUAL_SIZE, LARGEST_SIZE = 50, 1000
 LONGEST_CONVERSATION = 12_000  # characters
 LONGEST_ANSWER = 1000
+_NO_MESSAGE = "with no message from a user"
 _PERSONAL_DATA = {
     "an email address": r"[\w.+-]@[\w-]+\.\w",
     "a phone, card or account number": r"\d(?:[ ().-]{0,2}\d){8}",
@@ -40,14 +43,15 @@ def import_logs(
     if (size := size or USUAL_SIZE) > LARGEST_SIZE:
         raise UserError(f"--size is over the limit of {LARGEST_SIZE}", "Someone has to review each case.")
     config = work.config_path(given=work.config or str(work.repo.root))
-    variant = work.one_variant("import logs")[1] if (work.repo.root / config).exists() else None
-    sample, skipped, read = Sample(), Counter[str](), 0
+    suite, variant = work.one_variant("import logs") if (work.repo.root / config).exists() else (None, None)
+    sample, traces, skipped, read = Sample(), Traces(), Counter[str](), 0
     for record in records_in(Path(source)):
         found, read = _conversation(record), read + 1
         if isinstance(found, Unreadable):
             skipped[found.reason] += 1
         else:
-            sample.offer(found)
+            sample.offer_all(traces.add(record, found))
+    sample.offer_all(traces.rest())
     reasons = [Phrase(f"{number} {reason}") for reason, number in skipped.most_common()]
     redactor, queries = _redactor(work, variant, config), variant.written_queries if variant else set()
     drafts = [_draft(each, redactor) for each in sample.varied(min(size + len(queries), 2 * LARGEST_SIZE))]
@@ -55,9 +59,8 @@ def import_logs(
         drafts = _as_conversations(drafts)
     drafts = [each for each in drafts if each.get("turns", [each])[0]["query"].strip() not in queries][:size]
     if read == skipped.total():
-        remedy = (
-            "docs/coverage.md lists the formats. Spans hold messages only if their capture is switched on."
-        )
+        hint = " Spans hold messages only if their capture is switched on." * (_NO_MESSAGE in skipped)
+        remedy = f"docs/coverage.md lists the formats.{hint}"
         raise UserError(
             f"no conversation in {count(read, 'record')}: {listed(reasons or ['empty'])}",
             remedy,
@@ -69,7 +72,11 @@ def import_logs(
     if not drafts:
         yield Phrase("The golden set has all of these queries already, so nothing was written.")
         return
-    if variant:
+    if suite and variant:
+        drafts, reasons = _fitting(suite, variant, drafts)
+        yield from reasons
+        if not drafts:
+            raise UserError("no draft fits the suite, so nothing was written", "See the lines above.")
         yield from write_drafts(work, variant, drafts, "from-logs")
     else:
         create_all(work.repo.root, {(path := "golden/from-logs.yaml"): as_yaml(drafts)})
@@ -82,11 +89,15 @@ def import_logs(
 
 def _conversation(record: object) -> Conversation | Unreadable:
     try:
-        found = record if isinstance(record, Unreadable) else conversation_in(record)
+        found = (
+            record if isinstance(record, Unreadable) else conversation_in(record, is_inner=is_inner(record))
+        )
     except RecursionError:
         return Unreadable("nested too deeply")
     if not isinstance(found, Conversation):
-        return found or Unreadable("with no message from a user")
+        return found or Unreadable(
+            _NO_MESSAGE if has_a_known_layout(record) else "in a layout that is not known"
+        )
     texts = [found.query, *(turn["content"] for turn in found.history)]
     if sum(map(len, texts)) > LONGEST_CONVERSATION:
         return Unreadable(f"of over {LONGEST_CONVERSATION:,} characters")
@@ -106,6 +117,28 @@ def _draft(conversation: Conversation, redactor: Redactor) -> Draft:
         "query": query,
     }
     return {key: value for key, value in {**case, "logged_answer": answer, "draft": True}.items() if value}
+
+
+def _fitting(suite: Suite, variant: Variant, drafts: list[Draft]) -> tuple[list[Draft], list[Phrase]]:
+    """Leave out the drafts that would stop every check, and say why. Those that do not run yet are kept."""
+    runs_at_once, reasons = bool(suite.settings.no_worse or suite.settings.checks), []
+    for key in ("history", "turns", None):
+        own = [each for each in drafts if next((k for k in ("history", "turns") if k in each), None) == key]
+        if own and (problem := _problem_with(suite, variant, own[0])):
+            template = "Left out {}: {}" if runs_at_once else "{} cannot run as written: {}"
+            reasons.append(Phrase(template, count(len(own), "draft"), problem))
+            drafts = [each for each in drafts if not (runs_at_once and each in own)]
+    return drafts, reasons
+
+
+def _problem_with(suite: Suite, variant: Variant, draft: Draft) -> str | None:
+    if "history" in draft and not variant.subject.takes_a_history():
+        return "the application's function takes no `history`. If it keeps a session, use --turns."
+    try:
+        comparison_on(suite, variant, [draft | {"checks": [{"length": {"min": 1}}]}]).close()
+    except UserError as error:
+        return f"{error.problem}. {error.remedy}"
+    return None
 
 
 def _as_conversations(drafts: list[Draft]) -> list[Draft]:

@@ -185,6 +185,10 @@ class Subject(ABC):
         """Give a later turn's request. The turns before it are in the case's history."""
         return self.request(definition, case)
 
+    def takes_a_history(self) -> bool:
+        """Returns False only if its source shows that it does not."""
+        return True
+
     def calls_in(self, answer: Answer) -> int:
         """Count the model calls that an answer took."""
         return 1

@@ -34,6 +34,7 @@ def langchain(role, text):
     return {"lc": 1, "type": "constructor", "id": ["langchain", CLASSES[role]], "kwargs": {"content": text}}
 
 
+TAGS = {"gen_ai.input.messages": json.dumps(CHAT), "gen_ai.output.messages": json.dumps([REPLY])}
 RECORDS = {
     "request": {
         "model": "m",
@@ -55,6 +56,37 @@ RECORDS = {
         }
     },
     "langfuse": {"data": [{"type": "GENERATION", "input": json.dumps(CHAT), "output": "Ici."}]},
+    "langfuse trace": {
+        "trace": {"id": "t", "input": json.dumps(json.dumps(TURNS[-1][1])), "output": "Ici."},
+        "observations": [
+            {
+                "traceId": "t",
+                "parentObservationId": "a",
+                "startTime": "2",
+                "input": [{"role": "user", "content": "Score it"}],
+            },
+            {"traceId": "t", "parentObservationId": "a", "startTime": "0", "input": "{'city': 'Nice'}"},
+            {"traceId": "t", "parentObservationId": "a", "startTime": "1", "input": CHAT},
+        ],
+    },
+    "otlp in an array": [
+        otlp(numbered("gen_ai.prompt", "", CHAT) | numbered("gen_ai.completion", "", [REPLY]))
+    ],
+    "tempo": {"batches": [{"instrumentationLibrarySpans": [{"spans": [{"attributes": TAGS}]}]}]},
+    "jaeger": {
+        "data": [
+            {"spans": [{"operationName": "chat", "tags": [{"key": k, "value": v} for k, v in TAGS.items()]}]}
+        ]
+    },
+    "long ids": {
+        "spans": [{"context": {"trace_id": 2**127}, "parent": {"span_id": 2**64}, "attributes": TAGS}]
+    },
+    "gemini": {
+        "input": {
+            "contents": [{"role": r.replace("assistant", "model"), "parts": [{"text": t}]} for r, t in TURNS]
+        },
+        "output": "Ici.",
+    },
     "langsmith": {
         "run_type": "llm",
         "inputs": {"messages": [[langchain(*turn) for turn in TURNS]]},
@@ -106,10 +138,18 @@ def test_records_that_cannot_be_read_are_counted(blank):
 
 
 @pytest.mark.parametrize(
-    ("content", "problem"), [("", "no conversation"), (lines("a").encode("utf-16"), "not UTF-8")]
+    ("content", "problem"),
+    [
+        ("", "no conversation"),
+        (lines("a").encode("utf-16"), "not UTF-8"),
+        ('{"events": [{"said": "Hi"}]}', "layout that is not known"),
+        ("[" * 200_000 + "]" * 200_000, "over 64 levels"),
+        ('[{"input": ' + "9" * 5000 + "}]", "no message from a user"),
+    ],
+    ids=["empty", "utf-16", "unknown", "nested", "long number"],
 )
 def test_file_with_no_conversation_is_an_error(blank, content, problem):
-    result, cases = imported(blank, content)
+    result, cases = imported(blank, content, "logs.json")
     assert (result.code, problem in result.err, cases) == (2, True, None)
 
 
@@ -196,3 +236,17 @@ def test_logged_conversation_is_kept_once_as_turns(blank):
     assert [each["turns"] for each in drafts] == [[{"query": "Hi"}, {"query": "Où est ma carte?"}]], (
         result.text
     )
+
+
+def test_damaged_gzip_file_is_an_error(blank):
+    packed = gzip.compress(lines(str(n * n) for n in range(5000)).encode())
+    result, _ = imported(blank, packed[:12] + b"\xff" * 28 + packed[40:], "a.jsonl.gz")
+    assert (result.code, "cannot read it" in result.err) == (2, True)
+
+
+def test_drafts_that_would_stop_every_check_are_left_out(project):
+    project.write("prompt.md", project.read("prompt.md") + "{{ passage }}")
+    project.configure(checks=[{"length": {"min": 1}}])
+    before = project.read("golden.jsonl")
+    result, _ = imported(project, lines(["a loan"]))
+    assert (result.code, "passage" in result.text, project.read("golden.jsonl")) == (2, True, before)

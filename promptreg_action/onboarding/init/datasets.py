@@ -102,7 +102,8 @@ def find_datasets(files: Files) -> tuple[list[Dataset], list[UserError]]:
 def _unclear(dataset: Dataset) -> UserError:
     return UserError(
         "it is unclear which columns are the query and the expected answer",
-        f"If these are your cases, name the file as the suite's `golden`. {mapping_hint(dataset.names)}",
+        "If these are your cases, name the file as the suite's `golden`. "
+        + mapping_hint(dict.fromkeys(dataset.names)),
         Place(dataset.address),
     )
 

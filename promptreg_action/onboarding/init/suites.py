@@ -9,8 +9,8 @@ from promptreg_action.onboarding.init.candidates import telling_words
 from promptreg_action.onboarding.init.datasets import Dataset, are_labels
 from promptreg_action.onboarding.init.prompts import FoundPrompt
 from promptreg_action.suite.documents import plain_name
+from promptreg_action.suite.golden.columns import is_prose
 
-LONGEST_EXACT_ANSWER = 6  # words
 _QUERY_WORDS = re.compile("(?i)query|question|input|message|text|ticket|request")
 
 
@@ -94,10 +94,8 @@ def cases_for(dataset: Dataset | None, prompt: str, folder: str, new_folder: str
 
 def _reading(dataset: Dataset, prompt: str) -> dict[str, Any]:
     columns, answer = dataset.columns, dataset.name_for("expected")
-    prose = [
-        text for text in dataset.answers if len(text.split()) > LONGEST_EXACT_ANSWER and text[0] not in "[{"
-    ]
-    if answer and len(prose) > len(dataset.answers) / 2:  # which no model would repeat word for word
+    prose = list(filter(is_prose, dataset.answers))
+    if answer and len(prose) > len(dataset.answers) / 2:
         columns = {ours: theirs for ours, theirs in columns.items() if theirs != answer} | {
             "same_meaning_as": answer
         }

@@ -14,6 +14,14 @@ _ROLES = {
     **dict.fromkeys(("assistant", "ai", "model", "AIMessage", "AIMessageChunk"), "assistant"),
 }
 _QUERY_KEYS = ("query", "question", "input", "message", "prompt", "text")
+_LISTS_OF_TURNS = ("messages", "contents", "new_message", "body")
+_INPUT_KEYS = ("messages", "contents", "input", "inputs", "body", "request")
+_SPAN_INPUTS = (
+    *("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt"),
+    *("gcp.vertex.agent.llm_request", "ai.prompt.messages", "ai.prompt"),
+)
+# Frameworks that put the user's words into a template: smolagents and CrewAI.
+_TEMPLATE = re.compile(r"(?s)New task:\n(.+)|\s*Current Task: (.+?)\n\nThis is the expected criteria.*")
 _NO_CONVERSATION = ("tool", "retriever", "embedding", "parser", "reranker", "event")
 # Spans hold a list of messages as numbered attributes: OpenInference's, and OpenTelemetry's older ones.
 _NUMBERED = re.compile(
@@ -29,30 +37,57 @@ class Conversation(NamedTuple):
     answer: str
 
 
-def conversation_in(record: Any) -> Conversation | None:
-    """Up to the user's last message, without the application's system prompts and tool calls."""
+def has_a_known_layout(record: Any) -> bool:
+    return isinstance(record, dict) and (_is_a_span(record) or not record.keys().isdisjoint(_INPUT_KEYS))
+
+
+def _is_a_span(record: dict[str, Any]) -> bool:
+    return not record.keys().isdisjoint(("attributes", "operationName", "spanId"))
+
+
+def conversation_in(record: Any, *, is_inner: bool = False) -> Conversation | None:
+    """Read up to the user's last message, without the application's system prompts and tool calls.
+
+    An inner step of a trace may be given any text, so there, only a chain's or an agent's counts.
+    """
     if not isinstance(record, dict):
         return None
-    asked, answered = _of_a_span(record) if "attributes" in record else _of_a_call(record)
-    turns = list(_turns(asked, "user"))
-    last = max((n for n, turn in enumerate(turns) if turn["role"] == "user"), default=None)
-    if last is None:
+    asked, answered = _of_a_span(record) if _is_a_span(record) else _of_a_call(record)
+    takes_text = not is_inner or _kind_of(record) in ("chain", "agent")
+    turns = [each for each in _turns(asked, "user" if takes_text else "") if each["role"]]
+    if not (said := [n for n, turn in enumerate(turns) if turn["role"] == "user"]):
         return None
     answers = (turn["content"] for turn in _turns(answered, "assistant") if turn["role"] == "assistant")
-    return Conversation(turns[last]["content"], turns[:last], "".join([*answers][-1:]))
+    answer = "".join([*answers][-1:])
+    if task := next(filter(None, (_TEMPLATE.fullmatch(turns[n]["content"]) for n in reversed(said))), None):
+        return Conversation((task[1] or task[2]).strip() or task[0], [], answer)
+    query = turns[said[-1]]["content"]
+    is_a_prompt = is_inner and re.match(r"\s*You are (an?|the) ", query)
+    return None if is_a_prompt else Conversation(query, turns[: said[-1]], answer)
+
+
+def _kind_of(record: dict[str, Any]) -> str:
+    of_a_span = dict(_attributes(record.get("attributes") or record.get("tags"))).get(
+        "openinference.span.kind"
+    )
+    return str(of_a_span or record.get("run_type") or record.get("type")).lower()
 
 
 def _of_a_call(record: dict[str, Any]) -> tuple[Any, Any]:
     """Langfuse has `input` and `output`, and LangSmith `inputs` and `outputs`."""
-    if str(record.get("run_type") or record.get("type")).lower() in _NO_CONVERSATION:
+    if _kind_of(record) in _NO_CONVERSATION:
         return None, None
-    asked = _first(record, "messages", "input", "inputs", "body", "request")
+    asked = _first(record, *_INPUT_KEYS)
     return asked, _first(record, "output", "outputs", "response")
 
 
 def _of_a_span(span: dict[str, Any]) -> tuple[Any, Any]:
     events = (event.get("attributes") for event in listed(span.get("events")) if isinstance(event, dict))
-    attributes = {key: value for each in (*events, span["attributes"]) for key, value in _attributes(each)}
+    attributes = {
+        key: value
+        for each in (*events, span.get("attributes") or span.get("tags"))
+        for key, value in _attributes(each)
+    }
     numbered: defaultdict[tuple[bool, int], dict[str, Any]] = defaultdict(lambda: {"content": []})
     for key, value in attributes.items():
         if match := _NUMBERED.fullmatch(key):
@@ -61,17 +96,15 @@ def _of_a_span(span: dict[str, Any]) -> tuple[Any, Any]:
     asked, answered = ([numbered[k] for k in sorted(numbered) if k[0] == side] for side in (True, False))
     is_a_call = str(attributes.get("openinference.span.kind")).lower() not in ("none", *_NO_CONVERSATION)
     return (
-        asked
-        or _first(
-            attributes,
-            "gen_ai.input.messages",
-            "llm.input_messages",
-            "gen_ai.prompt",
-            *["input.value"] * is_a_call,
-        ),
+        asked or _first(attributes, *_SPAN_INPUTS, *["input.value"] * is_a_call),
         answered
         or _first(
-            attributes, "gen_ai.output.messages", "llm.output_messages", "gen_ai.completion", "output.value"
+            attributes,
+            "gen_ai.output.messages",
+            "llm.output_messages",
+            "gen_ai.completion",
+            "output.value",
+            "gen_ai.output",
         ),
     )
 
@@ -93,7 +126,7 @@ def _plain(value: Any) -> Any:
             return {
                 str(each.get("key")): _plain(each.get("value")) for each in pairs if isinstance(each, dict)
             }
-    return value.get("stringValue") if isinstance(value, dict) else None
+    return value.get("stringValue") if isinstance(value, dict) else value
 
 
 def _first(values: dict[str, Any], *keys: str) -> Any:
@@ -103,7 +136,7 @@ def _first(values: dict[str, Any], *keys: str) -> Any:
 def _parsed(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{", '"'):
         with suppress(ValueError):
-            return json.loads(value)
+            return _parsed(json.loads(value))  # some exports encode it twice
     return value
 
 
@@ -127,9 +160,11 @@ def _turns(value: Any, role: str) -> Iterator[Turn]:
             yield from (
                 [{"role": _ROLES[str(name)], "content": text}] if text.strip() and str(name) in _ROLES else []
             )
+        case {"args": [str(text)]}:  # of a traced function
+            yield from _turns(text, role)
         case dict(fields):
             outputs = ("choices", "generations", "output", "answer") if role == "assistant" else ()
-            yield from _turns(_first(fields, "messages", "body", *outputs, *_QUERY_KEYS), role)
+            yield from _turns(_first(fields, *_LISTS_OF_TURNS, "parts", *outputs, *_QUERY_KEYS), role)
 
 
 def _text(content: Any) -> str:

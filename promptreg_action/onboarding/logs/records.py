@@ -6,20 +6,33 @@ import gzip
 import io
 import json
 import re
+import sys
+import zlib
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import ijson
 
 from promptreg_action.errors import Place, UserError
+from promptreg_action.suite.limits import MOST_NESTING
 
 LARGEST_RECORD = 10 * 10**6
 _START = 2**16
+# The keys under which exports hold their lists: OTLP and Tempo, then Jaeger, Langfuse and LangSmith.
 _LISTS = {
-    "resourceSpans": "resourceSpans.item.scopeSpans.item.spans.item",
-    **{key: f"{key}.item" for key in ("data", "runs", "spans")},
+    *(
+        "resourceSpans",
+        "resource_spans",
+        "batches",
+        "scopeSpans",
+        "scope_spans",
+        "instrumentationLibrarySpans",
+    ),
+    *("spans", "data", "traces", "observations", "runs", "child_runs"),
 }
+_Events = Iterator[tuple[str, Any]]
 
 
 class Unreadable(NamedTuple):
@@ -45,8 +58,8 @@ def records_in(file: Path) -> Iterator[Any]:
             elif _has_a_record_on_each_line(start, suffix):
                 yield from _lines(stream)
             else:
-                yield from _items(stream, start)
-    except (OSError, EOFError) as error:
+                yield from _items(stream)
+    except (OSError, EOFError, zlib.error) as error:
         raise UserError(
             f"cannot read it: {error}", "Check the path and the file.", Place(str(file))
         ) from error
@@ -71,34 +84,74 @@ def _lines(stream: IO[bytes]) -> Iterator[Any]:
                 yield Unreadable("not valid JSON")
 
 
-def _unwrapped(value: Any) -> list[Any]:
+def _unwrapped(value: Any) -> Iterator[Any]:
     """A line may be a batch of records."""
-    key = next((key for key in _LISTS if isinstance(value, dict) and isinstance(value.get(key), list)), None)
-    found = [value]
-    for step in _LISTS[key].split(".") if key else ["item"] * isinstance(value, list):
-        if step == "item":
-            found = [item for each in found if isinstance(each, list) for item in each]
-        else:
-            found = [each.get(step) for each in found if isinstance(each, dict)]
-    return found
+    if isinstance(value, list):
+        yield from (record for item in value for record in _unwrapped(item))
+    elif not isinstance(value, dict):
+        yield value
+    else:
+        lists = [key for key, item in value.items() if _holds_records(key, type(item))]
+        yield from (record for key in lists for record in _unwrapped(value[key]))
+        yield from _own_record({key: item for key, item in value.items() if key not in lists}, lists)
 
 
-def _items(stream: IO[bytes], start: bytes) -> Iterator[Any]:
+def _holds_records(key: str, kind: type | None) -> bool:
+    return (kind is list and key in _LISTS) or (kind is dict and key == "trace")
+
+
+def _own_record(fields: dict[str, Any], lists: list[str]) -> Iterator[Any]:
+    """What holds other records is one too if it has an input, as a Langfuse trace does."""
+    if not lists or any(map(fields.get, ("input", "inputs", "messages"))):
+        yield fields
+
+
+def _items(stream: IO[bytes]) -> Iterator[Any]:
+    limit = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)  # ijson's C parser crashes on a number past that limit
     try:
-        yield from ijson.items(stream, _prefix(start), multiple_values=True, use_float=True)
-    except (ijson.JSONError, UnicodeDecodeError):
+        events = ijson.basic_parse(stream, multiple_values=True)
+        for event, value in events:
+            yield from _streamed(event, value, events, 0)
+    except (ijson.JSONError, UnicodeDecodeError, ArithmeticError):
         yield Unreadable("the JSON breaks off, and nothing after that was read")
+    except RecursionError:
+        yield Unreadable(f"nested over {MOST_NESTING} levels deep, and nothing after that was read")
+    finally:
+        sys.set_int_max_str_digits(limit)
 
 
-def _prefix(start: bytes) -> str:
-    """Where the records are in the document."""
-    try:
-        for prefix, event, _ in ijson.parse(start):
-            if event == "start_array" and prefix in ("", *_LISTS):
-                return _LISTS.get(prefix, "item")
-    except (ijson.JSONError, UnicodeDecodeError):  # this is only its start
-        pass
-    return ""
+def _streamed(event: str, value: Any, events: _Events, depth: int) -> Iterator[Any]:
+    """Do as `_unwrapped` does, with only one record in memory at a time."""
+    if event == "start_array":
+        for inner, item in _until("end_array", events, depth):
+            yield from _streamed(inner, item, events, depth + 1)
+    elif event != "start_map":
+        yield value
+    else:
+        fields, lists = {}, []
+        for _, key in _until("end_map", events, depth):
+            inner, item = next(events)
+            if _holds_records(key, {"start_array": list, "start_map": dict}.get(inner)):
+                lists.append(key)
+                yield from _streamed(inner, item, events, depth + 1)
+            else:
+                fields[key] = _built(inner, item, events, depth + 1)
+        yield from _own_record(fields, lists)
+
+
+def _built(event: str, value: Any, events: _Events, depth: int) -> Any:
+    if event == "start_array":
+        return [_built(*each, events, depth + 1) for each in _until("end_array", events, depth)]
+    if event == "start_map":
+        return {key: _built(*next(events), events, depth + 1) for _, key in _until("end_map", events, depth)}
+    return value
+
+
+def _until(end: str, events: _Events, depth: int) -> _Events:
+    if depth >= MOST_NESTING:
+        raise RecursionError
+    return takewhile(lambda each: each[0] != end, events)
 
 
 def _rows(stream: IO[bytes]) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 from zlib import crc32
 
@@ -23,7 +24,11 @@ class Sample:
     def __init__(self) -> None:
         self._pool: dict[int, _Entry] = {}
 
-    def offer(self, conversation: Conversation) -> None:
+    def offer_all(self, conversations: Iterable[Conversation]) -> None:
+        for conversation in conversations:
+            self._offer(conversation)
+
+    def _offer(self, conversation: Conversation) -> None:
         """A reply such as "yes" is told from others by the question before it. Numbers make no difference."""
         asked = [turn["content"] for turn in conversation.history if turn["role"] == "user"][-1:]
         # Both ends, since a template may put the same words at either.

@@ -80,6 +80,12 @@ class CaseMaker:
         self._reader = CheckReader(source.files, folder)
         self._ids, self._written, self._assertions = set[str](), dict[int, int](), 0
         self._supplied = {"env", "_conversation", *(str(test.setting("storeOutputAs")) for test in tests)}
+        self._stored_by = {
+            str(name): n
+            for n, test in reversed([*enumerate(tests)])
+            if (name := test.setting("storeOutputAs"))
+        }
+        self._positions = {id(test): number for number, test in enumerate(tests)}
         categories, self.categories_from = categories_of(tests)
         self.drafts = [draft for pair in zip(tests, categories, strict=True) for draft in self._drafts(*pair)]
 
@@ -187,7 +193,7 @@ class CaseMaker:
             values = self._values(draft)
             with _as_omission():
                 text = self._engine.compile_text(value, place)(values)
-            self._refuse_supplied(values)
+            self._refuse_supplied(values, draft)
             return text
 
         return value_of
@@ -208,8 +214,10 @@ class CaseMaker:
         name = draft.labels.get("id", draft.labels["imported_from"])
         return Values(Case(name, name, "", "", (), draft.test.place, draft.vars))
 
-    def _refuse_supplied(self, values: Values) -> None:
-        for name in values.unknown & self._supplied:
+    def _refuse_supplied(self, values: Values, draft: Draft) -> None:
+        """An output that an earlier test stored takes the place of a variable's own value."""
+        stored = {name for name, first in self._stored_by.items() if first < self._positions[id(draft.test)]}
+        for name in (values.unknown & self._supplied) | (values.used & stored):
             raise NotConverted(f"it uses `{name}`, which only promptfoo supplies")
 
     def _checks(self, draft: Draft, answerer: Answerer) -> Iterator[Check]:
@@ -235,7 +243,7 @@ class CaseMaker:
             if prompt and not is_app and (checks or not lost):
                 with _as_omission():
                     messages = prompt.render(values)
-            self._refuse_supplied(values)
+            self._refuse_supplied(values, draft)
         except NotConverted as why:
             self._source.omit(draft.test.place, "test", why)
             checks, lost = [], [*lost, "vars"]

@@ -33,7 +33,7 @@ from promptreg_action.onboarding.promptfoo.source import (
 from promptreg_action.onboarding.promptfoo.tests import read_tests
 from promptreg_action.suite.app_settings import PLACEHOLDER
 from promptreg_action.suite.model_settings import HOSTED
-from promptreg_action.suite.prompts.nunjucks import Nunjucks, promptfoo_part
+from promptreg_action.suite.prompts.nunjucks import Nunjucks, nunjucks_part
 from promptreg_action.suite.prompts.parts import Part
 from promptreg_action.values import listed
 
@@ -213,7 +213,7 @@ def _compiled(
     for prompt in prompts:
         engine = Nunjucks(source.files, [posixpath.dirname(prompt.path), folder, ""])
         try:
-            part = None if prompt.function else promptfoo_part(engine.compile_text, prompt.text, prompt.path)
+            part = None if prompt.function else nunjucks_part(engine.compile_text, prompt.text, prompt.path)
         except UserError as error:
             place = prompt.place if prompt.is_new else error.place or prompt.place
             source.omit(place, f"prompt {prompt.name}", error.problem)

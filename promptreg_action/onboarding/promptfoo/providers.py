@@ -170,7 +170,8 @@ def _base_url(service: str, config: dict[str, Any], env: dict[str, Any]) -> str 
         raise NotConverted(
             "its address comes from the environment, or may hold a key; write a plain `apiBaseUrl`"
         )
-    return url + {"ollama": "/v1", "azure": "/openai/v1"}.get(service, "") or None
+    ending = {"ollama": "/v1", "azure": "/openai/v1"}.get(service, "")
+    return url.removesuffix(ending) + ending or None
 
 
 def _headers(source: PromptfooConfig, provider: ImportedProvider, config: dict[str, Any]) -> dict[str, str]:

@@ -26,7 +26,8 @@ def config_text(suite: dict[str, Any], tools: Sequence[Tool], clock: str | None)
         offer = f"      # The date in the prompt defeats the cache. To fix it:\n      # {clock}\n"
         text = re.sub("(?m)^    golden:", lambda match: offer + match[0], text)
     if stubs := [f"    #   {each.stub}\n" for each in tools if each.stub]:
-        text += f"    # Tools run for real, many times over, unless they have a stub:\n    # stubs:\n{''.join(stubs)}"
+        text += "    # Tools run for real, many times over, unless they have a stub:\n    # stubs:\n"
+        text += "".join(stubs)
     return text
 
 

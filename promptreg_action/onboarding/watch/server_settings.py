@@ -17,7 +17,7 @@ _FROM_ANY_BROWSER = re.compile(
     r"|if-.*|upgrade-.*|x-forwarded-.*|forwarded|via|traceparent|baggage|sentry-trace|x-request-id|x-stainless-.*"
 )
 _SECRET = re.compile(
-    r"(?i)pass(word|wd|phrase|code)?$|pwd|secret|token$|key$|auth(orization)?$|csrf|xsrf|jwt|^otp$"
+    r"(?i)pass(word|wd|phrase|code)?$|pwd|secret|token$|(^|api|access|private)[_-]?key$|auth(orization)?$|csrf|xsrf|jwt|^otp$"
 )
 _LOGIN = re.compile("(?i)user|mail|login|account")
 _LOGIN_COOKIE = re.compile("(?i)sess|auth|token|jwt|sid|login")
@@ -28,6 +28,7 @@ _UUID = re.compile(r"(?i)[\da-f]{8}(-?[\da-f]{4}){4}[\da-f]{8}")
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+")
 # By where the last message has its text.
 _LISTS_OF_MESSAGES: dict[Place, str] = {(-1, "content"): "messages", (-1, "parts", -1, "text"): "ui_messages"}
+_EMPTY = (None, "", 0, "undefined", "null")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token) )?")
 
 
@@ -68,7 +69,7 @@ class ServerSettings:
             re.search("(?i)pass|pwd", name_of(p)) for p, _ in leaves(parts)
         )
         for place, value in list(leaves(parts)):
-            if value and not isinstance(value, bool | float) and "{{" not in str(value):
+            if value not in _EMPTY and not isinstance(value, bool | float) and "{{" not in str(value):
                 _put(parts, place, self._in_place_of(value, place, request, is_a_login))
         parameters = "&".join(f"{_escaped(k)}={_escaped(v)}" for k, v in parts["parameters"].items())
         path = "/".join(map(_escaped, parts["path"])) + f"?{parameters}" * bool(parameters)

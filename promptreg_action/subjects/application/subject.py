@@ -16,6 +16,7 @@ from promptreg_action.engine.models import Models
 from promptreg_action.engine.scheduler import finished
 from promptreg_action.errors import UserError, suggest
 from promptreg_action.records import Answer, NoAnswer, Request
+from promptreg_action.sandbox.stubs.stubbed import parsed
 from promptreg_action.subjects.application import hidden_state, remarks, stub_remarks
 from promptreg_action.subjects.application.bypass import spread_first
 from promptreg_action.subjects.application.code import ApplicationCode
@@ -166,6 +167,15 @@ class Application(ApplicationSide):
             _, instance = self.pool.claim(iter([query_of(job.request())]))
             result = self._task(job, gateway).work(instance)
         return _finished(result, job) if isinstance(result, Answer) else result
+
+    def takes_a_history(self) -> bool:
+        code, (written, _, name) = self.code, (self.code.app.call or "").rpartition(":")
+        if not written or code.app.body is not None:
+            return True
+        source = code.snapshot.read(path := code.origin.path(written, "app", "call")) or b""
+        found = (each.span for each in parsed(path, source) or () if each.answers_to(f".{name}"))
+        parameters = [source[span.start : span.stop].partition(b")")[0] for span in found]
+        return all((b"history" if path.endswith(".py") else b",") in each for each in parameters)
 
     def calls_in(self, answer: Answer) -> int:
         return max(1, len(answer.proxied("model")))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from promptreg_action.change.snapshot import Snapshot
+from promptreg_action.checks.promptfoo_code import is_positional
 from promptreg_action.providers.base import Provider, helper_settings
 from promptreg_action.records import Answer, NoAnswer, Request
 from promptreg_action.subjects.workers.providers import FunctionProvider
@@ -24,9 +25,10 @@ class _CheckFunction(FunctionProvider):
 
     def answer(self, requests: Sequence[Request]) -> list[Answer | NoAnswer]:
         (request,), name = requests, self.settings.name
-        is_positional = request.vars.get("promptfoo") and "expression" not in request.vars
         pair = [request.vars.get("output"), {"vars": request.vars.get("vars")}]
-        reply = self.exchange({"arguments": pair} if is_positional else {"argument": request.vars})
+        reply = self.exchange(
+            {"arguments": pair} if is_positional(request.vars) else {"argument": request.vars}
+        )
         if isinstance(reply, NoAnswer):
             return [NoAnswer(f"{name}: {reply.reason}")]
         if reply.get("error"):

@@ -73,7 +73,7 @@ def load(tree: Path, order: dict[str, Any]) -> Callable[..., Any]:
     if isinstance(function, type) and hasattr(function, "parse_raw"):
         return validator_of(function)
     try:
-        # A check or a transform that was written for promptfoo takes the output, and then the rest.
+        # A check or a transform may take the output, and then the rest.
         if order["takes_request"] and not (order.get("is_a_check") and takes_two(function)):
             inspect.signature(function).bind({}, **({"trace": None} if takes_recorder(function) else {}))
     except TypeError as error:

@@ -9,6 +9,7 @@ from promptreg_action.suite.documents import Mapping, plain_name
 from promptreg_action.suite.golden.cases import KNOWN_KEYS
 from promptreg_action.suite.golden.nested import ABSENT, at_path, with_inputs_unpacked
 
+LONGEST_EXACT_ANSWER = 6  # words
 _PATH = re.compile(r"[\w-]+(\.[\w-]+)+")
 _OURS = (*KNOWN_KEYS, "source")
 _KNOWN = {plain_name(key): key for key in _OURS}
@@ -110,9 +111,16 @@ class Columns:
         return flat
 
 
-def mapping_hint(names: Iterable[str]) -> str:
-    names = list(names)
-    pairs = ", ".join(
-        f"{ours}: {theirs}" for ours, theirs in {"query": "NAME", **guess_columns(names)}.items()
-    )
-    return f"It has {', '.join(names[:12])}. Map them in the suite: `columns: {{{pairs}}}`."
+def is_prose(text: str) -> bool:
+    """No model would repeat such an answer word for word."""
+    return len(text.split()) > LONGEST_EXACT_ANSWER and text[0] not in "[{"
+
+
+def mapping_hint(example: dict[str, Any]) -> str:
+    """`example` has a value, or None, for each column."""
+    guessed = {"query": "NAME", **guess_columns(example)}
+    answer = example.get(guessed.get("expected", ""))
+    renamed = {"expected": "same_meaning_as"} if isinstance(answer, str) and is_prose(answer) else {}
+    pairs = ", ".join(f"{renamed.get(ours, ours)}: {theirs}" for ours, theirs in guessed.items())
+    judge = " The answers are prose, so the suite needs a `judge`." * bool(renamed)
+    return f"It has {', '.join(list(example)[:12])}. Map them in the suite: `columns: {{{pairs}}}`.{judge}"

@@ -15,7 +15,10 @@ from promptreg_action.suite.golden.loading import defaults_of
 from promptreg_action.suite.golden.rows import read_rows
 from promptreg_action.suite.settings import VariantSettings
 
-_LABELS = {"pass": True, "fail": False, "yes": True, "no": False, "true": True, "false": False}
+_LABELS = {
+    **dict.fromkeys(("pass", "yes", "true", "1", "1.0"), True),
+    **dict.fromkeys(("fail", "no", "false", "0", "0.0"), False),
+}
 
 
 class Labelled(NamedTuple):

@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from promptreg_action import phrase
-from promptreg_action.change.paths import join_inside
 from promptreg_action.checks.base import InvalidCheck
 from promptreg_action.checks.calls import CallsMatch
 from promptreg_action.checks.cases import Case
@@ -25,6 +24,7 @@ from promptreg_action.suite.checks import CheckReader
 from promptreg_action.suite.config import Origin
 from promptreg_action.suite.documents import Mapping
 from promptreg_action.suite.files import Files
+from promptreg_action.suite.golden import promptfoo
 from promptreg_action.suite.golden.cases import (
     KNOWN_KEYS,
     CaseReader,
@@ -94,7 +94,7 @@ def load_golden(
         )
     cases = [_with_attachments(case, files, origin.folder) for case in cases]
     if settings.template == "nunjucks":
-        cases = [_with_file_texts(case, files, origin.folder) for case in cases]
+        cases = [promptfoo.with_file_texts(case, files, origin.folder) for case in cases]
     if settings.noise:
         cases += perturbed_cases_of(cases, settings.noise)
     uses = Counter(case.id for case in cases)
@@ -127,16 +127,6 @@ def _with_attachments(case: Case, files: Files, folder: str) -> Case:
     folders = [folder, posixpath.dirname(case.place.path)]
     found = attachments_in([case.query, *later, dict(case.vars), case.history], files, folders, case.place)
     return replace(case, attachments=found) if found else case
-
-
-def _with_file_texts(case: Case, files: Files, folder: str) -> Case:
-    """In promptfoo, code and judges get the text of a file that a variable names, as the template does."""
-    texts = {}
-    for name, value in case.variables.items() if case.functions or case.judged_checks else ():
-        is_file = isinstance(value, str) and value.startswith("file://") and not is_attachment(value)
-        if is_file and (path := join_inside(folder, value.removeprefix("file://"))):
-            texts[name] = files.text(path, case.place).strip()
-    return replace(case, file_texts=texts) if texts else case
 
 
 def _warnings(cases: Sequence[Case], settings: VariantSettings) -> Iterator[Phrase]:

@@ -95,6 +95,12 @@ def _entries(text: str, path: str) -> list[tuple[int | None, Any]]:
     if isinstance(document, Mapping) and "cases" in document:
         documents.require_version(document, path, FORMAT_VERSION)
         document = document["cases"]
+    if isinstance(document, Mapping) and ("eval_cases" in document or "evalCases" in document):
+        remedy = (
+            "Write each of its `eval_cases` as a case with `turns`. In a turn, `query` is the text of "
+            "`user_content`, and `expected_calls` are the `tool_uses`. See docs/conversations.md."
+        )
+        raise UserError("this is an eval set of Google's ADK, which is not read", remedy, Place(path, 1))
     if not isinstance(document, list | None):
         raise UserError(
             "a golden set must be a list of cases", "Write a list, or put it under `cases`.", Place(path, 1)

@@ -5,16 +5,17 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from promptreg_action.errors import Place, UserError
 from promptreg_action.suite.documents import Mapping, as_text, parse_json, parse_yaml, plain_name
 from promptreg_action.suite.documents.syntax_errors import paste_remedy
+from promptreg_action.suite.golden import promptfoo
 from promptreg_action.suite.golden.columns import Columns, guess_columns, mapping_hint
 from promptreg_action.suite.golden.nested import ABSENT, at_path, with_inputs_unpacked
 from promptreg_action.suite.limits import MOST_FILE_BYTES
-from promptreg_action.text import clip, readable_json
+from promptreg_action.text import readable_json
 from promptreg_action.values import Doubtful
 
 ROWS_SEARCHED_FOR_A_HEADER = 20
@@ -22,7 +23,6 @@ _LISTS = ("expected_patterns", "must_not_contain", "expected_schema_keys", "tags
 _STRUCTURED = ("vars", "history", "checks", "expected_calls", "calls_match")
 _SWITCHES = ("expected_clarification", "expected_refusal", "draft", "disputed")
 _QUOTED_LIST = re.compile(r"""\[\s*["']""")  # as JSON or pandas writes one
-_ASSERTION = re.compile(r"[a-z][a-z-]+(\([\d.]+\))?:|(not-)?(is|contains)-[a-z-]+$")
 _MESSAGES = re.compile(r'(\{\s*"messages"\s*:\s*)?\[\s*\{\s*"(role|content)".*"(role|content)"', re.DOTALL)
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 
@@ -81,13 +81,15 @@ def likeliest_header(rows: Sequence[Row]) -> Row | None:
 
 
 def table_cases(rows: Sequence[Row], path: str, columns: Columns) -> Iterator[Mapping]:
-    _refuse_assertions(rows, path)
+    promptfoo.refuse_assertions(rows, path)
     header = find_header(rows := _with_nested_cells(rows, columns, path), columns)
     if header is None and (likely := likeliest_header(rows)):
         problem = f"there is no '{columns.theirs.get('query', 'query')}' column"
-        raise UserError(
-            problem, mapping_hint(filter(None, map(str.strip, likely.cells))), Place(path, likely.line)
-        )
+        below = next((row.cells for row in rows if row.line > likely.line), [])
+        example = {
+            name.strip(): cell for name, cell in zip_longest(likely.cells, below) if name and name.strip()
+        }
+        raise UserError(problem, mapping_hint(example), Place(path, likely.line))
     if header is None:
         return
     headings = [cell.strip() for cell in header.cells]
@@ -106,17 +108,6 @@ def table_cases(rows: Sequence[Row], path: str, columns: Columns) -> Iterator[Ma
                     Place(path, row.line),
                 )
         yield _case(row, headings, keys, columns, Place(path, row.line))
-
-
-def _refuse_assertions(rows: Sequence[Row], path: str) -> None:
-    """In promptfoo's tables, `contains:billing` is a check, and would be taken here for the answer."""
-    for number, heading in enumerate(map(str.strip, rows[0].cells) if rows else ()):
-        cells = ((row.line, cell) for row in rows[1:] for cell in row.cells[number : number + 1])
-        for line, cell in cells if heading.startswith("__expected") else ():
-            if _ASSERTION.match(cell.strip()) or (heading != "__expected" and cell.strip()):
-                problem = f"'{clip(cell, 60)}' under {heading} is a promptfoo assertion"
-                remedy = "Convert the table with its config: `promptreg import promptfoo CONFIG`."
-                raise UserError(problem, remedy, Place(path, line))
 
 
 def _with_nested_cells(rows: Sequence[Row], columns: Columns, path: str) -> Sequence[Row]:

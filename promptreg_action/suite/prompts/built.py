@@ -15,7 +15,7 @@ class Signature(NamedTuple):
     line: int
     parameters: list[str]
     required: list[str]
-    # `context` is promptfoo's way: one object, with the variables under `vars`.
+    # `context` is one object, with the variables under `vars`.
     takes: Literal["keywords", "any keywords", "positions", "object", "context"]
 
 

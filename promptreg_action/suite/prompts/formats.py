@@ -51,14 +51,14 @@ def load_part(
             return _value_part(compile_text, *module.constant(key))
         part = built.function_part(code.function(path, function.name), function, path)
         if syntax == "nunjucks" and function.takes == "context":
-            from promptreg_action.suite.prompts.nunjucks import promptfoo_function_part
+            from promptreg_action.suite.prompts.nunjucks import nunjucks_function_part
 
-            return promptfoo_function_part(part, files, folders, path)
+            return nunjucks_function_part(part, files, folders, path)
         return part
     if syntax == "nunjucks" and key is None:
-        from promptreg_action.suite.prompts.nunjucks import promptfoo_part
+        from promptreg_action.suite.prompts.nunjucks import nunjucks_part
 
-        return promptfoo_part(compile_text, text, path)
+        return nunjucks_part(compile_text, text, path)
     if suffix in _DOCUMENTS:
         document = _document(text, path)
         if isinstance(document, Mapping) and document.get("_type") == "prompt":  # as LangChain saves one

@@ -156,7 +156,7 @@ class Nunjucks(Jinja):
         return len(obj) if is_length else super().getattr(obj, attribute)
 
 
-def promptfoo_part(compile_text: Compiler, text: str, path: str) -> Part:
+def nunjucks_part(compile_text: Compiler, text: str, path: str) -> Part:
     """One user message, unless the text is a list of messages, before or after it is rendered."""
     part = _listed_messages(compile_text, text, path) or _rendered_messages(compile_text, text, path)
 
@@ -168,14 +168,14 @@ def promptfoo_part(compile_text: Compiler, text: str, path: str) -> Part:
     return part._replace(render=render, is_whole=True)
 
 
-def promptfoo_function_part(part: Part, files: Files, folders: list[str], path: str) -> Part:
+def nunjucks_function_part(part: Part, files: Files, folders: list[str], path: str) -> Part:
     """The function gets the text of each file, and what it returns is a template in turn."""
     engine = Nunjucks(files, folders)
 
     def render(values: Values) -> list[Message]:
         built = part.render(_Resolved(values, engine))
         text = dump(built) if "role" in built[0] else built[0]["content"]
-        return promptfoo_part(engine.compile_text, text, f"{path} (its result)").render(values)
+        return nunjucks_part(engine.compile_text, text, f"{path} (its result)").render(values)
 
     return part._replace(render=render)
 
