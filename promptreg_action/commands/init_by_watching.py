@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from promptreg_action.api_keys import is_secret_name
 from promptreg_action.commands.drafts import comparison_on
 from promptreg_action.commands.init import numbered_steps, write_with_automation
-from promptreg_action.commands.workspace import Workspace
+from promptreg_action.commands.workspace import CONFIG_NAME, Workspace
 from promptreg_action.engine.models import Models
 from promptreg_action.engine.scheduler import Budget
 from promptreg_action.engine.traces.redaction import Redactor
@@ -77,7 +77,11 @@ def init_by_watching(
     clock = precautions.clock_for(traffic, Files(work.tree), folder, observed.files_read)
     files = {path: config.config_text(suite, tools, clock), drafts_path: as_yaml(drafts)}
     automation = write_with_automation(work, files, [_loaded(work, path, suite)], path, keys)
-    steps = [*_steps(path, drafts_path, suite, found, tools, clock, is_proven), *automation]
+    steps = [
+        *_steps(path, drafts_path, suite, found, tools, clock, is_proven),
+        *automation,
+        *_last_steps(path),
+    ]
     for line in (*(Phrase("Wrote {}", name) for name in files), *numbered_steps(steps)):
         user.say(line)
     return is_proven is not False
@@ -207,6 +211,11 @@ def _steps(
         yield Phrase(
             "Give each case a check, and add cases. `promptreg import logs FILE` drafts them from traffic."
         )
-    invocation = Invocation(config=None if "/" not in path else path)
-    yield Phrase("Get a verdict: {}", invocation.command("check"))
-    yield Phrase("Once the cases have checks, run {} and commit the new files.", invocation.command("pin"))
+
+
+def _last_steps(path: str) -> list[Phrase]:
+    invocation = Invocation(config=None if path == CONFIG_NAME else path)
+    return [
+        Phrase("Get a verdict: {}", invocation.command("check")),
+        Phrase("Once the cases have checks, run `{}`. Then commit the new files.", invocation.command("pin")),
+    ]
