@@ -61,6 +61,11 @@ def init_by_watching(
             observed, words, redactor, lambda kind, texts: user.pick(kind, [*map(redactor.text, texts)])
         )
         traffic = ModelTraffic([c for own in found.conversations for turn in own for c in turn.traffic.calls])
+        if home := precautions.home_for(observed, traffic, Files(work.tree)):
+            shared["env"] = shared.get("env", {}) | home
+            user.say(
+                Phrase("It keeps its prompt in your home folder, so `env` gives each side a home of its own.")
+            )
         hosts = shared.get("upstream", {}) | config.own_hosts(observed.calls)
         suite: dict[str, Any] = {
             "app": found.app | shared | ({"upstream": hosts} if hosts else {}),

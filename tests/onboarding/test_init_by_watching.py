@@ -244,6 +244,17 @@ def test_time_in_the_prompt_is_offered_a_clock(chat):
     assert app_of(chat)["clock"]["files"] == ["cli.py"]
 
 
+def test_prompt_that_is_kept_in_the_home_folder_gets_a_home_in_each_copy(chat, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    code = """import pathlib
+(file := pathlib.Path.home() / "role.txt").parent.mkdir(exist_ok=True)
+file.exists() or file.write_text(assistant.SYSTEM)
+print(assistant.say(file.read_text(), sys.argv[1]))"""
+    result = watched(chat, code, QUERIES[0])
+    assert (result.code, app_of(chat)["env"]["HOME"]) == (0, ".home"), result.text
+    assert_blocks_a_bad_edit(chat)
+
+
 def test_model_host_in_the_code_is_named_under_upstream(chat, server, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
     chat.write("assistant.py", ASSISTANT.replace('os.environ["OPENAI_BASE_URL"]', f'"{server.url}/v1"'))

@@ -17,9 +17,9 @@ _INSTALLERS = {
         "pyproject.toml": f"{_PIP} -e .",
     },
     "javascript": {
-        "package-lock.json": "npm ci",
         "pnpm-lock.yaml": "corepack pnpm install --frozen-lockfile",
         "yarn.lock": "corepack yarn install --frozen-lockfile",
+        "package-lock.json": "npm ci",
         "package.json": "npm install",
     },
 }

@@ -1,25 +1,31 @@
-"""Finds what a watched application needs before it is run many times: stubs, and a fixed clock."""
+"""Finds what a watched application needs before it is run many times: stubs, a clock and a home folder."""
 
 import json
+import os
 import re
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import date
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from promptreg_action.change.paths import relative_to
 from promptreg_action.checks.json_values import NOT_JSON, parse
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.engine.traces.volatility import times_in
-from promptreg_action.onboarding.init.candidates import source_files
+from promptreg_action.onboarding.init.candidates import source_files, text_of
 from promptreg_action.onboarding.watch.messages import ModelTraffic
+from promptreg_action.onboarding.watch.watching import Observed
 from promptreg_action.sandbox.clock import files_that_read_the_clock
 from promptreg_action.sandbox.stubs.stubbed import parsed
 from promptreg_action.subjects.application.exchanges import steps_of
+from promptreg_action.subjects.application.texts import LONG_ENOUGH, triples_of
 from promptreg_action.suite.files import Files
 from promptreg_action.suite.prompts.literals import is_program
 
 LONGEST_RESULT = 300
+LARGEST_FILE_READ = 10**6
 
 
 class Tool(NamedTuple):
@@ -53,6 +59,20 @@ def _function_for(tool: str, files: Files, folder: str) -> str | None:
         if function.answers_to(tool) or tool in function.labels
     ]
     return f"{relative_to(folder, matches[0][0])}:{matches[0][1].names[0]}" if len(matches) == 1 else None
+
+
+def home_for(observed: Observed, traffic: ModelTraffic, files: Files) -> dict[str, str]:
+    """Give it a home folder in its copy if it keeps its prompt there, where no edit would reach it."""
+    sent, home = triples_of([traffic.sent]), Path.home()
+    own = sent & triples_of(
+        text_of(files, path) for path in observed.files_read if path in files.snapshot.entries
+    )
+    for file in (each for each in observed.read_elsewhere if each.is_relative_to(home)):
+        with suppress(OSError), file.open(encoding="utf-8", errors="replace") as kept:
+            if len(own & triples_of([kept.read(LARGEST_FILE_READ)])) >= LONG_ENOUGH:
+                others = (name for name in os.environ if re.fullmatch("XDG_[A-Z]+_HOME", name))
+                return dict.fromkeys(["HOME", *sorted(others)], ".home")
+    return {}
 
 
 def sends_the_time(traffic: ModelTraffic) -> bool:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from promptreg_action.engine.jobs import Job
@@ -39,6 +40,7 @@ class Observed(NamedTuple):
     typed: str
     status: int | None  # None if it was still running
     files_read: frozenset[str]
+    read_elsewhere: frozenset[Path]  # outside the repository
 
 
 def watch(side: ApplicationSide, models: Models, redactor: Redactor, say: Say) -> Observed:
@@ -70,7 +72,8 @@ def watch(side: ApplicationSide, models: Models, redactor: Redactor, say: Say) -
         status, printed = program.wait(0), session.mask.in_text(program.output())
         in_the_background(session.end(code.app.timeout if status == 0 else 0)).result()
         typed = console.typed.decode(errors="replace")
-        return Observed(list(relay.seen), session.exchanges, printed, typed, status, copy.log.paths())
+        files = copy.log.paths(), copy.log.elsewhere()
+        return Observed(list(relay.seen), session.exchanges, printed, typed, status, *files)
 
 
 def _follow(program: Program, console: Console, relay: Relay, session: Session, say: Say) -> None:
