@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from promptreg_action.api_keys import scrub
 from promptreg_action.change.janitor import marked
@@ -13,6 +14,7 @@ from promptreg_action.change.scratch import Scratch
 
 LINES_SHOWN = 4
 SECONDS_TO_END = 2
+LEAST_PIPE_CAPACITY = 4096
 
 
 class Program:
@@ -32,9 +34,9 @@ class Program:
         self._keys, self._is_stopped = keys, False
         self._folder = tempfile.TemporaryDirectory(dir=scratch.path, ignore_cleanup_errors=True)
         given, self._out, self._errors = (Path(self._folder.name, name) for name in ("in", "out", "errors"))
-        given.write_bytes(stdin.encode() if isinstance(stdin, str) else b"")
-        with given.open("rb") as source, self._out.open("ab") as out, self._errors.open("ab") as errors:
-            streams = {"stdin": source if isinstance(stdin, str) else stdin, "stdout": out, "stderr": errors}
+        source = _holding(stdin.encode(), given) if isinstance(stdin, str) else os.fdopen(os.dup(stdin), "rb")
+        with source, self._out.open("ab") as out, self._errors.open("ab") as errors:
+            streams = {"stdin": source, "stdout": out, "stderr": errors}
             self._process, self._mark, self._kill = scratch.start(command, environment, cwd=folder, **streams)
 
     def wait(self, seconds: float) -> int | None:
@@ -74,6 +76,17 @@ class Program:
             self.wait(SECONDS_TO_END)
         self._kill()
         self._folder.cleanup()
+
+
+def _holding(text: bytes, file: Path) -> BinaryIO:
+    """Prefer a pipe, since a line editor such as prompt_toolkit cannot wait on a file."""
+    if not 0 < len(text) <= LEAST_PIPE_CAPACITY:
+        file.write_bytes(text)
+        return file.open("rb")
+    source, sink = os.pipe()
+    with open(sink, "wb") as pipe:
+        pipe.write(text)
+    return open(source, "rb")
 
 
 def _end_of(file: Path) -> str:

@@ -169,7 +169,7 @@ class AppSettings(Section):
             raise ValueError("needs exactly one of `run`, `call` and `start`")
         if bool(self.start) != bool(self.url):
             raise ValueError("needs `start` and `url` together")
-        if self.url and self.body is None and not PLACEHOLDER.search(self.url):
+        if self.url and self.body is None and not (self.before or PLACEHOLDER.search(self.url)):
             raise ValueError('needs a `body` for the server, such as {message: "{{ query }}"}')
         if not self.start and (self.before or self.headers or self.save):
             raise ValueError("has `before`, `headers` or `save`, which only a server takes")

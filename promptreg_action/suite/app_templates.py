@@ -10,7 +10,7 @@ from urllib.parse import quote
 from promptreg_action.checks.cases import Case
 from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.records import Request
-from promptreg_action.suite.app_settings import PLACEHOLDER, AppSettings, split_address, words_of
+from promptreg_action.suite.app_settings import PLACEHOLDER, AppSettings, HttpStep, split_address, words_of
 from promptreg_action.suite.model_settings import VARIABLE
 
 _WITH_THE_QUERY = {"messages", "ui_messages"}
@@ -59,7 +59,11 @@ class Filler(NamedTuple):
         return filled if filled.startswith("/") else f"/{filled}"
 
     def headers(self, written: Mapping[str, str]) -> dict[str, str]:
-        own = {name.lower(): text for name, text in written.items() if not self._is_unset(text)}
+        own = {
+            name.lower(): text
+            for name, text in written.items()
+            if self.values.keys() >= {*PLACEHOLDER.findall(text)}
+        }
         return {name: self.text(text, has_variables=True) for name, text in own.items()}
 
     def with_values(self, more: Mapping[str, Any]) -> "Filler":
@@ -78,6 +82,10 @@ class AppInput(NamedTuple):
 def names_in(app: AppSettings) -> set[str]:
     written = [app.run, app.headers, app.body, *([each.url, each.body, each.headers] for each in app.steps)]
     return set(PLACEHOLDER.findall(json.dumps(written, ensure_ascii=False)))
+
+
+def holds_the_query(step: HttpStep) -> bool:
+    return not {"query", *_WITH_THE_QUERY}.isdisjoint(PLACEHOLDER.findall(json.dumps([step.url, step.body])))
 
 
 def variables_in(app: AppSettings) -> list[str]:

@@ -75,6 +75,12 @@ async def message(request):
     return web.json_response({"message": {"id": str(uuid.uuid4()), "html": f"<b>{reply}</b>"}})
 
 
+@routes.get("/jobs/{id}")
+async def job(request):
+    reply = answer(*threads.pop(request.match_info["id"]))
+    return web.Response(text="".join(f"data: {each}\n\n" for each in reply))
+
+
 @routes.post("/chat")
 async def chat(request):
     body = await request.post() if STYLE == "form" else await request.json()
@@ -83,6 +89,9 @@ async def chat(request):
         response = web.Response(text=answer(body["msg"], threads.setdefault(name, [])))
         response.set_cookie("visitor", name)
         return response
+    if STYLE == "job":
+        threads[name := str(uuid.uuid4())] = body["input"], threads.setdefault(body["sessionId"], [])
+        return web.json_response({"job_id": name})
     if STYLE == "handed out":
         if not (name := body.get("chat_id")):
             threads[name := str(uuid.uuid4())] = []

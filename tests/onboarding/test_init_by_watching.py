@@ -62,11 +62,14 @@ class Client:
         body = {
             "handed out": {"question": query, "email": "pat@shop.example", **self.handed_out},
             "session": {"input": query, "sessionId": self.session},
+            "job": {"input": query, "sessionId": self.session},
         }.get(self.style, {"id": self.session, "messages": self.messages})
         headers = {"authorization": "Bearer open-sesame"} if self.style == "session" else {}
         data = urlencode({"msg": query}) if self.style == "form" else json.dumps(body)
         headers |= {} if self.style == "form" else {"content-type": "application/json"}
         text = self.opener.open(urllib.request.Request(self.url, data.encode(), headers)).read().decode()
+        if self.style == "job":
+            self.opener.open(self.url.replace("chat", f"jobs/{json.loads(text)['job_id']}")).read()
         self.add("assistant", answer_in(text, None))
         if self.style == "handed out":
             self.handed_out = {"chat_id": json.loads(text)["chat_id"]}
@@ -113,6 +116,14 @@ def test_server_gets_a_config_that_replays_its_conversations(style, chat, server
     first, second = drafts_of(chat)
     assert ([each["query"] for each in first["turns"]], second["query"]) == (list(QUERIES[:2]), QUERIES[2])
     assert (len(server.calls), "Get 5 further cases" in terminal.shown) == (3, True)
+
+
+def test_answer_that_comes_in_a_second_request(chat):
+    port = free_port()
+    with Terminal(chat, "--yes", "--", "STYLE=job", "python", "server.py", port) as terminal:
+        Client(port, "job").use(terminal)
+        assert (terminal.end(), "replay of 3 messages gave" in terminal.shown) == (0, True), terminal.shown
+    assert app_of(chat)["url"].endswith("/jobs/{{ job_id }}")
 
 
 @pytest.mark.server

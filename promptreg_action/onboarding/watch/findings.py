@@ -81,7 +81,7 @@ def _of_a_server(observed: Observed, words: Sequence[str], redactor: Redactor, p
     conversations = conversations_of(messages, place)
     is_fixed = not any("{port}" in word for word in words)
     server = ServerSettings(conversations, place, observed.requests, redactor, has_fixed_port=is_fixed)
-    path, notes = _answer_path([(m.request.text, m) for own in conversations for m in own], pick)
+    path, notes = _answer_path([(m.answered_by.text, m) for own in conversations for m in own], pick)
     app = {
         "start": shlex.join(words),
         **server.settings,
@@ -93,7 +93,7 @@ def _of_a_server(observed: Observed, words: Sequence[str], redactor: Redactor, p
         note = "The follow-up is left out: promptreg cannot write this server's form of history."
         notes += [Phrase(note)] * any(each[1:] for each in conversations)
         conversations = [each[:1] for each in conversations]
-    turns = [[_turn(m.query_at(place), m.request.text, path, m) for m in own] for own in conversations]
+    turns = [[_turn(m.query_at(place), m.answered_by.text, path, m) for m in own] for own in conversations]
     return Findings(app, turns, server.secrets, notes)
 
 
@@ -132,7 +132,10 @@ def _of_a_command(observed: Observed, traffic: ModelTraffic, words: Sequence[str
         app |= {"body": observed.typed.removesuffix("\n")} if lines else {}
     path, notes = _answer_path([(observed.printed, traffic)], pick)
     turn = _turn(query, observed.printed, path, traffic)
-    if is_a_chat := is_typed and (observed.status is None or sum(at[0] < 0 for at in scores) > 1):
+    if is_a_chat := is_typed and (observed.status is None or len(lines) > 1):
+        notes.append(
+            Phrase("Checks will see all that it prints. If it has a mode for one question, use that.")
+        )
         later = [options[at] for at in scores if at[0] < 0 and at[1] > end]
         own_calls = [
             c for c in traffic.calls if not any(ModelTraffic([c]).likeness_to_a_query(q) > 1 for q in later)

@@ -54,6 +54,7 @@ class ModelTraffic:
 @dataclass(eq=False)
 class Message(ModelTraffic):
     request: Seen
+    answered_by: Seen  # the same request, or a later one, as when an EventSource fetches the answer
 
     @cached_property
     def candidates(self) -> dict[Place, float]:
@@ -86,14 +87,13 @@ def messages_in(requests: Sequence[Seen], exchanges: Sequence[Exchange]) -> list
     found: list[Message] = []
     for request in (each for each in requests if each.method in ("GET", "POST")):
         calls = [each for each in left if request.began <= each.began <= request.ended]
-        if not (calls and (message := Message(calls, request)).candidates):
+        holders = [request, *_posted_just_before(request, requests, exchanges)] if calls else []
+        if not (message := next((m for h in holders if (m := Message(calls, h, request)).candidates), None)):
             continue
+        is_a_repeat = any(each.likely_query == message.likely_query for each in found)
         if request.ended < float("inf") and 200 <= request.status < 300:
             found.append(message)
-        if not any(
-            each.request is not request and each.likely_query == message.likely_query for each in found
-        ):
-            left = [each for each in left if each not in calls]
+        left = left if is_a_repeat else [each for each in left if each not in calls]
     # Another request may hold the same words, such as one for the chat's title, whose reply is shorter.
     by_query: dict[str, Message] = {}
     for message in found:
@@ -104,6 +104,13 @@ def messages_in(requests: Sequence[Seen], exchanges: Sequence[Exchange]) -> list
         ):
             by_query[message.likely_query] = message
     return list(by_query.values())
+
+
+def _posted_just_before(request: Seen, requests: Sequence[Seen], exchanges: Sequence[Exchange]) -> list[Seen]:
+    """List the POSTs since the last model call, the latest first."""
+    since = max((each.ended for each in exchanges if each.began < request.began), default=0)
+    posts = (each for each in reversed(requests) if each.method == "POST" and each.status < 400)
+    return [each for each in posts if since < each.began and each.began < request.began]
 
 
 def _length_of_reply(message: Message) -> int:

@@ -43,15 +43,17 @@ class ServerSettings:
         has_fixed_port: bool,
     ) -> None:
         self.secrets: dict[str, str] = {}  # by the variable that stands for each
-        self._first, self._query = conversations[0][0], query
         self._turns = next((each for each in conversations if each[1:]), conversations[0])
+        self._first, self._query = self._turns[0], query
         self._messages = {each.request for own in conversations for each in own}
         self._requests, self._redactor, self._has_fixed_port = requests, redactor, has_fixed_port
         self._steps: dict[Seen, dict[str, Any]] = {}
         self._saved: dict[tuple[Seen, Place], str] = {}
-        own = self._written(self._first.request)
+        if self._first.request is not self._first.answered_by:
+            self._require(self._first.request)
+        own = self._written(self._first.answered_by)
         before = [self._with_saves(self._steps[each], each) for each in requests if each in self._steps]
-        own = self._with_saves(own, self._turns[0].request)
+        own = self._with_saves(own, self._first.answered_by)
         self.settings: dict[str, Any] = {**({"before": before} if before else {}), **own}
         self.sets_a_cookie = any(each.cookies_set for each in self._messages)
 
@@ -123,9 +125,8 @@ class ServerSettings:
         is_secret = isinstance(value, str) and bool(
             _SECRET.search(name) or self._redactor.text(value) != value
         )
-        earlier = [
-            each for each in self._requests if each.ended < request.began and each not in self._messages
-        ]
+        others = self._messages - {self._first.request}
+        earlier = [each for each in self._requests if each.began < request.began and each not in others]
         if is_secret or _is_an_id(value, place):
             if cookie := next(
                 (k for e in earlier for k, v in e.cookies_set.items() if unquote(v) == own), None
@@ -180,7 +181,7 @@ class ServerSettings:
         unexplained = []
         for name, value in request.cookies.items():
             setters = [each for each in self._requests if name in each.cookies_set]
-            earlier = [each for each in setters if each.ended < request.began and each not in self._messages]
+            earlier = [each for each in setters if each.began < request.began and each not in self._messages]
             for source in (each for each in earlier if each is earlier[0] or each.method == "POST"):
                 self._require(source)
             # A browser also sends the cookies of other applications on localhost.

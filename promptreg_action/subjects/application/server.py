@@ -13,7 +13,13 @@ from promptreg_action.subjects.application.code import ApplicationCode
 from promptreg_action.subjects.application.visit import StepFailed, Visit
 from promptreg_action.subjects.application.ways import Way
 from promptreg_action.suite.app_settings import split_address
-from promptreg_action.suite.app_templates import CARRY_A_CONVERSATION, AppInput, cannot_converse, names_in
+from promptreg_action.suite.app_templates import (
+    CARRY_A_CONVERSATION,
+    AppInput,
+    cannot_converse,
+    holds_the_query,
+    names_in,
+)
 
 
 class Server(Way):
@@ -92,11 +98,11 @@ class Server(Way):
     def _reply(self, given: AppInput) -> str:
         if (given.turn or 1) == 1:
             self._visit = Visit(self.app, self._addresses)
-            for step in self.app.before:
-                self._visit.send(step, given.filler)
         elif not (self._visit.has_state or names_in(self.app) & CARRY_A_CONVERSATION):
             error = cannot_converse("a case", self.code.origin.place("app"))
             raise self.code.refusal(error.problem, error.remedy, "url")
+        for step in (each for each in self.app.before if (given.turn or 1) == 1 or holds_the_query(each)):
+            self._visit.send(step, given.filler)
         return self._visit.send(self.app.steps[-1], given.filler)
 
     def explain(self, event: str) -> str:

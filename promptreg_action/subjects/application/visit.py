@@ -38,7 +38,7 @@ class Visit:
         """Give the response's text. Raises StepFailed, OSError or HTTPException."""
         cookies = {COOKIE + name: unquote(value) for name, value in self._cookies.items()}
         status, text = self._exchange(step, filler.with_values(self._saved | cookies))
-        is_before = any(step is each for each in self._app.before)
+        is_before = step in self._app.before
         where = f" to {split_address(step.url)[2]}" * is_before
         if status >= (400 if is_before else 300):  # a login often ends in a redirect
             raise StepFailed(f"the server answered HTTP {status}{where}: {text}", status)
@@ -50,7 +50,10 @@ class Visit:
         return text
 
     def _exchange(self, step: HttpStep, filler: Filler) -> tuple[int, str]:
-        headers = {"content-type": "application/json", **filler.headers(self._app.headers | step.headers)}
+        shared = filler.headers(self._app.headers)
+        if step in self._app.before:  # the content type is that of the query's own request
+            shared.pop("content-type", None)
+        headers = {"content-type": "application/json", **shared, **filler.headers(step.headers)}
         headers |= {"host": ":".join(split_address(step.url)[:2])} if step.port else {}
         if cookies := [*filter(None, [headers.get("cookie")]), *map("=".join, self._cookies.items())]:
             headers["cookie"] = "; ".join(cookies)
