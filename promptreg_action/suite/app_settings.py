@@ -31,7 +31,7 @@ _OWN_ADDRESS = re.compile(
 )
 PROXY = re.compile(r"(?<![${])\{proxy(?::([^{}]*))?\}")
 STUB_NAME = re.compile(r"(.+\.(?:py|[cm]?[jt]sx?)):([\w$#.-]+)")
-PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
+PLACEHOLDER = re.compile(r"\{\{\s*(?:\.\.\.)?(.*?)\s*\}\}")
 
 
 def words_of(command: str) -> list[str]:

@@ -12,12 +12,14 @@ from promptreg_action.errors import Place, UserError, suggest
 from promptreg_action.records import Request
 from promptreg_action.suite.app_settings import PLACEHOLDER, AppSettings, HttpStep, split_address, words_of
 from promptreg_action.suite.model_settings import VARIABLE
+from promptreg_action.values import listed
 
 _WITH_THE_QUERY = {"messages", "ui_messages"}
 _WITH_THE_HISTORY = {"history", *_WITH_THE_QUERY}
 CARRY_A_CONVERSATION = {"session", *_WITH_THE_HISTORY}
 COOKIE = "cookies."
-_WHOLE = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
+_WHOLE = re.compile(r"\{\{\s*(?:\.\.\.)?([^{}]*?)\s*\}\}")
+_SPREAD = re.compile(r"\{\{\s*\.\.\.")
 _WHOLE_VARIABLE = re.compile(r"\$\{([A-Z][A-Z\d_]*)\}")
 _PLACEHOLDER_OR_VARIABLE = re.compile(f"{PLACEHOLDER.pattern}|{VARIABLE.pattern}")
 
@@ -43,10 +45,14 @@ class Filler(NamedTuple):
         if isinstance(part, dict):
             return {key: self.body(item) for key, item in part.items() if not self._is_unset(item)}
         if not isinstance(part, str):
-            return list(map(self.body, part)) if isinstance(part, list) else part
+            return [item for each in part for item in self._items(each)] if isinstance(part, list) else part
         if whole := _WHOLE.fullmatch(part):
             return self.values.get(whole[1])
         return self.text(part, has_variables=bool(_WHOLE_VARIABLE.fullmatch(part)))
+
+    def _items(self, part: Any) -> list[Any]:
+        """In a list, {{ ...history }} stands for the items of the history."""
+        return listed(self.body(part)) if isinstance(part, str) and _SPREAD.match(part) else [self.body(part)]
 
     def _is_unset(self, part: Any) -> bool:
         whole = _WHOLE.fullmatch(part) if isinstance(part, str) else None

@@ -15,6 +15,8 @@ from rigs.watching import QUERIES, Terminal, write_the_chat
 
 from promptreg_action.subjects.application.outputs import answer_in
 
+GREETING = {"role": "assistant", "content": "Hello!"}
+
 
 @pytest.fixture
 def chat(blank, server, monkeypatch):
@@ -52,6 +54,7 @@ class Client:
     def start_again(self):
         self.opener = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
         self.messages, self.session, self.handed_out = [], str(uuid.uuid4()), {}
+        self.messages += [GREETING] * (self.style == "ai sdk 4")
 
     def add(self, role, text):
         said = {"content": text} if self.style == "ai sdk 4" else {"parts": [{"type": "text", "text": text}]}
@@ -84,7 +87,7 @@ class Client:
 
 
 STYLES = {
-    "ai sdk 4": {"body": {"id": "{{ session }}", "messages": "{{ messages }}"}},
+    "ai sdk 4": {"body": {"id": "{{ session }}", "messages": [GREETING, "{{ ...messages }}"]}},
     "ai sdk 5": {"body": {"id": "{{ session }}", "messages": "{{ ui_messages }}"}},
     "form": {
         "headers": {"content-type": "application/x-www-form-urlencoded"},

@@ -82,7 +82,7 @@ class ServerSettings:
             **({} if parts["body"] is None else {"body": parts["body"]}),
         }
 
-    def _placeholders(self) -> Iterator[tuple[Place, str]]:
+    def _placeholders(self) -> Iterator[tuple[Place, Any]]:
         """Give the places of the query, of the history, and of an id that the first answer hands out."""
         first, query = self._first.request.parts, self._query
         yield query, "{{ query }}"
@@ -90,13 +90,9 @@ class ServerSettings:
             place = query[: -len(ending)]
             turns = value_at(first, place) if query == (*place, *ending) else []
             is_of_that_shape = placeholder == "messages" or value_at(first, (*query[:-1], "type"))
-            if (
-                len(turns) == 1
-                and turns[0].get("role") == "user"
-                and is_of_that_shape
-                and self._resends(place)
-            ):
-                yield place, f"{{{{ {placeholder} }}}}"
+            *opening_lines, last = turns or [{}]
+            if last.get("role") == "user" and is_of_that_shape and self._resends(place):
+                yield from _after(opening_lines, place, placeholder)
         if len(self._turns) < 2:
             return
         opening, follow_up = self._turns[:2]
@@ -108,7 +104,8 @@ class ServerSettings:
                 else []
             )
             if queries[0] in said and "role" in value[0] and place != query[: len(place)]:
-                yield place, "{{ messages }}" if queries[1] in said else "{{ history }}"
+                name = "messages" if queries[1] in said else "history"
+                yield from _after(value[: said.index(queries[0])], place, name)
             elif _is_an_id(value, place) and value != value_at(opening.request.parts, place):
                 source = next((p for p, given in opening.request.values_answered() if given == value), None)
                 if source and place[0] != "path" and not any(isinstance(step, int) for step in place):
@@ -116,7 +113,8 @@ class ServerSettings:
 
     def _resends(self, place: Place) -> bool:
         """Whether a follow-up holds the earlier turns there. Without one, that is the usual way."""
-        return len(self._turns) < 2 or len(value_at(self._turns[1].request.parts, place) or ()) > 1
+        lengths = [len(value_at(each.request.parts, place) or ()) for each in self._turns[:2]]
+        return len(lengths) < 2 or lengths[1] > lengths[0]
 
     def _in_place_of(self, value: str | int, place: Place, request: Seen, is_a_login: bool) -> Any:
         name = name_of(place) if place[0] != "path" else ""
@@ -134,7 +132,7 @@ class ServerSettings:
                 return f"{scheme}{{{{ {COOKIE}{cookie} }}}}"
             # An id in a listing is that of something which was there before, and stays as it is.
             for source in (
-                each for each in earlier if is_secret or each.method == "POST" or _is_new(each, own)
+                each for each in reversed(earlier) if is_secret or each.method == "POST" or _is_new(each, own)
             ):
                 given = (
                     p for p, v in source.values_answered() if str(v) == own and (is_secret or _is_an_id(v, p))
@@ -204,6 +202,15 @@ class ServerSettings:
         if self.secrets.setdefault(variable, value) != value:
             self.secrets[variable := f"{variable}_{len(self.secrets)}"] = value
         return f"${{{variable}}}"
+
+
+def _after(opening_lines: list[Any], place: Place, name: str) -> Iterator[tuple[Place, Any]]:
+    """A front end may start each conversation with a system message or a greeting, which must stay."""
+    if all(isinstance(each, dict) and each.get("role") != "user" for each in opening_lines):
+        yield (
+            place,
+            [*copy.deepcopy(opening_lines), f"{{{{ ...{name} }}}}"] if opening_lines else f"{{{{ {name} }}}}",
+        )
 
 
 def _is_an_id(value: Any, place: Place) -> bool:
