@@ -12,6 +12,7 @@ from promptreg_action.onboarding.watch.messages import (
     conversations_of,
     messages_in,
     query_places,
+    spaced,
 )
 from promptreg_action.onboarding.watch.server_settings import ServerSettings
 from promptreg_action.onboarding.watch.traffic import json_path
@@ -94,6 +95,8 @@ def _of_a_server(observed: Observed, words: Sequence[str], redactor: Redactor, p
         notes += [Phrase(note)] * any(each[1:] for each in conversations)
         conversations = [each[:1] for each in conversations]
     turns = [[_turn(m.query_at(place), m.answered_by.text, path, m) for m in own] for own in conversations]
+    if all(spaced(each.query) in spaced(each.answer) for own in turns for each in own):
+        notes.append(Phrase("The answer holds the query too, so a check may find its words there."))
     return Findings(app, turns, server.secrets, notes)
 
 

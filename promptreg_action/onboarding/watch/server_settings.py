@@ -76,8 +76,9 @@ class ServerSettings:
         parameters = "&".join(f"{_escaped(k)}={_escaped(v)}" for k, v in parts["parameters"].items())
         path = "/".join(map(_escaped, parts["path"])) + f"?{parameters}" * bool(parameters)
         headers = parts["headers"] | self._other_headers(request)
+        host = "localhost" if request.headers.get("host", "").startswith("localhost") else "127.0.0.1"
         return {
-            "url": f"http://127.0.0.1:{request.port if self._has_fixed_port else '{port}'}/{path}",
+            "url": f"http://{host}:{request.port if self._has_fixed_port else '{port}'}/{path}",
             **({"headers": headers} if headers else {}),
             **({} if parts["body"] is None else {"body": parts["body"]}),
         }
