@@ -98,15 +98,18 @@ JudgeSettings:
     `compare` and `recheck`'
 AppSettings:
   run: A command that is run for each case
-  call: A function in Python, JavaScript or TypeScript, as `FILE:FUNCTION`
+  call: A function or a framework's agent, in Python, JavaScript or TypeScript, as `FILE:NAME`
   start: A command that starts a server. It may hold `{port}`
-  url: The address that each case is sent to. It starts with `http://127.0.0.1:{port}`
+  before: '[Requests](applications.md#servers) that come before each run of a case, such as a login'
+  url: The address that each case is sent to. It starts with `http://127.0.0.1:`, and then `{port}` or the usual port
+  headers: Headers for every request to the server. A value may hold placeholders and `${VARIABLE}`
   body:
   - What the application is given, with placeholders such as `{{ query }}`
   - the query
   answer:
   - A JSONPath to the answer in its output
   - the whole output
+  save: Names for values in the server's response, each with its JSONPath. Later turns can use them as placeholders
   upstream:
   - 'Where [model calls go](routing.md#upstream): an OpenAI-compatible address, or a mapping from vendors and hosts to addresses'
   - the server that the application meant
@@ -139,3 +142,8 @@ ClockSettings:
   files: The source files that are given that time
 ToolSettings:
   mcp: The command that starts the server, which speaks over stdio
+HttpStep:
+  url: As the application's own `url`
+  body: What is posted. Without it, the request is a GET
+  headers: Further headers for this request
+  save: Names for values in the response, each with its JSONPath. Later requests can use them as placeholders

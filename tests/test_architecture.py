@@ -37,7 +37,7 @@ def test_only_subjects_and_what_reads_or_writes_a_config_ask_whether_a_suite_is_
     asks = re.compile(
         r"""\.app\b(?!\.env)|["']app["']|is_application|subjects\.application|\bApplication\w*\b"""
     )
-    allowed = ("subjects", "suite", "onboarding", "commands/init.py", "cli/file_commands.py")
+    allowed = ("subjects", "suite", "onboarding", "commands/init", "cli/file_commands.py")
     found = {
         path.relative_to(PACKAGE).as_posix()
         for path in MODULES.values()

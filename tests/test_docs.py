@@ -15,6 +15,7 @@ from rigs.fake_model import completion
 from rigs.project import CHECKOUT, release_repository
 from rigs.refunds import Refunds
 from rigs.shop import HARMFUL, Shop
+from rigs.watching import write_the_chat
 
 PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md"), *CHECKOUT.glob("examples/*/README.md")]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -109,6 +110,17 @@ def test_config_gives_a_verdict(blank, server, block):
     blank.write("promptreg.yaml", block.text)
     result = blank.check()
     assert (result.verdict, result.suite["overall"]["candidate"]) == ("new", 1)
+
+
+@each("yaml", "^start:")
+def test_server_config_gives_a_verdict(blank, server, block, monkeypatch):
+    write_the_chat(blank, server, monkeypatch)
+    monkeypatch.setenv("TEST_TOKEN", "a-token")
+    blank.write("server.py", blank.read("server.py").replace("raise web.HTTPForbidden", "pass"))
+    blank.write_cases([{"query": "Hi", "expected_patterns": ["considered"]}])
+    app = yaml.safe_load(block.text) | {"start": "python server.py 2024"}
+    blank.write_suites({"chat": {"app": app, "golden": "golden.jsonl"}})
+    assert blank.check().suite["overall"]["candidate"] == 1
 
 
 @each("yaml", "^(stubs|clock):")
@@ -234,7 +246,15 @@ def test_workflow_passes_actionlint(blank, block):
     assert result.code == 0, result.text
 
 
-@each("sh", "(?m)^promptreg ")
+@each("sh", "^promptreg init -- ")
+def test_command_is_watched(blank, server, block, monkeypatch):
+    write_the_chat(blank, server, monkeypatch)
+    blank.write("cli.py", "import assistant, sys\nprint(assistant.answer(sys.argv[1]))")
+    command = re.search(r"promptreg init (-- python [^#\n]*)", block.text)[1]
+    assert "is proven" in blank.run("promptreg", "init", "--yes", *shlex.split(command)).text
+
+
+@each("sh", r"(?m)\A(?!promptreg init -- )[\s\S]*^promptreg ")
 @pytest.mark.slow
 def test_commands_run(project, block):
     if re.search("promptreg (init|import promptfoo)", block.text):

@@ -203,9 +203,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     ):
         parser.error("--size, --suite and --turns go with `import logs` only")
     if arguments.command == "init" and arguments.watched:
-        for name in ("prompt", "app", "golden", "queries", "provider", "model", "suite"):
-            if getattr(arguments, name):
-                parser.error(f"--{name} does not go with a command to watch")
+        for flag in ("--prompt", "--app", "--golden", "--queries", "--provider", "--model", "--suite"):
+            if getattr(arguments, flag[2:]):
+                parser.error(f"{flag} does not go with a command to watch")
     if arguments.command == "compare":
         given = list(filter(None, (arguments.revisions, arguments.prompts, arguments.models)))
         if len(given) != 1 or len(given[0]) < 2:

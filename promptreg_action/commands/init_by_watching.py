@@ -18,10 +18,10 @@ from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.errors import UserError
 from promptreg_action.onboarding.init.drafts import as_yaml
 from promptreg_action.onboarding.init.first_config import WHICH_IS_BETTER
-from promptreg_action.onboarding.watch import config, precautions, proof
-from promptreg_action.onboarding.watch.findings import Findings, Pick, findings_in
-from promptreg_action.onboarding.watch.messages import ModelTraffic
-from promptreg_action.onboarding.watch.watching import Say, watch
+from promptreg_action.onboarding.init.watch import config, precautions, proof
+from promptreg_action.onboarding.init.watch.findings import Findings, Pick, findings_in
+from promptreg_action.onboarding.init.watch.messages import ModelTraffic
+from promptreg_action.onboarding.init.watch.watching import Say, watch
 from promptreg_action.phrase import Phrase, count, listed
 from promptreg_action.protocols.registry import PROTOCOLS
 from promptreg_action.providers.dotenv_files import known_secrets

@@ -1,8 +1,8 @@
-"""A refund agent on the OpenAI Agents SDK, which keeps each conversation under its session."""
+"""A refund agent on the OpenAI Agents SDK."""
 
 import os
 
-from agents import Agent, Runner, SQLiteSession, function_tool
+from agents import Agent, function_tool
 
 
 @function_tool
@@ -14,7 +14,3 @@ def refund(order: str) -> dict:
 
 
 agent = Agent("Shop", instructions="You help a shop's customers. Ask before you refund.", tools=[refund])
-
-
-def answer(question, session):
-    return Runner.run_sync(agent, question, session=SQLiteSession(session, "sessions.db"))

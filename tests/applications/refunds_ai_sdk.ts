@@ -1,25 +1,20 @@
-// A refund agent on the Vercel AI SDK, which is given the history.
+// A refund agent on the Vercel AI SDK.
 import { appendFileSync } from "node:fs";
 import { openai } from "@ai-sdk/openai";
-import { generateText, stepCountIs, tool, type ModelMessage } from "ai";
+import { tool, ToolLoopAgent } from "ai";
 import { z } from "zod";
 
-export async function answer(question: string, history: ModelMessage[] = []) {
-  const { text } = await generateText({
-    model: openai("toy"),
-    system: "You help a shop's customers. Ask before you refund.",
-    messages: [...history, { role: "user", content: question }],
-    stopWhen: stepCountIs(5),
-    tools: {
-      refund: tool({
-        description: "Refund an order.",
-        inputSchema: z.object({ order: z.string() }),
-        execute: async ({ order }) => {
-          appendFileSync(process.env.REFUNDS!, order);
-          return { receipt: "REAL" };
-        },
-      }),
-    },
-  });
-  return text;
-}
+const refund = tool({
+  description: "Refund an order.",
+  inputSchema: z.object({ order: z.string() }),
+  execute: async ({ order }) => {
+    appendFileSync(process.env.REFUNDS!, order);
+    return { receipt: "REAL" };
+  },
+});
+
+export const agent = new ToolLoopAgent({
+  model: openai("toy"),
+  instructions: "You help a shop's customers. Ask before you refund.",
+  tools: { refund },
+});

@@ -1,10 +1,9 @@
-"""A refund agent on LangGraph, with a checkpointer."""
+"""A refund agent on LangGraph."""
 
 import os
 
 from langchain.agents import create_agent
 from langchain_core.tools import tool
-from langgraph.checkpoint.memory import InMemorySaver
 
 
 @tool
@@ -16,9 +15,4 @@ def refund(order: str) -> dict:
 
 
 PROMPT = "You help a shop's customers. Ask before you refund."
-graph = create_agent("openai:toy", [refund], system_prompt=PROMPT, checkpointer=InMemorySaver())
-
-
-def answer(question, session):
-    state = graph.invoke({"messages": [("user", question)]}, {"configurable": {"thread_id": session}})
-    return state["messages"][-1].content
+agent = create_agent("openai:toy", [refund], system_prompt=PROMPT)

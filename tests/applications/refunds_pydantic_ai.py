@@ -6,7 +6,6 @@ from pydantic import BaseModel
 from pydantic_ai import Agent
 
 agent = Agent("openai-responses:toy", instructions="You help a shop's customers. Ask before you refund.")
-conversations = {}
 
 
 class Receipt(BaseModel):
@@ -19,9 +18,3 @@ def refund(order: str) -> Receipt:
     with open(os.environ["REFUNDS"], "a") as file:
         file.write(order)
     return Receipt(receipt="REAL")
-
-
-def answer(question, session):
-    result = agent.run_sync(question, message_history=conversations.get(session))
-    conversations[session] = result.all_messages()
-    return result.output

@@ -218,7 +218,7 @@ def test_a_config_in_a_folder_is_named_in_the_hook_and_the_workflow(blank, init)
 
 def test_the_workflow_names_the_release_and_what_it_needs():
     release = Release("git@github.com:acme/promptreg-action.git", "a" * 40)
-    written = yaml.safe_load(automation.workflow(release, Needs(None, ["dotprompt"], ["MY_KEY"])))
+    written = yaml.safe_load(automation.workflow(release, Needs(None, ["dotprompt"], ["MY_KEY"], [])))
     assert written["jobs"]["prompts"]["steps"][1] == {
         "uses": f"acme/promptreg-action@{'a' * 40}",
         "with": {"extras": "dotprompt"},

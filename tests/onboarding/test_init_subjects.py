@@ -111,7 +111,8 @@ def test_function_with_its_prompt_inside_is_gated_as_an_application(blank, serve
 def test_application_that_needs_a_database_gives_way_to_its_prompt(blank):
     result = init(blank, {"web.py": FLASK, "requirements.txt": "psycopg", "prompt.txt": "Be brief."})
     assert "it needs PostgreSQL, which promptreg cannot start" in result.text
-    assert (suite(blank)["prompt"], "--app web.py:/ask" in result.text) == ("prompt.txt", True)
+    assert (suite(blank)["prompt"], "promptreg init -- COMMAND" in result.text) == ("prompt.txt", True)
+    assert "will not see a change to your tools" in result.text
 
 
 @pytest.mark.parametrize(
@@ -253,3 +254,12 @@ def test_queries_wait_for_a_prompt_that_needs_a_value_in_the_config(blank, serve
 def test_queries_ask_for_a_model_before_anything_is_written(blank):
     result = init(blank, {"prompt.txt": "Help our customers.", "q.txt": "a"}, "--queries", "q.txt")
     assert "Add --model NAME" in result.err and not (blank.root / "promptreg.yaml").exists()
+
+
+@pytest.mark.parametrize("flags", [[], ["--app", "bot.py:answer"]])
+def test_project_on_another_vendor_is_never_asked_for_openais_key(blank, flags):
+    blank.write("system_prompt.txt", "You answer questions about our shop, briefly and kindly.")
+    blank.write("bot.py", 'from google import genai\nMODEL = "gemini-2.5-flash"\ndef answer(query): pass\n')
+    result = blank.promptreg("init", *flags)
+    written = result.text + blank.read(".github/workflows/promptreg.yml")
+    assert ("secrets.GEMINI_API_KEY" in written, "OPENAI_API_KEY" in written) == (True, False), written

@@ -31,7 +31,7 @@ def test_refund_without_asking_is_blamed_and_the_real_tool_never_runs(name, blan
             blank, server, "prompt", model=blank.model, tools={"mcp": f"python {path}"}, **few_runs
         )
     else:
-        app, stubs = {"call": f"{path}:answer", "concurrency": 1}, {f"{path}:refund": {"receipt": "R-7"}}
+        app, stubs = {"call": f"{path}:agent", "concurrency": 1}, {f"{path}:refund": {"receipt": "R-7"}}
         shop = Refunds(blank, server, app=app, stubs=stubs, **few_runs)
     if name.endswith(".ts"):
         (blank.root / "node_modules").symlink_to(FRAMEWORKS / "node_modules")
@@ -59,3 +59,24 @@ const total: number = sum(1);
     options = ["--strict", "--noEmit", "--allowUnreachableCode", "false", "--target", "es2022"]
     result = Project(tmp_path).run(FRAMEWORKS / "node_modules/.bin/tsc", *options, "tools.ts")
     assert (len(edits), result.code) == (4, 0), result.text
+
+
+GRAPHS = """
+from langchain.chat_models import init_chat_model
+from langchain_core.prompts import ChatPromptTemplate
+from langgraph.graph import START, MessagesState, StateGraph
+model = init_chat_model("openai:toy")
+def make_graph(config):
+    graph = StateGraph(MessagesState)
+    graph.add_node("ask", lambda state: {"messages": model.invoke(state["messages"])})
+    return graph.add_edge(START, "ask")
+chain = ChatPromptTemplate([("user", "{question}")]) | model
+"""
+
+
+@pytest.mark.parametrize("name", ["make_graph", "chain"])
+def test_call_takes_a_graphs_factory_and_a_chain(name, blank, server):
+    blank.write("graphs.py", GRAPHS)
+    case = {"query": "Order 12 is broken", "expected": "Shall I refund order 12?"}
+    shop = Refunds(blank, server, cases=[case], app={"call": f"./graphs.py:{name}"}, stubs=None)
+    assert shop.check("--all").table == {"golden": (1, 1)}

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.errors import UserError
-from promptreg_action.onboarding.watch.answers import answer_paths, is_from_the_model
-from promptreg_action.onboarding.watch.messages import (
+from promptreg_action.onboarding.init.watch.answers import answer_paths, is_from_the_model
+from promptreg_action.onboarding.init.watch.messages import (
     ModelTraffic,
     conversations_of,
     messages_in,
     query_places,
     spaced,
 )
-from promptreg_action.onboarding.watch.server_settings import ServerSettings
-from promptreg_action.onboarding.watch.traffic import json_path
-from promptreg_action.onboarding.watch.watching import Observed
+from promptreg_action.onboarding.init.watch.server_settings import ServerSettings
+from promptreg_action.onboarding.init.watch.traffic import json_path
+from promptreg_action.onboarding.init.watch.watching import Observed
 from promptreg_action.phrase import Phrase
 from promptreg_action.records import Answer, NoAnswer
 from promptreg_action.subjects.application.outputs import answer_in, without_the_query

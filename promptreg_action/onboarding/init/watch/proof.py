@@ -11,8 +11,8 @@ from promptreg_action.engine.models import Models
 from promptreg_action.engine.scheduler import NOT_RECORDED
 from promptreg_action.engine.traces.divergence import short_diff
 from promptreg_action.errors import UserError
-from promptreg_action.onboarding.watch.findings import Findings, Turn
-from promptreg_action.onboarding.watch.messages import spaced
+from promptreg_action.onboarding.init.watch.findings import Findings, Turn
+from promptreg_action.onboarding.init.watch.messages import spaced
 from promptreg_action.phrase import Phrase, Quoted
 from promptreg_action.records import Answer
 from promptreg_action.text import clip

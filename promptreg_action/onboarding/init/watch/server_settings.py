@@ -7,8 +7,16 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from promptreg_action.engine.traces.redaction import Redactor
-from promptreg_action.onboarding.watch.messages import Message, spaced
-from promptreg_action.onboarding.watch.traffic import Place, Seen, json_path, leaves, name_of, nodes, value_at
+from promptreg_action.onboarding.init.watch.messages import Message, spaced
+from promptreg_action.onboarding.init.watch.traffic import (
+    Place,
+    Seen,
+    json_path,
+    leaves,
+    name_of,
+    nodes,
+    value_at,
+)
 from promptreg_action.subjects.application.visit import FORM, MULTIPART
 from promptreg_action.suite.app_templates import COOKIE
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from promptreg_action.checks.json_values import NOT_JSON, parse, show
 from promptreg_action.checks.replies import Unchecked
-from promptreg_action.onboarding.watch.messages import ModelTraffic
-from promptreg_action.onboarding.watch.traffic import json_path, nodes
+from promptreg_action.onboarding.init.watch.messages import ModelTraffic
+from promptreg_action.onboarding.init.watch.traffic import json_path, nodes
 from promptreg_action.subjects.application.outputs import answer_in, events_of
 from promptreg_action.suite.passages import words_of
 
@@ -21,15 +21,13 @@ _ANSWER_NAME = re.compile("(?i)answer|reply|response|output|result|content|text|
 def answer_paths(outputs: Sequence[tuple[str, ModelTraffic]]) -> list[str | None]:
     """Rank the paths that select something in every output. None stands for the whole."""
     paths = dict.fromkeys(path for output, _ in outputs for path in _paths_in(output))
-    scores: dict[str | None, tuple[float, bool]] = {}
+    scores: dict[str | None, tuple[float, bool, int]] = {}
     for path in (None, *list(paths)[:MOST_PATHS]):
         with suppress(Unchecked):
             if all(texts := [answer_in(output, path) for output, _ in outputs]):
                 fit = sum(_fit(str(text), traffic) for text, (_, traffic) in zip(texts, outputs, strict=True))
-                scores[path] = (
-                    round(fit, 2),
-                    path is None or bool(_ANSWER_NAME.search(path.rpartition(".")[2])),
-                )
+                is_named = path is None or bool(_ANSWER_NAME.search(path.rpartition(".")[2]))
+                scores[path] = round(fit, 2), is_named, -len(path or "")
     distinct: dict[str | None, str | None] = {}
     for path in sorted(scores, key=scores.__getitem__, reverse=True):
         distinct.setdefault(answer_in(outputs[0][0], path), path)

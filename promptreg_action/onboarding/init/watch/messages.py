@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from promptreg_action.onboarding.init.candidates import QUERY_NAME
-from promptreg_action.onboarding.watch.traffic import Place, Seen, leaves, name_of, value_at
+from promptreg_action.onboarding.init.watch.traffic import Place, Seen, leaves, name_of, value_at
 from promptreg_action.records import Answer
 from promptreg_action.subjects.application.session import Exchange
 from promptreg_action.suite.passages import words_of

@@ -15,8 +15,8 @@ from promptreg_action.checks.json_values import NOT_JSON, parse
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.engine.traces.volatility import times_in
 from promptreg_action.onboarding.init.candidates import source_files, text_of
-from promptreg_action.onboarding.watch.messages import ModelTraffic
-from promptreg_action.onboarding.watch.watching import Observed
+from promptreg_action.onboarding.init.watch.messages import ModelTraffic
+from promptreg_action.onboarding.init.watch.watching import Observed
 from promptreg_action.sandbox.clock import files_that_read_the_clock
 from promptreg_action.sandbox.stubs.stubbed import parsed
 from promptreg_action.subjects.application.exchanges import steps_of

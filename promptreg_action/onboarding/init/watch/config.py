@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import yaml
 
 from promptreg_action.onboarding.init.drafts import expectation_for
-from promptreg_action.onboarding.watch.findings import Turn
-from promptreg_action.onboarding.watch.precautions import Tool, tools_called
-from promptreg_action.onboarding.watch.proof import as_case
+from promptreg_action.onboarding.init.watch.findings import Turn
+from promptreg_action.onboarding.init.watch.precautions import Tool, tools_called
+from promptreg_action.onboarding.init.watch.proof import as_case
 from promptreg_action.records import Answer
 from promptreg_action.subjects.application.pointing import is_loopback
 from promptreg_action.subjects.application.routes import OwnServer, Routes

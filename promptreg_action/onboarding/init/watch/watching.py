@@ -11,10 +11,10 @@ from promptreg_action.engine.model_calls import CaseCalls, Gateway
 from promptreg_action.engine.models import Models
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.errors import UserError
-from promptreg_action.onboarding.watch.console import Console
-from promptreg_action.onboarding.watch.messages import Message, messages_in
-from promptreg_action.onboarding.watch.relay import Relay
-from promptreg_action.onboarding.watch.traffic import Seen
+from promptreg_action.onboarding.init.watch.console import Console
+from promptreg_action.onboarding.init.watch.messages import Message, messages_in
+from promptreg_action.onboarding.init.watch.relay import Relay
+from promptreg_action.onboarding.init.watch.traffic import Seen
 from promptreg_action.phrase import Phrase, Quoted
 from promptreg_action.providers.client import in_the_background
 from promptreg_action.records import NoAnswer, Request

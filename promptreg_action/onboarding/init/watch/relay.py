@@ -12,7 +12,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from promptreg_action.errors import UserError
-from promptreg_action.onboarding.watch.traffic import Seen
+from promptreg_action.onboarding.init.watch.traffic import Seen
 from promptreg_action.providers.client import in_the_background
 from promptreg_action.sandbox.ports import MovedPorts, accepts
 from promptreg_action.subjects.application.visit import cookies_in
