@@ -35,7 +35,8 @@ tokens, threads, routes = {}, {}, web.RouteTableDef()
 
 @routes.get("/")
 async def page(request):
-    return web.Response(text=PAGE, content_type="text/html")
+    (response := web.Response(text=PAGE, content_type="text/html")).set_cookie("xsrf", secrets.token_hex(8))
+    return response
 
 
 @routes.get("/socket")
@@ -83,8 +84,10 @@ async def job(request):
 
 @routes.post("/chat")
 async def chat(request):
-    body = await request.post() if STYLE == "form" else await request.json()
-    if STYLE == "form":
+    body = await request.post() if "form" in STYLE else await request.json()
+    if STYLE == "multipart form" and request.cookies["xsrf"] != request.headers["x-xsrf-token"]:
+        raise web.HTTPForbidden
+    if "form" in STYLE:
         name = request.cookies.get("visitor", str(uuid.uuid4()))
         response = web.Response(text=answer(body["msg"], threads.setdefault(name, [])))
         response.set_cookie("visitor", name)

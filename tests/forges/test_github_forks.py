@@ -8,6 +8,7 @@ import pytest
 from rigs import toy_model
 from rigs.fake_github import TOKEN
 from rigs.http import Reply
+from rigs.refunds import Refunds
 from rigs.toy_model import BASELINE, FALSE_IMPROVEMENT, HARMLESS
 
 from promptreg_action.api_keys import is_secret_name
@@ -232,3 +233,17 @@ def test_strangers_judge_javascript_and_schema_models_are_never_run(runner, serv
         False,
         [],
     )
+
+
+@pytest.mark.parametrize("way", ["prompt", "call with history"], ids=["an MCP server", "a stubbed tool"])
+def test_stranger_can_neither_run_a_server_nor_lift_a_stub(way, runner, server, tmp_path):
+    origin, marker = runner.origin, tmp_path / "ran"
+    origin.write("mcp.py", "import sys")
+    own = {"tools": {"mcp": "python mcp.py"}, "model": origin.model} if way == "prompt" else {}
+    shop = Refunds(origin, server, way, **own)
+    start_from(runner)
+    origin.write("mcp.py", f"open({str(marker)!r}, 'w')")
+    shop.configure(**own, stubs=None)
+    runner.push(HARMLESS)
+    result = as_a_stranger(runner)
+    assert (result.code > 1, marker.exists(), shop.real_refunds.exists()) == (True, False, False), result.text

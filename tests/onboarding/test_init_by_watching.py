@@ -161,6 +161,24 @@ def test_front_end_in_a_browser_with_a_login_and_a_websocket(chat, browser):
     assert_blocks_a_bad_edit(chat)
 
 
+def test_multipart_form_with_a_token_from_a_cookie(chat):
+    url = f"http://127.0.0.1:{(port := free_port())}/"
+    with Terminal(chat, "--yes", "--", "STYLE=multipart form", "python", "server.py", port) as terminal:
+        terminal.wait_for("ask it a question")
+        cookie = urllib.request.urlopen(url).headers["set-cookie"].partition(";")[0]
+        headers = {
+            "cookie": cookie,
+            "x-xsrf-token": cookie[5:],
+            "content-type": "multipart/form-data; boundary=b",
+        }
+        form = '--b\r\nContent-Disposition: form-data; name="msg"\r\n\r\nOù est mon café?\r\n--b--\r\n'
+        urllib.request.urlopen(urllib.request.Request(f"{url}chat", form.encode(), headers)).read()
+        terminal.wait_for('Message 1 of 3: "Où est mon café?"')
+        terminal.process.send_signal(signal.SIGINT)
+        assert (terminal.end(), "is proven" in terminal.shown) == (0, True), terminal.shown
+    assert app_of(chat)["headers"]["x-xsrf-token"] == "{{ cookies.xsrf }}"
+
+
 def test_port_placeholder_serves_where_no_hook_can_move_the_socket(chat):
     with Terminal(chat, "--yes", "--", "STYLE=form", "python", "-E", "server.py", "{port}") as terminal:
         terminal.wait_for("ask it a question")

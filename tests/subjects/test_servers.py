@@ -8,6 +8,8 @@ from rigs.fake_model import FakeModel
 from rigs.http import free_port
 from rigs.shop import HARMFUL, SERVER, Shop
 
+from promptreg_action.protocols.openai import OPENAI
+from promptreg_action.subjects.application.incoming import Incoming
 from promptreg_action.subjects.application.outputs import answer_in
 
 FRONT = """
@@ -129,6 +131,24 @@ def test_models_are_compared_by_replacing_the_name_in_the_proxy(blank, server):
     ]
     assert (report["verdict"], report["suites"][0]["overall"]["baseline"]) == ("regression", 5)
     assert {call.body["model"] for call in server.calls} == {"large", "small"}
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "changed"),
+    [
+        ("/v1beta/models/old:generateContent", {"contents": []}, "/v1beta/models/new:generateContent"),
+        (
+            "/openai/deployments/old/chat/completions",
+            {"messages": []},
+            "/openai/deployments/new/chat/completions",
+        ),
+        ("/model/a.old%3A0/converse", {"messages": []}, "/model/new/converse"),
+        ("/embeddings", {"model": "old", "input": "a"}, "/embeddings"),
+    ],
+)
+def test_model_is_replaced_wherever_its_vendor_names_it(path, body, changed):
+    call = Incoming(OPENAI, "POST", path, "", {}, json.dumps(body).encode(), body).with_model("new")
+    assert (call.path, call.model) == (changed, "old" if "embed" in path else "new")
 
 
 def test_virtual_environment_is_found_in_the_applications_own_folder(blank, server, monkeypatch):
