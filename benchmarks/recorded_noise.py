@@ -106,7 +106,7 @@ ROWS = [
 ]
 
 
-def _model(change: Change, items: Sequence[int], rng: random.Random) -> Model:
+def model_of(change: Change, items: Sequence[int], rng: random.Random) -> Model:
     """Each side's first samples are one whole run, never the same one. Later samples come from any run."""
     sides = change.baseline, change.candidate
     first = rng.sample(sides[0], 2) if sides[0] is sides[1] else [rng.choice(runs) for runs in sides]
@@ -122,7 +122,7 @@ def simulate(row: Row, rules: Sequence[Rule], folder: Path, changes: int, seed: 
     for number in range(changes):
         rng = random.Random(f"{seed} {row.title} {row.size} {number}")
         change = row.draw(folder, rng)
-        model = _model(change, [item for pool in change.pools for item in rng.sample(pool, row.size)], rng)
+        model = model_of(change, [item for pool in change.pools for item in rng.sample(pool, row.size)], rng)
         for rule, own in zip(rules, runs, strict=True):
             own.append(rule(categories, model, row.policy))
     return runs

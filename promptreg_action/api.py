@@ -101,6 +101,7 @@ def check(
     base: str | None = None,
     head: str | None = None,
     all: bool = False,
+    full: bool = False,
     blame: bool = True,
     cache: bool = True,
     offline: bool = False,
@@ -111,7 +112,9 @@ def check(
     effort = model.BlameEffort(has_time_limit=staged) if blame else None
     with _workspace(folder, config, suites, cache, offline) as work:
         return Report(
-            checking.check(work, checking.Revisions(staged, base, head), everything=all, blame=effort)
+            checking.check(
+                work, checking.Revisions(staged, base, head), everything=all, full=full, blame=effort
+            )
         )
 
 

@@ -4,8 +4,8 @@ import hashlib
 import json
 
 # Keys are not sorted: their order reaches the model, in a JSON schema for example.
-_ENCODER = json.JSONEncoder(separators=(",", ":"))
+ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 
 def digest(value: object) -> str:
-    return hashlib.sha256(_ENCODER.encode(value).encode()).hexdigest()
+    return hashlib.sha256(ENCODER.encode(value).encode()).hexdigest()

@@ -62,6 +62,7 @@ SuiteSettings:
   block_on_warning: Block on a drop in any category, and on a drop that could not be confirmed or ruled out
   block_untested: Stop a change that adds or rewords an instruction that [no case tests](coverage.md#requiring-a-test)
   require_significance: A regression blocks only if the sign test over cases gives p of 0.05 or less
+  early_stopping: Run [only as many cases as the verdict needs](cost.md#early-stopping)
   max_age_days: Older cached answers are requested again
   max_calls: 'A hard cap on the suite''s calls in one run: see [Cost](cost.md)'
   blame_calls:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from promptreg_action.cli import argument_types as types
 from promptreg_action.report import FORMATS
+from promptreg_action.suite.provider_registry import PROVIDERS
 
 _EXIT_CODES = """exit codes:
   0  passed, or nothing to check      3  inconclusive
@@ -76,6 +77,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         )
     command("view", "open the last run in a browser, with every answer", "", has_suites=False)
     check.add_argument("--all", action="store_true", help="also run suites in which nothing changed")
+    check.add_argument("--full", action="store_true", help="run every case, even with early_stopping")
 
     compare = command(
         "compare",
@@ -244,7 +246,7 @@ def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None
         metavar="FILE",
         help="one on each line; they are sent to the model, and become draft cases",
     )
-    init.add_argument("--provider", choices=("openai", "anthropic", "litellm", "local", "python", "command"))
+    init.add_argument("--provider", choices=PROVIDERS)
     init.add_argument("--model", metavar="NAME", help="default: the one that the repository's code names")
     init.add_argument("--judge", metavar="NAME", help="the model that grades prose; default: the same one")
     init.add_argument(

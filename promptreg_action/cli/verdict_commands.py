@@ -28,7 +28,12 @@ def check(work: Workspace, arguments: Namespace) -> int:
         return output.write(shards.dry_run(work, changed, everything=everything), arguments.format, "dry_run")
     effort = None if arguments.no_blame else BlameEffort(has_time_limit=arguments.staged)
     report = checking.check(
-        work, revisions, everything=everything, blame=effort, shard_answers=arguments.answers
+        work,
+        revisions,
+        everything=everything,
+        full=arguments.full,
+        blame=effort,
+        shard_answers=arguments.answers,
     )
     _present(work, report, arguments)
     return report.verdict.exit_code

@@ -25,7 +25,7 @@ from promptreg_action.verdict.verdicts import Verdict, worst
 def accept(work: Workspace, revisions: Revisions, reason: str) -> Iterator[Phrase]:
     change, config_path = revisions.find(work)
     changed = changed_suites(work, change, config_path)
-    suites = judge_suites(work, changed, work.only, rules=(*RULES, acceptable_losses.weigh))
+    suites = judge_suites(work, changed, work.only, rules=(*RULES, acceptable_losses.weigh), full=True)
     if not (verdict := worst(suite.verdict for suite in suites)).exit_code:
         if any(suite.verdict is Verdict.ACCEPTED for suite in suites):
             yield Phrase("It is already accepted.")

@@ -34,6 +34,7 @@ def check(
     revisions: Revisions,
     *,
     everything: bool = False,
+    full: bool = False,
     blame: BlameEffort | None = None,
     shard_answers: str | None = None,
 ) -> Report:
@@ -48,7 +49,9 @@ def check(
 
         notes += take_in(work, shard_answers)
         suites = changed_suites(work, change, config_path)
-        reports = judge_suites(work, suites, work.only, everything=everything, blame=blame, is_hook=is_hook)
+        reports = judge_suites(
+            work, suites, work.only, everything=everything, full=full, blame=blame, is_hook=is_hook
+        )
     notes += [*work.warnings(), *(_left_unjudged(change) if revisions.staged else ())]
     if change.candidate.kind == "index" and any(report.verdict.exit_code for report in reports):
         notes += _unstaged_acceptances(change, config_path)

@@ -24,7 +24,8 @@ from promptreg_action.report.model import Forecast, History, Report, Revision
 from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import load_suites, suite_origins
 from promptreg_action.suite.files import Files, read_text
-from promptreg_action.suite.model_settings import HOSTED, ModelSettings, Prices
+from promptreg_action.suite.model_settings import ModelSettings, Prices
+from promptreg_action.suite.provider_registry import HOSTED
 
 
 class Versions(NamedTuple):

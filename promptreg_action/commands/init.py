@@ -33,7 +33,8 @@ from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.app_templates import variables_in
 from promptreg_action.suite.config import Suite
 from promptreg_action.suite.files import Files, read_text
-from promptreg_action.suite.model_settings import HOSTED, VARIABLE
+from promptreg_action.suite.model_settings import VARIABLE
+from promptreg_action.suite.provider_registry import HOSTED
 from promptreg_action.text import clip
 
 HOOKS = ".pre-commit-config.yaml"
@@ -140,6 +141,7 @@ def _first_request(pair: tuple[Suite, Variant], made: FirstConfig, first_cases: 
             variant = comparison.reference
             body = variant.answerer.body(variant.request(comparison.cases[0]))
             made.steps[:0] = unsent_inputs(variant)
+            made.steps += [Phrase("{}.", advice)] if (advice := comparison.saving_advice()) else []
     except UserError as error:
         made.steps.insert(0, Phrase("Fix {}. {}", str(error), error.remedy))
         return

@@ -9,7 +9,8 @@ from promptreg_action.change.snapshot import Snapshot
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.confinement import objection
-from promptreg_action.comparison.evaluation import Evaluation, evaluate, evaluate_all
+from promptreg_action.comparison.early_stopping import AS_CONFIGURED
+from promptreg_action.comparison.evaluation import EVERY_CASE, Evaluation, evaluate, evaluate_all
 from promptreg_action.comparison.measurements import Rule
 from promptreg_action.comparison.plan import Plan
 from promptreg_action.comparison.relevance import dependencies_of, files_in_doubt
@@ -43,7 +44,9 @@ def judge_suites(
     is_hook: bool = False,
     is_recording: bool = False,
     rules: Sequence[Rule] = RULES,
+    full: bool = False,
 ) -> list[SuiteReport]:
+    strategy = EVERY_CASE if full else AS_CONFIGURED
     record, candidates = suites.record, suites.candidates(only)
     selected = _selected(work, suites, candidates, everything=everything, with_removed=not only)
     comparisons = {each.suite.name: each for each in selected if isinstance(each, Comparison)}
@@ -52,7 +55,9 @@ def judge_suites(
         allowed = [comparison for comparison in chosen if not objection(comparison, record)]
         return {
             e.report.name: e
-            for e in evaluate_all(allowed, work.scheduler, keys_optional=keys_optional, rules=rules)
+            for e in evaluate_all(
+                allowed, work.scheduler, keys_optional=keys_optional, rules=rules, strategy=strategy
+            )
         }
 
     seemed_the_same = {name for name, each in comparisons.items() if each.sends_the_same(record)}
@@ -63,7 +68,9 @@ def judge_suites(
             again = suites.compared(replace(candidate, precaution=comparisons[name].precaution))
             comparisons[name], earlier = again, done.pop(name, None)
             if earlier and not objection(comparisons[name], record):
-                done[name] = evaluate(comparisons[name], work.scheduler, earlier.samples.plan.budget, rules)
+                done[name] = strategy.evaluate(
+                    comparisons[name], work.scheduler, earlier.samples.plan.budget, rules
+                )
 
     def report(comparison: Comparison) -> SuiteReport:
         if reason := objection(
@@ -125,7 +132,7 @@ def _as_a_precaution(work: Workspace, suites: ChangedSuites, alone: Comparison) 
         return comparison
     if not alone.reference.answerer.runs_repository_code:
         return None
-    plan = Plan.of(comparison, work.scheduler)
+    plan = Plan.of(AS_CONFIGURED.first_part(comparison), work.scheduler)
     return comparison if Samples(plan).needs(plan.first_slots()).missing else None
 
 

@@ -11,8 +11,8 @@ from promptreg_action.change.snapshot import Snapshot, at_commit
 from promptreg_action.errors import UserError
 from promptreg_action.subjects.variants import Variant
 from promptreg_action.suite.config import Origin, suite_origins, variant_settings
-from promptreg_action.suite.model_settings import HOSTED
 from promptreg_action.suite.prompts.sources import first_path
+from promptreg_action.suite.provider_registry import HOSTED
 
 COMMITS_SEARCHED_FOR_A_WORKING_CONFIG = 20
 

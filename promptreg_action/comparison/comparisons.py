@@ -1,5 +1,6 @@
 """A comparison says what each side is sent. Whatever is wrong with the input shows here, before any call."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from promptreg_action.suite.policy import checked_policy
 from promptreg_action.suite.prompts.unsent import same_request_for_all, unfilled
 from promptreg_action.verdict.acceptance import Acceptance
 from promptreg_action.verdict.policy import Policy
+from promptreg_action.verdict.stopping import LARGE_ENOUGH
 from promptreg_action.verdict.verdicts import Verdict
 
 MOST_FILES_COMPARED = 50
@@ -50,6 +52,7 @@ class Comparison:
     loosenings: tuple[Phrase, ...] = ()
     precaution: str | None = None  # the file that made it run, though the code is not known to read it
     loosenings_wait: bool = False  # for the next change; the policy and the cases are then the stricter ones
+    not_run: Sequence[Case] = ()  # left out by early stopping
 
     @cached_property
     def cases(self) -> Sequence[Case]:
@@ -93,6 +96,22 @@ class Comparison:
     @property
     def repeat(self) -> int:
         return 1 if self.is_deterministic else self.policy.repeat
+
+    def saving_advice(self) -> Phrase | None:
+        name, size = Counter(case.category for case in self.cases).most_common(1)[0]
+        if self.policy.early_stopping or self.policy.block_untested or size < LARGE_ENOUGH:
+            return None
+        return Phrase("{} has {} cases, so `early_stopping: true` would save many calls", name, size)
+
+    def only(self, indexes: Sequence[int]) -> "Comparison":
+        """Narrow it to some of its cases."""
+        candidate, *baseline = (
+            side._replace(tasks=[side.tasks[n] for n in indexes])
+            for side in (self.candidate, self.baseline)
+            if side
+        )
+        not_run = [self.cases[n] for n in sorted(set(range(len(self.cases))).difference(indexes))]
+        return replace(self, candidate=candidate, baseline=next(iter(baseline), None), not_run=not_run)
 
     def against(self, baseline: Baseline | None, record: FileRecord) -> "Comparison":
         """Raises UserError if either side could run a function that the other has a stub for."""

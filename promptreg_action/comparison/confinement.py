@@ -28,6 +28,7 @@ SAFE_KEYS = frozenset(
             "confirm",
             "block_on_warning",
             "block_untested",
+            "early_stopping",
             "require_significance",
             "no_worse",
             "max_increase",

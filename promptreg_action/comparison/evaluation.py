@@ -1,6 +1,6 @@
 """Runs a comparison: takes samples until every rule has its findings, and returns the report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -32,7 +32,7 @@ def evaluate(
     comparison: Comparison, scheduler: Scheduler, budget: Budget | None = None, rules: Sequence[Rule] = RULES
 ) -> Evaluation:
     samples = Samples(Plan.of(comparison, scheduler, budget))
-    with _redacting_errors(comparison), ExitStack() as cleanup:
+    with redacting_errors(comparison), ExitStack() as cleanup:
         cleanup.callback(comparison.close)
         if reason := over_the_cap(samples):
             return Evaluation(comparison.not_evaluated(reason), samples)
@@ -52,7 +52,7 @@ def evaluate(
 
 
 @contextmanager
-def _redacting_errors(comparison: Comparison) -> Iterator[None]:
+def redacting_errors(comparison: Comparison) -> Iterator[None]:
     try:
         yield
     except UserError as error:
@@ -94,12 +94,23 @@ def _with_renewed_support(measured: Measurements) -> Samples | None:
     return replace(renewed, first={**samples.first, **renewed.outcomes(slots)})
 
 
+class Strategy(NamedTuple):
+    """Decides which of a comparison's cases run."""
+
+    first_part: Callable[[Comparison], Comparison]  # what is sure to run
+    evaluate: Callable[[Comparison, Scheduler, Budget | None, Sequence[Rule]], Evaluation]
+
+
+EVERY_CASE = Strategy(lambda comparison: comparison, evaluate)
+
+
 def evaluate_all(
     comparisons: Sequence[Comparison],
     scheduler: Scheduler,
     *,
     keys_optional: bool = False,
     rules: Sequence[Rule] = RULES,
+    strategy: Strategy = EVERY_CASE,
 ) -> list[Evaluation]:
     """With `keys_optional`, a suite that lacks its key is not evaluated, and the others still are."""
     excused, evaluations = (MissingKey,) if keys_optional else (), []
@@ -107,11 +118,11 @@ def evaluate_all(
         # A missing key or broken code in the last suite must show before the first suite is paid for.
         for number, comparison in enumerate(comparisons):
             cleanup.callback(comparison.close)
-            with suppress(*excused), _redacting_errors(comparison):
-                _prepare(Samples(Plan.of(comparison, scheduler)), is_first=number == 0)
+            with suppress(*excused), redacting_errors(comparison):
+                _prepare(Samples(Plan.of(strategy.first_part(comparison), scheduler)), is_first=number == 0)
         for comparison in comparisons:
             try:
-                evaluations.append(evaluate(comparison, scheduler, rules=rules))
+                evaluations.append(strategy.evaluate(comparison, scheduler, None, rules))
             except excused as reason:
                 evaluations.append(
                     Evaluation(comparison.not_evaluated(reason), Samples(Plan.of(comparison, scheduler)))

@@ -34,6 +34,7 @@ def suite_report(measured: Measurements) -> SuiteReport:
         loosenings=[*comparison.loosenings, *(line for each in findings for line in each.loosenings)],
         loosenings_wait=comparison.loosenings_wait,
         edits=_edits(measured),
+        not_run=comparison.not_run,
         is_deterministic=comparison.is_deterministic,
         edited_files=comparison.edited_files,
         redact=comparison.redactor.value,

@@ -16,6 +16,7 @@ _SWITCHES = (
     ("block_on_warning", True),
     ("block_untested", True),
     ("require_significance", False),
+    ("early_stopping", False),
 )  # strict value
 
 

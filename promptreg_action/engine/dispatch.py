@@ -8,13 +8,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from promptreg_action.engine.jobs import Job
 from promptreg_action.errors import UserError
 from promptreg_action.providers.base import Answerer, Provider
 from promptreg_action.providers.hosted import HostedProvider
 from promptreg_action.records import Answer, NoAnswer
+
+if TYPE_CHECKING:
+    from promptreg_action.engine.look_ahead import LookAhead
 
 LEAST_FAILURES_FOR_OUTAGE = 3
 Arrival = tuple[Job, Answer | NoAnswer]
@@ -38,7 +41,10 @@ class Dispatch:
     If `essential` refuses to answer, as for a wrong key, nothing more is sent to any provider.
     """
 
-    def __init__(self, essential: Answerer | None, deadline: float | None) -> None:
+    def __init__(
+        self, essential: Answerer | None, deadline: float | None, ahead: "LookAhead | None" = None
+    ) -> None:
+        self._ahead = ahead
         self._essential, self._deadline = essential if isinstance(essential, Provider) else None, deadline
         self._refusals: dict[Provider, UserError] = {}
         self.outages: dict[object, NoAnswer] = {}  # by the model's address, or else by its provider
@@ -75,10 +81,10 @@ class Dispatch:
         here = deque(batch for batches in endpoints for batch in batches if batch[0].provider.runs_in_process)
         running, failure = 0, None
         for batches in [each for each in endpoints if not each[0][0].provider.runs_in_process]:
-            provider = batches[0][0].provider
+            provider, providers = batches[0][0].provider, {batch[0].provider for batch in batches}
             for _ in range(min(len(batches), *(batch[0].provider.concurrency for batch in batches))):
                 if isinstance(provider, HostedProvider):
-                    self._tasks.append(provider.start(self._work_on_the_loop(batches)))
+                    self._tasks.append(provider.start(self._work_on_the_loop(batches, providers)))
                 else:
                     threading.Thread(target=self._work, args=[batches], daemon=True).start()
                 running += 1
@@ -125,12 +131,20 @@ class Dispatch:
             for batch in self._taken(batches):
                 self._call(batch)
 
-    async def _work_on_the_loop(self, batches: deque[list[Job]]) -> None:
+    async def _work_on_the_loop(self, batches: deque[list[Job]], providers: set[Provider]) -> None:
+        ahead, began = self._ahead, time.monotonic()
         with self._as_a_worker():
             for (job,) in self._taken(batches):
                 assert isinstance(job.provider, HostedProvider)
+                began = time.monotonic()
                 with self._noting_refusal(job.provider):
-                    self._arrived([job], [await job.provider.answer_later(job.request())], 0)
+                    call = ahead.answer(job) if ahead else job.provider.answer_later(job.request())
+                    self._arrived([job], [await call], 0)
+        if ahead:
+            await ahead.work(providers, time.monotonic() - began, self._is_going_well)
+
+    def _is_going_well(self) -> bool:
+        return not (self._stopped or self._refusals or self.outages or any(self._failures_in_a_row.values()))
 
     def _call(self, batch: list[Job]) -> None:
         with self._noting_refusal(provider := batch[0].provider):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from promptreg_action.change.scope import INCOMPLETE, Scope
 from promptreg_action.digest import digest
+from promptreg_action.engine.keys import KeyHasher
 from promptreg_action.engine.store import FileSet
 from promptreg_action.engine.traces.redaction import Redactor
 from promptreg_action.providers.base import Answerer, Provider
@@ -23,6 +24,7 @@ class Responder:
         then as earlier releases counted them."""
         self.answerer = answerer
         self.watch = watch
+        self.hasher = KeyHasher()
         self._scopes = scopes
         self._holds: dict[tuple[str, bool], bool] = {}
 
@@ -120,7 +122,9 @@ class Job:
         variables = request.vars if self.answerer.runs_repository_code else None
         sample = 0 if self.answerer.is_deterministic and self.is_stored else self.sample
         frozen = [[*step.call, step.response_hash] for step in self.frozen]
-        sent = [request.messages, variables, request.tools, frozen, self.unrecorded]
+        sent = [variables, request.tools, frozen, self.unrecorded]
         files = [[each.name, each.content] for each in request.attachments if each.content]
         further = self.scenario.identity() if self.scenario else []
-        return digest([self.responder.name, *sent, sample, self.redactor.rules, *files, *further])
+        return self.responder.hasher.key(
+            self.responder.name, request.messages, *sent, sample, self.redactor.rules, *files, *further
+        )

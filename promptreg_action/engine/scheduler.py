@@ -1,10 +1,11 @@
-"""Runs jobs. Only this knows of the cache, concurrency, budgets, offline mode and progress."""
+"""Runs jobs: takes what it can from the cache, and sends the rest within a budget."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from promptreg_action.digest import digest
 from promptreg_action.engine.cache import Cache, CacheEntry, trace_fields
@@ -14,8 +15,12 @@ from promptreg_action.engine.jobs import Job, Responder
 from promptreg_action.engine.store import Store
 from promptreg_action.engine.traces.format import build_trace
 from promptreg_action.providers.base import Answerer
+from promptreg_action.providers.hosted import HostedProvider
 from promptreg_action.records import Answer, Calls, NoAnswer
 from promptreg_action.values import listed
+
+if TYPE_CHECKING:
+    from promptreg_action.engine.look_ahead import LookAhead
 
 NOT_RECORDED = "it is not in the recording"
 RUNS_REMEMBERED = 500
@@ -61,6 +66,7 @@ class Scheduler:
         self.progress = progress or (lambda title, total: nullcontext(lambda done: None))
         self._failures: dict[str, NoAnswer] = {}
         self._down: dict[object, NoAnswer] = {}  # by the model's address
+        self._ahead: LookAhead | None = None
 
     def run(
         self, jobs: Sequence[Job], budget: Budget, title: str, essential: Answerer | None = None
@@ -69,7 +75,7 @@ class Scheduler:
         waiting = {job.identity: job for job in jobs}
         results: _Results = {}
         calls_before = budget.live + budget.cached
-        with closing(Dispatch(essential, budget.deadline)) as dispatch:
+        with closing(Dispatch(essential, budget.deadline, self._ahead)) as dispatch:
             dispatch.outages |= self._down
             # Of two sides that seem alike, only one is sent. Its run shows whether the other can share it.
             while waiting:
@@ -82,6 +88,25 @@ class Scheduler:
                 waiting = {identity: job for identity, job in waiting.items() if identity not in results}
         budget.answers += budget.live + budget.cached - calls_before
         return [results[job.identity] for job in jobs]
+
+    def look_ahead(self, jobs: Iterable[Job], budget: Budget) -> None:
+        """Name the jobs that may come next. Under a cap none is sent early, which could cost the verdict."""
+        from promptreg_action.engine.look_ahead import LookAhead
+
+        if budget.most is None and not self.offline:
+            self._ahead = self._ahead or LookAhead()
+            plain = (job for job in jobs if isinstance(job.answerer, HostedProvider) and not job.scenario)
+            with self.cache.store.reading():
+                self._ahead.offer(self.distinct(job for job in plain if not self._find(job)).values())
+
+    def stop_looking_ahead(self, budget: Budget) -> None:
+        """Count the early calls that were not needed, and keep their answers for a later run."""
+        ahead, self._ahead = self._ahead, None
+        for job, result in ahead.abandon() if ahead else ():
+            if isinstance(result, Answer):
+                self._taken_in(job, replace(result, created=time.time()), budget)
+            else:
+                budget.live += 1
 
     def expect_answers(self) -> None:
         """Prepare the cache for new answers, and note when the run that gives them began."""
@@ -150,8 +175,10 @@ class Scheduler:
         results: _Results = {}
         answering: set[object] = set()
         self.expect_answers()
+        # Early calls come first: each then holds a connection's place, so the limit on concurrency holds.
+        in_order = sorted(jobs, key=self._ahead.has_started, reverse=True) if self._ahead else jobs
         with self.progress(title, len(jobs)) as advance:
-            for arrivals in dispatch.results(jobs):
+            for arrivals in dispatch.results(in_order):
                 results |= {job.identity: self._taken_in(job, result, budget) for job, result in arrivals}
                 self.cache.store.save()
                 answering |= {

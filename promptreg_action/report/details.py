@@ -152,9 +152,12 @@ def _cut_short(decision: Decision, side: str) -> Iterator[Phrase]:
         "turns": "Cut short at max_turns, and graded as it stood",
         "steps": "Cut short at the limit on model calls in one turn, and graded as it stood",
     }
+    firsts = (
+        (result, getattr(result, side)[0].answer) for result in decision.results if getattr(result, side)
+    )
+    conversations = [(result.case.name, answer.turns) for result, answer in firsts if answer and answer.turns]
     for limit, reason in reasons.items():
-        firsts = ((r.case.name, o.answer) for r in decision.results for o in getattr(r, side)[:1] if o.answer)
-        if names := [name for name, answer in firsts if any(turn.limit == limit for turn in answer.turns)]:
+        if names := [name for name, turns in conversations if any(turn.limit == limit for turn in turns)]:
             yield Phrase(f"{reason} ({side}): {{}}.", listed(names))
 
 

@@ -56,7 +56,9 @@ def tone_of(suite: SuiteReport) -> str:
 def short_headline(suite: SuiteReport) -> Phrase:
     """For a place with room for one short line."""
     moves = score_moves(suite.decision) if suite.decision and not suite.headline_findings else None
-    return Phrase(f"{title(suite)} ({{}}). {{}}", suite.name, moves or headline(suite))
+    return Phrase(
+        f"{title(suite)} ({{}}). {{}}", suite.name, _with_the_sample(moves or _outcome(suite), suite)
+    )
 
 
 @singledispatch
@@ -75,7 +77,18 @@ def score_moves(decision: Decision) -> Phrase | None:
 
 
 def headline(suite: SuiteReport) -> Phrase:
-    """What follows the title and the suite's name."""
+    """Give what follows the title and the suite's name."""
+    return _with_the_sample(_outcome(suite), suite)
+
+
+def _with_the_sample(sentence: Phrase, suite: SuiteReport) -> Phrase:
+    if not (suite.not_run and suite.decision):
+        return sentence
+    ran = len(suite.decision.results)
+    return Phrase(f"Ran {ran:,} of {ran + len(suite.not_run):,} cases. {{}}", sentence)
+
+
+def _outcome(suite: SuiteReport) -> Phrase:
     decision = suite.decision
     if suite.not_evaluated:
         return Phrase("Nothing was measured: {}.", suite.not_evaluated.problem)

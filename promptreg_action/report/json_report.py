@@ -136,6 +136,7 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         "simulated_user": {"calls": {"live": suite.calls.user_live, "cached": suite.calls.user_cached}}
         if suite.calls.user_live + suite.calls.user_cached
         else None,
+        "not_run": len(suite.not_run),
         "no_worse": None,
         "increases": [],
         "must_pass": [],

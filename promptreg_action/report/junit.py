@@ -63,6 +63,11 @@ def _suite(suite: SuiteReport, name: str) -> Element:
             case = SubElement(element, "testcase", classname=f"{name}.{visible(result.case.category)}")
             case.set("name", visible(result.case.name))
             _mark(case, result, suite, counts=decision.policy.counts(result.case), blocks=result in blocking)
+    for each in suite.not_run:
+        case = SubElement(
+            element, "testcase", classname=f"{name}.{visible(each.category)}", name=visible(each.name)
+        )
+        SubElement(case, "skipped", message="not run: early stopping")
     return element
 
 

@@ -134,6 +134,7 @@ class SuiteReport:
     loosenings: Sequence[Phrase] = ()
     loosenings_wait: bool = False
     edits: Sequence[Edit] = ()
+    not_run: Sequence[Case] = ()  # left out by early stopping
     is_deterministic: bool = False
     prices: tuple[Prices | None, Prices | None] = (None, None)
     blame: Blame | None = None

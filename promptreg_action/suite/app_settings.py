@@ -11,7 +11,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from promptreg_action.checks.base import InvalidCheck
 from promptreg_action.checks.selection import checked_path
-from promptreg_action.protocols.registry import BY_NAME
 from promptreg_action.suite.documents import plain
 from promptreg_action.suite.model_settings import (
     ModelSettings,
@@ -38,15 +37,22 @@ def words_of(command: str) -> list[str]:
     return shlex.split(PLACEHOLDER.sub(r"{{\1}}", command))
 
 
+def _protocols() -> dict[str, Any]:
+    """Give the protocols by name. Only a config with an application has to import them."""
+    from promptreg_action.protocols.registry import BY_NAME
+
+    return BY_NAME
+
+
 def _by_vendor(value: object) -> object:
     return {"openai": value} if isinstance(value, str) else value
 
 
 def _with_known_keys(upstreams: dict[str, str | None]) -> dict[str, str | None]:
     for key in upstreams:
-        if key not in BY_NAME and not _HOST.fullmatch(key):
+        if key not in _protocols() and not _HOST.fullmatch(key):
             raise ValueError(
-                f"has the key '{key}'. It takes {', '.join(BY_NAME)}, "
+                f"has the key '{key}'. It takes {', '.join(_protocols())}, "
                 "or a host such as llm.example.com or localhost:8080"
             )
     return {key.lower(): url for key, url in upstreams.items()}
@@ -155,7 +161,7 @@ class AppSettings(Section):
     @field_validator("env")
     @classmethod
     def _leaves_the_proxy_in_place(cls, variables: dict[str, str]) -> dict[str, str]:
-        ours = {name for each in BY_NAME.values() if each.is_always_routed for name in each.variables}
+        ours = {name for each in _protocols().values() if each.is_always_routed for name in each.variables}
         for name, value in variables.items():
             if name in ours and not PROXY.search(value):
                 raise ValueError(
@@ -182,9 +188,9 @@ class AppSettings(Section):
     @model_validator(mode="after")
     def _names_known_upstreams(self) -> AppSettings:
         for match in (match for value in self.env.values() for match in PROXY.finditer(value)):
-            if match[1] is not None and match[1] not in (*BY_NAME, *self.hosts):
+            if match[1] is not None and match[1] not in (*_protocols(), *self.hosts):
                 raise ValueError(
-                    f"has {match[0]} in `env`. After the colon, name one of {', '.join(BY_NAME)}, "
+                    f"has {match[0]} in `env`. After the colon, name one of {', '.join(_protocols())}, "
                     "or a host under `upstream`"
                 )
         return self
@@ -202,12 +208,12 @@ class AppSettings(Section):
     @property
     def upstreams(self) -> dict[str, str]:
         """The servers that are named for vendors."""
-        return {key: url for key, url in (self.upstream or {}).items() if url and key in BY_NAME}
+        return {key: url for key, url in (self.upstream or {}).items() if url and key in _protocols()}
 
     @property
     def hosts(self) -> dict[str, str | None]:
         """The hosts whose requests are rerouted, each with the server that stands in for it, if any."""
-        return {key: url for key, url in (self.upstream or {}).items() if key not in BY_NAME}
+        return {key: url for key, url in (self.upstream or {}).items() if key not in _protocols()}
 
     def as_model(self) -> ModelSettings:
         """The settings that any provider has."""

@@ -9,17 +9,14 @@ from pydantic import ValidationError
 
 from promptreg_action.change.paths import join_inside
 from promptreg_action.checks.base import SEE_DOCS, Check, InvalidCheck
-from promptreg_action.checks.function import JavaScript, PythonFunction
-from promptreg_action.checks.json_path import JsonPath
 from promptreg_action.checks.judged import JudgedCheck
-from promptreg_action.checks.refusal import ExpectedRefusal
-from promptreg_action.checks.registry import CHECKS, SHORT_KEYS
-from promptreg_action.checks.tool_use import Called, ExpectedCalls, ExpectedClarification
-from promptreg_action.checks.transform import Transformed
+from promptreg_action.checks.registry import CHECKS, SHORT_KEYS, check_class
 from promptreg_action.errors import Complain, suggest
 from promptreg_action.suite.documents import parse_yaml
 from promptreg_action.suite.files import Files
 from promptreg_action.values import listed
+
+_SWITCHES = ("expected_clarification", "expected_refusal")
 
 
 class CheckReader:
@@ -29,9 +26,9 @@ class CheckReader:
 
     def short_keys(self, case: dict[str, Any], complain_at: Callable[[str], Complain]) -> list[Check]:
         return [
-            self._check(kind, {kind.key: case[kind.key]}, complain_at(kind.key))
-            for kind in SHORT_KEYS
-            if kind.key in case and not _is_left_out(kind, case[kind.key])
+            self._check(check_class(key), {key: case[key]}, complain_at(key))
+            for key in SHORT_KEYS
+            if key in case and not _is_left_out(key, case[key])
         ]
 
     def entries(self, written: Any, complain: Complain) -> list[Check]:
@@ -39,27 +36,31 @@ class CheckReader:
 
     def _entry(self, entry: Any, complain: Complain) -> Check:
         kind = _kind_of(entry, complain)
-        if Transformed.key in entry:
+        if "transform" in entry:
             return self._transformed(entry, complain)
         own = _keys_of(kind)
-        if kind is JsonPath or "path" not in entry or "path" in own:
+        if "path" not in entry or "path" in own:
             return self._check(kind, entry, complain)
+        from promptreg_action.checks.json_path import JsonPath
+
         # Another check beside `path` is applied to what that selects.
         inner = {key: value for key, value in entry.items() if key in own and key != "not"}
         outer = {key: value for key, value in entry.items() if key not in inner or key == "raw"}
         path, check = self._check(JsonPath, outer, complain), self._check(kind, inner, complain)
-        if check.functions or kind in (Called, ExpectedCalls, ExpectedClarification, ExpectedRefusal):
+        if check.functions or kind.key in ("called", "expected_calls", *_SWITCHES):
             raise complain(f"has `path` and `{kind.key}` in one check", "Start each with its own dash.")
         assert isinstance(path, JsonPath)
         return path.applying(check)
 
     def _transformed(self, entry: dict[str, Any], complain: Complain) -> Check:
+        from promptreg_action.checks.transform import Transformed
+
         inner = self._entry({key: value for key, value in entry.items() if key != Transformed.key}, complain)
         if isinstance(inner, JudgedCheck):
             raise complain(f"has a `transform` on a `{inner.key}` check", "Use `path` to judge a part.")
         steps = []
         for written in listed(entry[Transformed.key]):
-            kind = PythonFunction if re.fullmatch(r"\S+\.py(:\w+)?", str(written)) else JavaScript
+            kind = check_class("python" if re.fullmatch(r"\S+\.py(:\w+)?", str(written)) else "javascript")
             steps.append(self._check(kind, {kind.key: written}, complain))
         return Transformed.model_construct(value=tuple(steps), inner=inner)
 
@@ -100,23 +101,21 @@ class CheckReader:
         return path
 
 
-def _is_left_out(kind: type[Check], value: Any) -> bool:
-    """Like an empty cell. But `expected_calls: []` asks for no call, and `expected: false` is an answer."""
-    if kind.key in ("expected_clarification", "expected_refusal"):
-        return not value
-    return value is None or (value == [] and kind is not ExpectedCalls)
+def _is_left_out(key: str, value: Any) -> bool:
+    """Whether the value is like an empty cell. `expected_calls: []` and `expected: false` are not."""
+    return not value if key in _SWITCHES else value is None or (value == [] and key != "expected_calls")
 
 
 def _kind_of(entry: Any, complain: Complain) -> type[Check]:
     keys = list(entry) if isinstance(entry, dict) else [str(entry)]
     kinds = [key for key in keys if key in CHECKS and isinstance(entry, dict)]
-    kinds = [key for key in kinds if key != JsonPath.key] or kinds
+    kinds = [key for key in kinds if key != "path"] or kinds
     if len(kinds) > 1:
         raise complain(f"has `{kinds[0]}` and `{kinds[1]}` in one check", "Start each with its own dash.")
     if not kinds:
         word = next((key for key in keys if key != "not"), "not")
         raise complain(f"has the unknown check '{word}'", f"{suggest(word, CHECKS)} {SEE_DOCS}")
-    return CHECKS[kinds[0]]
+    return check_class(kinds[0])
 
 
 @cache

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from promptreg_action.suite.documents import as_text
+from promptreg_action.suite.provider_registry import HOSTED, PROVIDERS
 
 
 def _text(value: object) -> object:
@@ -23,7 +24,10 @@ def as_list(value: object) -> object:
 Text = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | float)]
 Name = Annotated[Text, Field(min_length=1)]
 Names = Annotated[list[Name], BeforeValidator(as_list, json_schema_input_type=Text | list[Text] | None)]
-HOSTED = ("openai", "anthropic", "litellm")
+if TYPE_CHECKING:
+    ProviderName = str
+else:
+    ProviderName = Literal[tuple(PROVIDERS)]
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 
@@ -50,7 +54,7 @@ class Prices(Section):
 
 
 class ModelSettings(Section):
-    provider: Literal["openai", "anthropic", "litellm", "local", "python", "command"]
+    provider: ProviderName
     name: Text = ""  # the prompt's file may name it
     api: Literal["chat", "responses"] = "chat"
     base_url: Name | None = None
@@ -76,7 +80,7 @@ class ModelSettings(Section):
     @classmethod
     def _hosted_only(cls, value: Any, info: ValidationInfo) -> Any:
         if value and info.data.get("provider") not in HOSTED:
-            raise ValueError("applies only to the openai, anthropic and litellm providers")
+            raise ValueError(f"applies only to the {', '.join(HOSTED[:-1])} and {HOSTED[-1]} providers")
         return value
 
     @field_validator("setup")

@@ -30,6 +30,7 @@ def policy_of(settings: SuiteSettings, cases: Sequence[Case]) -> Policy:
         block_on_warning=settings.block_on_warning,
         require_significance=settings.require_significance,
         block_untested=settings.block_untested,
+        early_stopping=settings.early_stopping,
     )
 
 

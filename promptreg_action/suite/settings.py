@@ -16,7 +16,8 @@ from pydantic_core import PydanticCustomError
 
 from promptreg_action.suite.app_settings import STUB_NAME, AppSettings
 from promptreg_action.suite.documents import as_text, plain
-from promptreg_action.suite.model_settings import HOSTED, ModelSettings, Name, Names, Section, as_list
+from promptreg_action.suite.model_settings import ModelSettings, Name, Names, Section, as_list
+from promptreg_action.suite.provider_registry import HOSTED
 
 
 def _sources(value: object) -> object:
@@ -214,6 +215,7 @@ class SuiteSettings(VariantSettings):
     block_on_warning: bool = False
     require_significance: bool = False
     block_untested: bool = False
+    early_stopping: bool = False
     max_age_days: float = Field(30, gt=0)
     max_calls: int | None = Field(None, ge=0)
     freeze: bool = True

@@ -59,6 +59,7 @@ class Policy:
     block_on_warning: bool = False
     require_significance: bool = False
     block_untested: bool = False
+    early_stopping: bool = False
 
     def is_critical(self, name: str) -> bool:
         return name not in self.slices if self.critical is None else name in self.critical

@@ -147,6 +147,8 @@ def _measured(
                 # An earlier release's recording has the trials of the search, and none for harm.
                 if not (trials.samples.plan.scheduler.offline and each in found):
                     result = result._replace(status="unknown")
+        if result.status == "untested" and trials.samples.comparison.not_run:
+            result = result._replace(status="unknown")  # a case that did not run may test it
         listed.append(result._replace(change=kind))
     return sorted(listed, key=lambda each: (each.path, each.line))
 

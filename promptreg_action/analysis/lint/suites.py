@@ -44,6 +44,7 @@ def findings_in(suite: Comparison) -> list[Finding]:
         *_duplicates(cases),
         *_leaks(suite, cases),
         *_small_groups(suite),
+        *_large_groups(suite),
         *_bare_numbers(cases),
         *_unsent_inputs(suite, cases),
         *(
@@ -181,6 +182,11 @@ def _training_passages(suite: Comparison) -> Iterator[Passage]:
         for path in snapshot.match(pattern) or [pattern]:
             if path not in golden:
                 yield from passages_in(Files(snapshot).text(path, origin.place("training")), path)
+
+
+def _large_groups(suite: Comparison) -> Iterator[Finding]:
+    if advice := suite.saving_advice():
+        yield Finding(suite.suite.origin.place(), "warning", "large", advice)
 
 
 def _small_groups(suite: Comparison) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import cycle, islice
 
+from promptreg_action.comparison.comparisons import Comparison
 from promptreg_action.comparison.measurements import Measurements, Request
 from promptreg_action.comparison.samples import Samples
 from promptreg_action.comparison.sides import Side
@@ -13,6 +14,7 @@ from promptreg_action.phrase import Phrase, share
 from promptreg_action.records import Answer
 from promptreg_action.report.usage import cost_of
 from promptreg_action.subjects.base import Episode, Run, run_all
+from promptreg_action.suite.model_settings import Prices
 from promptreg_action.verdict.findings import Excuse, Finding, note
 from promptreg_action.verdict.increase import TIMED_PAIRS, Increase, weigh_latency, weigh_total
 from promptreg_action.verdict.verdicts import Verdict
@@ -36,7 +38,7 @@ def weigh(measured: Measurements) -> Sequence[Finding] | Request:
         step = (
             _latency(samples, baseline, limits[measure])
             if measure == "latency"
-            else _total(measured, baseline, measure)
+            else _total(measured, measure)
         )
         if isinstance(step, Request):
             return step
@@ -97,23 +99,32 @@ def _unmeasured(measure: str, samples: Samples) -> Finding:
     return Finding(verdict, Phrase(f"The limit on {measure} was not checked: {why}."), advice)
 
 
-def _total(measured: Measurements, baseline: Side, measure: str) -> Increase | Request:
-    samples, limit = measured.samples, measured.policy.max_increase[measure]
-    comparison, candidate = samples.comparison, samples.comparison.candidate.variant
-    prices = baseline.variant.prices(candidate), candidate.model.prices
+def amounts_of(
+    pair: tuple[Result, Result], measure: str, comparison: Comparison
+) -> tuple[float, float] | None:
+    """Give the tokens or the cost of the baseline's answer and the candidate's, if both are known."""
+    candidate, baseline = comparison.variants
 
-    def amount(result: Result, side: int) -> float | None:
+    def amount(result: Result, prices: Prices | None) -> float | None:
         if not isinstance(result, Answer) or (result.input_tokens, result.output_tokens) == (None, None):
             return None
         if measure == "tokens":
             return (result.input_tokens or 0) + (result.output_tokens or 0)
-        return cost_of([result], own) if (own := prices[side]) else None
+        return cost_of([result], prices) if prices else None
+
+    old, new = amount(pair[0], baseline.prices(candidate)), amount(pair[1], candidate.model.prices)
+    return None if old is None or new is None else (old, new)
+
+
+def _total(measured: Measurements, measure: str) -> Increase | Request:
+    samples, limit = measured.samples, measured.policy.max_increase[measure]
+    comparison = samples.comparison
 
     def by_case(answers: Mapping[Slot, tuple[Result, Result]]) -> list[list[tuple[float, float]]]:
         cases: dict[int, list[tuple[float, float]]] = {}
-        for (index, _), (before, after) in answers.items():
-            if (old := amount(before, 0)) is not None and (new := amount(after, 1)) is not None:
-                cases.setdefault(index, []).append((old, new))
+        for (index, _), pair in answers.items():
+            if amounts := amounts_of(pair, measure, comparison):
+                cases.setdefault(index, []).append(amounts)
         return list(cases.values())
 
     is_exact = all(variant.answerer.is_deterministic for variant in comparison.variants)

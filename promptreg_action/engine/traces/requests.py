@@ -21,6 +21,8 @@ class RequestChange(NamedTuple):
 
 def request_changes(first: Sequence[Step], second: Sequence[Step]) -> list[RequestChange]:
     """Without what merely follows from an earlier reply that differed."""
+    if not (first and second):
+        return []
     old, new = ([s for s in steps if s.proxy and s.kind == "model"] for steps in (first, second))
     # Calls that are made at the same time arrive in any order.
     sent_before, sent_after = ([step.args for step in steps] for steps in (old, new))

@@ -32,9 +32,9 @@ from promptreg_action.onboarding.promptfoo.source import (
 )
 from promptreg_action.onboarding.promptfoo.tests import read_tests
 from promptreg_action.suite.app_settings import PLACEHOLDER
-from promptreg_action.suite.model_settings import HOSTED
 from promptreg_action.suite.prompts.nunjucks import Nunjucks, nunjucks_part
 from promptreg_action.suite.prompts.parts import Part
+from promptreg_action.suite.provider_registry import HOSTED
 from promptreg_action.values import listed
 
 UNKNOWN = "FILL-IN"

@@ -21,7 +21,7 @@ from promptreg_action.suite.documents import Mapping, as_text, plain
 from promptreg_action.suite.golden.scripts import has_turns, read_script, read_stubs, read_turns
 from promptreg_action.values import Doubtful, listed
 
-CHECK_KEYS = (*sorted(kind.key for kind in SHORT_KEYS), "checks")
+CHECK_KEYS = (*sorted(SHORT_KEYS), "checks")
 KNOWN_KEYS = (
     *("id", "query", "category", "vars", "tags", "failure_mode"),
     *("history", "disputed", "calls_match", "twin_of", "draft", "not_converted", *CHECK_KEYS),

@@ -15,7 +15,7 @@ from promptreg_action.suite.documents import as_text, plain
 from promptreg_action.suite.limits import MOST_TURNS
 from promptreg_action.suite.settings import VariantSettings
 
-_TURN_KEYS = ("query", "checks", *(kind.key for kind in SHORT_KEYS))
+_TURN_KEYS = ("query", "checks", *SHORT_KEYS)
 
 
 def has_turns(row: Any) -> bool:

@@ -1,6 +1,7 @@
 """A Jinja sandbox in which every template comes to an end."""
 
 from collections.abc import Callable, Iterable, Iterator, Sized
+from functools import lru_cache
 from typing import Any
 
 import jinja2
@@ -43,6 +44,13 @@ def _of_bounded_width(pad: Callable[..., str]) -> Callable[..., str]:
     return padded
 
 
+@lru_cache(maxsize=64)  # the template's own text comes again for every case
+def _well_formed(text: str) -> str:
+    """Raises UnicodeError on half a surrogate pair."""
+    text.encode()
+    return text
+
+
 class BoundedEnvironment(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(["*", "**"])
 
@@ -58,8 +66,8 @@ class BoundedEnvironment(ImmutableSandboxedEnvironment):
         pieces = []
         for piece in template.generate(context):
             require_size(size := size + len(piece))
-            pieces.append(piece)
-        return "".join(pieces).encode().decode()  # refuses half a surrogate pair
+            pieces.append(piece if piece.isascii() else _well_formed(piece))
+        return "".join(pieces)
 
     def count_printed(self, value: object) -> None:
         """Also inside a macro or a block, whose text is not yet output."""
