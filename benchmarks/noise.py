@@ -13,7 +13,6 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from first_release import first_release_rule
 from simulation import Model, Rule, Run, current_rule, remembered, summary, table_row
 
 from promptreg_action.verdict.policy import Policy
@@ -96,10 +95,8 @@ def _model(cases: Sequence[SimulatedCase], rng: random.Random) -> Model:
 
 
 def _line(title: str, changes: int, seed: int) -> str:
-    now, first, plain = map(
-        summary, simulate(title, [current_rule, first_release_rule, plain_rule], changes, seed)
-    )
-    return table_row([title, *now, f"{first[0]} at {first[2]}", plain[0]])
+    now, plain = map(summary, simulate(title, [current_rule, plain_rule], changes, seed))
+    return table_row([title, *now, plain[0]])
 
 
 if __name__ == "__main__":
@@ -107,8 +104,8 @@ if __name__ == "__main__":
     parser.add_argument("--changes", type=int, default=5000, help="for each row")
     parser.add_argument("--seed", type=int, default=1226)
     arguments = parser.parse_args()
-    print(table_row(["Change", "Blocked", "Warning", "Calls", "First release", "Plain rule"]))
-    print("|---" * 6 + "|")
+    print(table_row(["Change", "Blocked", "Warning", "Calls", "Plain rule"]))
+    print("|---" * 5 + "|")
     with ProcessPoolExecutor() as pool:
         for line in pool.map(partial(_line, changes=arguments.changes, seed=arguments.seed), ROWS):
             print(line, flush=True)

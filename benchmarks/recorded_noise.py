@@ -17,8 +17,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from first_release import first_release_rule
-from simulation import Model, Rule, Run, current_rule, remembered, summary, table_row
+from simulation import Model, Run, current_rule, remembered, summary, table_row
 
 from promptreg_action.verdict.policy import Policy
 
@@ -115,23 +114,18 @@ def model_of(change: Change, items: Sequence[int], rng: random.Random) -> Model:
     )
 
 
-def simulate(row: Row, rules: Sequence[Rule], folder: Path, changes: int, seed: int) -> list[list[Run]]:
-    """Each rule's runs, on the same suites and the same answers."""
-    runs = [list[Run]() for _ in rules]
-    categories = [str(category) for category in range(CATEGORIES) for _ in range(row.size)]
+def simulate(row: Row, folder: Path, changes: int, seed: int) -> list[Run]:
+    runs, categories = [], [str(category) for category in range(CATEGORIES) for _ in range(row.size)]
     for number in range(changes):
         rng = random.Random(f"{seed} {row.title} {row.size} {number}")
         change = row.draw(folder, rng)
         model = model_of(change, [item for pool in change.pools for item in rng.sample(pool, row.size)], rng)
-        for rule, own in zip(rules, runs, strict=True):
-            own.append(rule(categories, model, row.policy))
+        runs.append(current_rule(categories, model, row.policy))
     return runs
 
 
 def _line(row: Row, folder: Path, changes: int, seed: int) -> str:
-    rules = [current_rule] if row.policy.min_broken > 1 else [current_rule, first_release_rule]
-    now, *first = map(summary, simulate(row, rules, folder, changes, seed))
-    return table_row([row.title, row.size, *now, *(first[0] if first else [""] * 3)])
+    return table_row([row.title, row.size, *summary(simulate(row, folder, changes, seed))])
 
 
 if __name__ == "__main__":
@@ -140,9 +134,8 @@ if __name__ == "__main__":
     parser.add_argument("--changes", type=int, default=2000, help="for each row")
     parser.add_argument("--seed", type=int, default=1226)
     arguments = parser.parse_args()
-    figures = ["Blocked", "Warning", "Calls"]
-    print(table_row(["Change", "Cases", *figures, *(f"{name}, first release" for name in figures)]))
-    print("|---" * 8 + "|")
+    print(table_row(["Change", "Cases", "Blocked", "Warning", "Calls"]))
+    print("|---" * 5 + "|")
     line = partial(_line, folder=arguments.data, changes=arguments.changes, seed=arguments.seed)
     with ProcessPoolExecutor() as pool:
         for text in pool.map(line, ROWS):

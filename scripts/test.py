@@ -125,6 +125,7 @@ def main() -> int:
         environment["PROMPTREG_TEST_OPENAPI"] = fetch_github_description(environment)
         environment["PROMPTREG_TEST_FRAMEWORKS"] = install_frameworks(environment)
         environment["PROMPTREG_TEST_CHROMIUM"] = install_browser(python)
+        environment["PROMPTREG_TEST_FIREFOX"] = str(install_programs("firefox", ["firefox"]) / "firefox")
         environment["PROMPTREG_TEST_ALL"] = "1"
     elif not for_pytest:
         for_pytest = ["-m", QUICK]

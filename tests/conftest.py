@@ -90,13 +90,18 @@ def runner(project, github, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
     needs.unless("PROMPTREG_TEST_CHROMIUM" in os.environ, "needs Chromium: run scripts/test.py --all")
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        # No other name resolves, so the browser reaches nothing of its own accord.
-        options = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"]
-        yield playwright.chromium.launch(
-            executable_path=os.environ["PROMPTREG_TEST_CHROMIUM"] or None, args=options
-        )
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    # No other name resolves, so the browser reaches nothing of its own accord.
+    options = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"]
+    return playwright.chromium.launch(
+        executable_path=os.environ["PROMPTREG_TEST_CHROMIUM"] or None, args=options
+    )

@@ -14,6 +14,8 @@ from promptreg_action.engine.file_record import FileRecord
 from promptreg_action.errors import UserError
 from promptreg_action.phrase import Phrase
 from promptreg_action.report.model import History, Report, Revision, SuiteReport
+from promptreg_action.suite.pins import read_pin
+from promptreg_action.verdict.falls import PIN_SAMPLES
 
 
 class Version(NamedTuple):
@@ -74,7 +76,7 @@ def history(
     evaluate: Callable[[Comparison], SuiteReport],
 ) -> History:
     reports, subjects, remarks = [], [], []
-    previous, refusal = None, None
+    previous, refusal, pin = None, None, read_pin(today.reference.snapshot, today.reference.origin)
     for version in versions:
         suite, error = None, version.error
         try:
@@ -97,4 +99,8 @@ def history(
     if not reports:
         remedy = str(remarks[-1]) if remarks else "Commit its prompt first."
         raise refusal or UserError(f"suite '{today.suite.name}' has no committed version that runs", remedy)
-    return History(today.suite.name, reports, subjects, remarks)
+    pinned = {
+        today.cases[n].address: passes / PIN_SAMPLES
+        for n, passes in (pin.passes_of(today.cases) if pin else {}).items()
+    }
+    return History(today.suite.name, reports, subjects, remarks, pinned)

@@ -91,10 +91,13 @@ class Check(BaseModel):
         return [*self.described(), *filter(None, [self.turn])]
 
     def in_words(self) -> str:
-        _, value, options, *_ = self.described()
-        shown = ", ".join(map(show, value)) if isinstance(value, tuple) else show(value)
-        words = [f"{self.name}:", *["not"] * self.forbids, shown, *([show(options)] if options else [])]
-        return " ".join([f"turn {self.turn},", *words] if self.turn else words)
+        return f"turn {self.turn}, {self.claim()}" if self.turn else self.claim()
+
+    def claim(self) -> str:
+        """Say what is true of an answer that passes."""
+        shown = ", ".join(map(show, self.value)) if isinstance(self.value, tuple) else show(self.value)
+        options = "; ".join(f"{name}: {show(value)}" for name, value in self.options.items())
+        return f"{self.key}: {shown} ({options})" if options else f"{self.key}: {shown}"
 
     @property
     def options(self) -> dict[str, Any]:
@@ -134,6 +137,9 @@ class Condition(Check):
     @property
     def forbids(self) -> bool:
         return self.negated
+
+    def claim(self) -> str:
+        return f"{'not ' * self.negated}{super().claim()}"
 
     def failure(self, reply: Reply) -> Phrase | None:
         holds, wanted, found = self.observe(reply.as_it_came() if self.options.get("raw") else reply)

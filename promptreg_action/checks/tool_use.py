@@ -61,6 +61,9 @@ class ExpectedCalls(Check):
         runnable = [plan for plan in self.value if plan and all(call.arguments is not None for call in plan)]
         return unless_same_result(reply, reason, as_json(reply.calls), list(map(as_json, runnable)))
 
+    def claim(self) -> str:
+        return " or ".join(f"called {show_calls(plan)}" if plan else "called no tool" for plan in self.value)
+
 
 class ExpectedClarification(Check):
     key = "expected_clarification"
@@ -93,10 +96,22 @@ class Called(Condition):
             in_order = all(name in rest for name in self.value)
             return Observation(in_order, Phrase("call {}", Phrase.join(", then ", self.value)), found)
         times = sum(name in self.value or "*" in self.value for name in names)
+        holds = self.times.get("min", 0) <= times <= self.times.get("max", times)
+        return Observation(holds, Phrase(f"call {{}} {self._span} times", any_of(self.value)), found)
+
+    @property
+    def _span(self) -> str:
         least, most = self.times.get("min", 0), self.times.get("max")
-        span = f"at least {least}" if most is None else str(most) if least == most else f"{least} to {most}"
-        holds = least <= times and (most is None or times <= most)
-        return Observation(holds, Phrase(f"call {{}} {span} times", any_of(self.value)), found)
+        return f"at least {least}" if most is None else str(most) if least == most else f"{least} to {most}"
+
+    def claim(self) -> str:
+        if not self.times:
+            return f"{'never ' * self.negated}called {', then '.join(self.value)}"
+        tools = " or ".join("any tool" if name == "*" else name for name in self.value)
+        if self.times.get("max") == 0:
+            return f"{'called' if self.negated else 'never called'} {tools}"
+        times = "once" if self._span == "1" else f"{self._span} times"
+        return f"{'did not call' if self.negated else 'called'} {tools} {times}"
 
     def accepts_empty(self, reply: Reply) -> bool:
         """An agent that was asked to act, and did, need not say anything."""

@@ -36,6 +36,9 @@ class Transformed(Check):
     def described(self) -> list[Any]:
         return [self.key, [step.value for step in self.value], self.inner.described()]
 
+    def claim(self) -> str:
+        return f"after {', '.join(str(step.value) for step in self.value)}: {self.inner.claim()}"
+
     def literals(self) -> Any:
         return self.inner.literals()
 

@@ -1,33 +1,45 @@
 """The command line's shape."""
 
 import argparse
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 
 from promptreg_action.cli import argument_types as types
-from promptreg_action.report import FORMATS
+from promptreg_action.cli.parser import EXIT_CODES, Parser, UsageError, format_named_in, list_of_commands
+from promptreg_action.report import formats_for
 from promptreg_action.suite.provider_registry import PROVIDERS
-
-_EXIT_CODES = """exit codes:
-  0  passed, or nothing to check      3  inconclusive
-  1  blocked                          4  a bug in promptreg itself
-  2  bad config, input or usage"""
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    try:
+        return _parse(argv)
+    except UsageError as error:
+        error.format_name = format_named_in(sys.argv[1:] if argv is None else argv)
+        raise
+
+
+def _add_format(command: argparse.ArgumentParser, names: Sequence[str]) -> None:
+    command.add_argument("--format", choices=names, default="terminal", help="the format of the output")
+
+
+def _parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = Parser(
         prog="promptreg",
-        description="Blocks a prompt or application change that makes an important category worse.",
-        epilog=_EXIT_CODES,
+        usage="promptreg [-h] [--version] COMMAND ...",
+        epilog=EXIT_CODES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action=types.Version, nargs=0, help="print the version and exit")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(
+        dest="command", required=True, metavar="COMMAND", prog="promptreg", help=argparse.SUPPRESS
+    )
+    summaries: dict[str, str] = {}
 
     def command(name: str, summary: str, *examples: str, has_suites: bool = True) -> argparse.ArgumentParser:
+        summaries[name] = summary
         sub = commands.add_parser(
             name,
-            help=summary,
             description=f"{summary[0].upper()}{summary[1:]}.",
             epilog="examples:\n" + "\n".join(f"  promptreg {name} {example}" for example in examples),
             formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -42,7 +54,11 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     _add_setup_commands(command)
     check = command(
-        "check", "run the cases on the old and the new version, and give a verdict", "--staged", "--base main"
+        "check",
+        "run the cases on the old and the new version, and give a verdict",
+        "--staged",
+        "--base main",
+        "--case refund-1",
     )
     blame = command(
         "blame",
@@ -62,12 +78,10 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     blame.add_argument(
         "--calls", type=types.positive, metavar="N", help="the search's budget (default: ten times check's)"
     )
-    blame.add_argument(
-        "--format", choices=(*FORMATS, "patch"), default="terminal", help="the format of the output"
-    )
+    _add_format(blame, [*formats_for(), "patch"])
     command("pin", "write how each case does now, so that small losses cannot add up", "", "--suite router")
     drift = command("drift", "ask the model afresh, and compare with the pin", "", "--format json")
-    drift.add_argument("--format", choices=FORMATS, default="terminal", help="the format of the output")
+    _add_format(drift, formats_for())
     for sub in (check, blame, drift):
         sub.add_argument(
             "-v",
@@ -78,6 +92,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     command("view", "open the last run in a browser, with every answer", "", has_suites=False)
     check.add_argument("--all", action="store_true", help="also run suites in which nothing changed")
     check.add_argument("--full", action="store_true", help="run every case, even with early_stopping")
+    check.add_argument(
+        "--case", metavar="ID", action="append", help="try only this case, and give no verdict; repeatable"
+    )
 
     compare = command(
         "compare",
@@ -163,9 +180,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
             help="only fetch part I of N of the answers, and give no verdict",
         )
         sub.add_argument("--answers", metavar="DIR", help="where shards leave their answers, for the check")
-    for sub in (check, compare, history):
-        formats = [name for name in FORMATS if name != "junit" or sub is not history]
-        sub.add_argument("--format", choices=formats, default="terminal", help="the format of the output")
+    for sub, kind in ((check, ""), (compare, "comparison"), (history, "history")):
+        _add_format(sub, formats_for(kind))
         sub.add_argument("--dry-run", action="store_true", help="count the calls, and make none")
     for sub in (check, blame, compare, history, drift, github):
         sub.add_argument("--no-cache", action="store_true", help="neither read nor store answers")
@@ -174,9 +190,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "render", "print the exact request for a case, without sending it", "NQ_01 --format json"
     )
     render.add_argument("case", metavar="CASE", help="the case's id, or FILE:ID")
-    render.add_argument(
-        "--format", choices=("terminal", "json"), default="terminal", help="the format of the output"
-    )
+    _add_format(render, ("terminal", "json"))
 
     for sub in (check, blame):
         sub.add_argument(
@@ -185,21 +199,28 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     _add_golden_set_commands(command)
     _add_coverage_commands(command)
     _add_trace_commands(command)
-    parser.set_defaults(offline=False, no_cache=False, suite=[], shard=None, answers=None)
+    parser.set_defaults(offline=False, no_cache=False, suite=[], shard=None, answers=None, format=None)
+    purpose = "Blocks a prompt or application change that makes an important category worse."
+    parser.description = f"{purpose}\n\n{list_of_commands(summaries)}"
 
     arguments = parser.parse_args(argv)
     if getattr(arguments, "head", None) is not None and arguments.base is None:
         commands.choices[arguments.command].error("--head needs --base")
-    if getattr(arguments, "dry_run", False) and arguments.format in ("junit", "html"):
+    if getattr(arguments, "dry_run", False) and arguments.format not in formats_for("dry_run"):
         parser.error(f"--dry-run has no {arguments.format} format")
     if getattr(arguments, "dry_run", False) and arguments.offline:
         parser.error("--offline makes no call, so --dry-run has none to count")
     if arguments.shard and (arguments.offline or getattr(arguments, "dry_run", False)):
         parser.error("--shard makes calls, so it goes with neither --offline nor --dry-run")
-    if arguments.shard and getattr(arguments, "format", "terminal") != "terminal":
+    if arguments.shard and arguments.format not in (None, "terminal"):
         parser.error("--shard gives no report, so it takes no --format")
     if arguments.shard and arguments.no_cache and not arguments.answers:
         parser.error("--shard with --no-cache needs --answers, or its answers would be lost")
+    if arguments.command == "check" and arguments.case:
+        if arguments.dry_run or arguments.shard or arguments.answers or arguments.full:
+            check.error("--case goes with none of --dry-run, --shard, --answers and --full")
+        if arguments.format not in formats_for("tried_cases"):
+            check.error(f"--case has no {arguments.format} format")
     if getattr(arguments, "tool", None) == "promptfoo" and (
         arguments.size or arguments.suite or arguments.turns
     ):
@@ -220,7 +241,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     init = command(
         "init",
-        "find the prompts and the cases, and write the config, the hook and the workflow",
+        "write the config, the first cases, the hook and the workflow",
         "-- npm run dev",
         '-- python cli.py "a question"',
         "",
@@ -278,17 +299,13 @@ def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None
 def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     lint = command("lint", "find problems in the golden sets, with no model call", "", "--format json")
     lint.add_argument("--staged", action="store_true", help="the index, and only suites that it changes")
-    lint.add_argument(
-        "--format", choices=("terminal", "json"), default="terminal", help="the format of the output"
-    )
+    _add_format(lint, ("terminal", "json"))
 
     calibrate = command("calibrate", "measure the judge against labelled answers", "labelled.jsonl")
     calibrate.add_argument(
         "file", metavar="FILE", help="cases that also have an `answer`, and a `label`: pass or fail"
     )
-    calibrate.add_argument(
-        "--format", choices=("terminal", "json"), default="terminal", help="the format of the output"
-    )
+    _add_format(calibrate, formats_for("calibration"))
     calibrate.add_argument("--no-cache", action="store_true", help="neither read nor store grades")
 
     command("noise", "print a copy of each case with typos and the like, as JSON Lines", "> perturbed.jsonl")
@@ -308,12 +325,7 @@ def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) ->
 
 def _add_coverage_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     coverage = command("coverage", "show which instructions of the prompt no case tests", "", "--dry-run")
-    coverage.add_argument(
-        "--format",
-        choices=("terminal", "markdown", "json", "html"),
-        default="terminal",
-        help="the format of the output",
-    )
+    _add_format(coverage, formats_for("coverage"))
     coverage.add_argument("--dry-run", action="store_true", help="estimate the calls, and make none")
     suggest = command("suggest", "draft cases for the instructions that no case tests", "")
     for sub in (coverage, suggest):
@@ -368,6 +380,4 @@ def _add_trace_commands(command: Callable[..., argparse.ArgumentParser]) -> None
             flag, type=types.not_negative, metavar="N", help="for prune; default: as the config says"
         )
     for sub in (replay, trace, cache):
-        sub.add_argument(
-            "--format", choices=("terminal", "json"), default="terminal", help="the format of the output"
-        )
+        _add_format(sub, ("terminal", "json"))

@@ -7,13 +7,16 @@ import os
 import signal
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
 from pathlib import Path
 
 from promptreg_action.cli.arguments import parse
+from promptreg_action.cli.parser import UsageError
 from promptreg_action.cli.progress import progress
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.errors import EXIT_BAD_INPUT, EXIT_CRASH, EXIT_INTERRUPTED, UserError
+from promptreg_action.loading import load
+from promptreg_action.report import FORMATS
+from promptreg_action.report.json_text import render_error
 from promptreg_action.text import visible
 
 # The module of each command. Only that one is imported: `check` runs on every commit.
@@ -42,7 +45,11 @@ def run() -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
-    arguments = parse(argv)
+    try:
+        arguments = parse(argv)
+    except UsageError as mistake:
+        sys.stderr.write(mistake.usage)
+        return _ended_by(mistake, EXIT_BAD_INPUT, mistake.format_name)
     # Windows gives a pipe its legacy code page, but pre-commit, CI logs and files expect UTF-8.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -51,17 +58,17 @@ def main(argv: list[str] | None = None) -> int:
         Path(), arguments.config, arguments.suite, not arguments.no_cache, arguments.offline, progress
     )
     try:
-        command = getattr(import_module(f"{__package__}.{_MODULES[arguments.command]}"), arguments.command)
+        command = load(f"cli.{_MODULES[arguments.command]}:{arguments.command}")
         with _log_guard(arguments), work:
             code: int = command(work, arguments)
         sys.stdout.flush()
         return code
     except UserError as error:
         complain(error)
-        return EXIT_BAD_INPUT
+        return _ended_by(error, EXIT_BAD_INPUT, arguments.format)
     except KeyboardInterrupt:
         print("promptreg: interrupted. Answers that had arrived are in the cache.", file=sys.stderr)
-        return EXIT_INTERRUPTED
+        return _ended_by(UserError("interrupted", "Run it again."), EXIT_INTERRUPTED, arguments.format)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return EXIT_CRASH
@@ -74,7 +81,16 @@ def main(argv: list[str] | None = None) -> int:
             "  To commit meanwhile: SKIP=promptreg git commit",
             file=sys.stderr,
         )
-        return EXIT_CRASH
+        return _ended_by(
+            UserError("promptreg crashed", "Report what is on stderr."), EXIT_CRASH, arguments.format
+        )
+
+
+def _ended_by(error: UserError, exit_code: int, format_name: str | None) -> int:
+    """A program that asked for JSON gets JSON, however the run ends."""
+    if format_name in FORMATS and FORMATS[format_name].is_json:
+        sys.stdout.write(render_error(error, exit_code))
+    return exit_code
 
 
 def complain(error: UserError) -> None:
@@ -84,7 +100,7 @@ def complain(error: UserError) -> None:
 
 def _log_guard(arguments: argparse.Namespace) -> AbstractContextManager[None]:
     """The other formats escape what a runner would obey, and `github` issues commands of its own."""
-    if os.environ.get("GITHUB_ACTIONS") == "true" and getattr(arguments, "format", None) == "terminal":
+    if os.environ.get("GITHUB_ACTIONS") == "true" and arguments.format == "terminal":
         from promptreg_action.forges.runner import commands_stopped
 
         return commands_stopped()

@@ -11,6 +11,7 @@ from promptreg_action.commands.workspace import Workspace
 from promptreg_action.phrase import Phrase
 from promptreg_action.report import view
 from promptreg_action.report.headlines import skipped_line
+from promptreg_action.report.json_text import SCHEMA, dump
 from promptreg_action.text import clip, visible
 from promptreg_action.verdict.verdicts import Verdict
 
@@ -68,5 +69,5 @@ def write_lines(
     """For a command whose result is a few lines, or their like as JSON."""
     if format_name != "json":
         return say(line.mapped(lambda text: clip(text, 500)) for line in lines)
-    sys.stdout.write(view("json").dump({"schema": view("json").SCHEMA, **data} if schema else data))
+    sys.stdout.write(dump({"schema": SCHEMA, **data} if schema else data))
     return 0

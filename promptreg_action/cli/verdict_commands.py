@@ -16,6 +16,11 @@ from promptreg_action.verdict.verdicts import Verdict, worst
 
 def check(work: Workspace, arguments: Namespace) -> int:
     revisions, everything = Revisions(arguments.staged, arguments.base, arguments.head), arguments.all
+    if arguments.case:
+        from promptreg_action.commands.try_cases import try_cases
+
+        output.write(tried := try_cases(work, revisions, arguments.case), arguments.format, "tried_cases")
+        return tried.exit_code
     if arguments.dry_run or arguments.shard:
         from promptreg_action.commands import shards, suites
 

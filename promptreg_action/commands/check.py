@@ -55,11 +55,11 @@ def check(
     notes += [*work.warnings(), *(_left_unjudged(change) if revisions.staged else ())]
     if change.candidate.kind == "index" and any(report.verdict.exit_code for report in reports):
         notes += _unstaged_acceptances(change, config_path)
-    invocation = _invocation(work, change, revisions, is_hook=is_hook)
+    invocation = invocation_of(work, change, revisions, is_hook=is_hook)
     return Report(reports, Revision.of(change.baseline), Revision.of(change.candidate), invocation, notes)
 
 
-def _invocation(work: Workspace, change: Change, revisions: Revisions, *, is_hook: bool) -> Invocation:
+def invocation_of(work: Workspace, change: Change, revisions: Revisions, *, is_hook: bool) -> Invocation:
     selection: tuple[str, ...]
     if revisions.base is not None or change.candidate.kind == "commit":
         selection = ("--base", revisions.base or change.baseline.label) if change.baseline.commit else ()

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from promptreg_action.analysis.coverage.measure import counted_cases, covered, measure_all
-from promptreg_action.analysis.coverage.search import REPEATS
+from promptreg_action.analysis.coverage.search import REPEATS, Search
 from promptreg_action.analysis.coverage.trials import Trials
+from promptreg_action.analysis.coverage.witnesses import FURTHER_CASES, with_witnesses
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.commands.workspace import Workspace
 from promptreg_action.comparison.call_counts import over_the_cap
@@ -27,7 +28,21 @@ def coverage(work: Workspace, calls: int | None, consent: Consent) -> list[Suite
     comparisons = work.candidates()
     for comparison in comparisons:
         require_consent(comparison, consent)
-    return [measured(Samples(Plan.of(comparison, work.scheduler)), calls)[0] for comparison in comparisons]
+    return [_coverage_of(Samples(Plan.of(comparison, work.scheduler)), calls) for comparison in comparisons]
+
+
+def _coverage_of(samples: Samples, calls: int | None) -> SuiteCoverage:
+    with closing(samples.comparison) as comparison:
+        trials, found, search = measured(samples, calls)
+        instructions = list(with_witnesses(trials, search, found) if search else found.values())
+    notes, clean = (
+        list(_notes(trials, instructions, search.stopped_by if search else "max_calls")),
+        comparison.redactor,
+    )
+    files = {each.path: clean.text(trials.files.text(each.path)) for each in instructions}
+    return SuiteCoverage(
+        comparison.suite.name, instructions, samples.plan.budget.calls, notes, files, clean.value
+    )
 
 
 def require_consent(comparison: Comparison, consent: Consent) -> None:
@@ -48,20 +63,21 @@ def first_trials(samples: Samples) -> Trials:
     return Trials(samples, [samples.first[number, 0][1] for number in range(len(samples.comparison.cases))])
 
 
-def measured(samples: Samples, calls: int | None) -> tuple[SuiteCoverage, dict[Instruction, Covered]]:
-    with closing(samples.comparison) as comparison:
+def measured(samples: Samples, calls: int | None) -> tuple[Trials, dict[Instruction, Covered], Search | None]:
+    """There is no search if the first samples alone are over `max_calls`."""
+    with closing(samples.comparison):
         if over_the_cap(samples):
-            trials, stopped_by = _without_running(samples), "max_calls"
-            found = {each: covered(trials, each, "unknown") for each in trials.files.instructions}
-        else:
-            first = (trials := first_trials(samples)).first
-            if all(each.status == "error" for each in first) and not samples.plan.budget.capped:
-                raise UserError(f"no case was answered: {first[0].error}", "Fix that, and run it again.")
-            trials.calls_left = _default_budget(trials) if calls is None else calls
-            found, limit = measure_all(trials)
-            stopped_by = limit or ""
-    notes = list(_notes(trials, list(found.values()), stopped_by))
-    return SuiteCoverage(comparison.suite.name, list(found.values()), samples.plan.budget.calls, notes), found
+            trials = _without_running(samples)
+            return (
+                trials,
+                {each: covered(trials, each, "unknown") for each in trials.files.instructions},
+                None,
+            )
+        first = (trials := first_trials(samples)).first
+        if all(each.status == "error" for each in first) and not samples.plan.budget.capped:
+            raise UserError(f"no case was answered: {first[0].error}", "Fix that, and run it again.")
+        trials.calls_left = _default_budget(trials) if calls is None else calls
+        return trials, *measure_all(trials)
 
 
 def _default_budget(trials: Trials) -> int:
@@ -70,7 +86,7 @@ def _default_budget(trials: Trials) -> int:
     return len(trials.files.instructions) * (sum(costs) + 2 * _TO_CONFIRM * max(costs))
 
 
-def _notes(trials: Trials, found: list[Covered], stopped_by: str) -> Iterator[Phrase]:
+def _notes(trials: Trials, found: list[Covered], stopped_by: str | None) -> Iterator[Phrase]:
     if not found:
         yield Phrase(
             "No instruction was found: no text in the suite's files was seen in a request to a model."
@@ -104,7 +120,9 @@ def dry_run(work: Workspace, calls: int | None) -> Iterator[tuple[Phrase, dict[s
                 if samples.plan.budget.most is None
                 else min(one_pass + budget, samples.plan.budget.most)
             )
-            likely = min(most, live + 2 * one_pass + _TO_CONFIRM * instructions * trials.cost(0))
+            likely = min(
+                most, live + 2 * one_pass + (_TO_CONFIRM + FURTHER_CASES) * instructions * trials.cost(0)
+            )
         if comparison.reference.subject.builds_its_own_requests:
             line = Phrase(
                 "{}: an application's instructions, and so the calls, are known only once it runs.", name

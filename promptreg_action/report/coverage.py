@@ -25,7 +25,9 @@ def with_status(instructions: Sequence[Covered], status: str) -> list[Covered]:
 
 def explanation(each: Covered) -> Phrase | None:
     if each.status == "tested":
-        return Phrase("without it, {} fails", listed(each.cases)) if each.cases else None
+        line = Phrase("without it, {} fails", listed(each.cases)) if each.cases else None
+        others = [result.case.name for result in each.witnesses[1:]]
+        return Phrase("{}, and probably {}", line, listed(others)) if line and others else line
     if each.status == "harmful":
         return Phrase(f"with it, {{}} fail{'s' * (len(each.cases) == 1)}", listed(each.cases))
     if not each.is_sent:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from promptreg_action.phrase import Phrase, count
-from promptreg_action.report import json_report, markdown
+from promptreg_action.report import markdown
+from promptreg_action.report.json_text import SCHEMA, dump
 from promptreg_action.report.model import Forecast
 from promptreg_action.text import visible
 
@@ -16,7 +17,7 @@ def render(forecasts: Sequence[Forecast], format_name: str) -> str:
             | ({"app_runs": each.estimated_runs} if each.estimated_runs else {})
             for each in forecasts
         ]
-        return json_report.dump({"schema": json_report.SCHEMA, "dry_run": True, "suites": suites})
+        return dump({"schema": SCHEMA, "dry_run": True, "suites": suites})
     lines = [
         *map(_line, forecasts),
         Phrase("Dry run: nothing was sent." if forecasts else "No suite would run."),

@@ -110,10 +110,10 @@ def scores_headline(decision: Decision, suite: SuiteReport) -> Phrase:
     if verdict.exit_code == 1:
         causes = [score for score in decision.groups if score.blocks]
         causes = [score for score in causes if score.evidence] or causes  # the confirmed ones, if any
-        if not causes and decision.overall.estimate is None:
-            return Phrase("{}, {}.", overall, _limit_broken(decision.overall))
+        if not causes:
+            return _overall_blocks(decision)
         joint = ", but" if decision.overall.change >= 0 and decision.overall.baseline is not None else ":"
-        return Phrase(f"{{}}{joint} {{}}.", overall, falls(decision, causes or [decision.overall]))
+        return Phrase(f"{{}}{joint} {{}}.", overall, falls(decision, causes))
     if verdict is Verdict.INCONCLUSIVE:
         return _why_inconclusive(suite, decision)
     if verdict is Verdict.WARNING:
@@ -132,6 +132,18 @@ def scores_headline(decision: Decision, suite: SuiteReport) -> Phrase:
     if decision.is_gain_dismissed:
         return Phrase("{} ({}); the gain did not hold up, and no category regressed.", overall, swap)
     return Phrase("{} ({}), and no category regressed.", overall, swap)
+
+
+def _overall_blocks(decision: Decision) -> Phrase:
+    """No category blocks on its own, so name those in which the cases were lost."""
+    score, line = decision.overall, _overall(decision.overall)
+    if score.baseline is not None and score.estimate and score.estimate != (score.baseline, score.candidate):
+        before, after = (Phrase(f"{float(passed):.1f}") for passed in score.estimate)
+        line = Phrase("{}; on further samples, about {} passed before and {} now", line, before, after)
+    doubt = " (on too little evidence to be sure)" * (score.status == "unconfirmed")
+    line = Phrase(f"{{}}, {{}}{doubt}", line, _limit_broken(score))
+    fallen = [each for each in decision.categories if each.counted and each.change < 0]
+    return Phrase("{}: {}.", line, falls(decision, fallen)) if fallen else Phrase("{}.", line)
 
 
 def _overall(score: Score) -> Phrase:
@@ -157,7 +169,10 @@ def _limit_broken(score: Score) -> Phrase:
     if score.regressed != "yes" and score.min_score is not None:
         return Phrase("below its minimum score of {}", share(score.min_score))
     aside = " (known failures aside)" if len(score.counted) < score.total else ""
-    return Phrase(f"more than the {{}} allowed{aside}", share(score.threshold))
+    is_plain = score.estimate in (None, (score.baseline, score.candidate)) and not score.unanswered
+    return Phrase(
+        f"{'' if is_plain else 'a loss of '}more than the {{}} allowed{aside}", share(score.threshold)
+    )
 
 
 @singledispatch

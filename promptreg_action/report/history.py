@@ -1,6 +1,10 @@
-"""A suite's past as a table, and the commits that its columns stand for."""
+"""A suite's past: each category over time, and the commits that it passed through."""
 
-from promptreg_action.phrase import Phrase
+from collections.abc import Iterator
+from statistics import fmean
+from typing import NamedTuple
+
+from promptreg_action.phrase import Phrase, count
 from promptreg_action.report.details import remarks
 from promptreg_action.report.headlines import falls
 from promptreg_action.report.model import History
@@ -29,9 +33,60 @@ def _fell(score: Score) -> bool:
     return score.baseline is not None and score.status in ("regressed", "below_floor")
 
 
+class Point(NamedTuple):
+    """A category at one commit."""
+
+    value: int | None  # None if answers are missing
+    fell: bool
+
+
+class Series(NamedTuple):
+    """A category over time."""
+
+    name: Phrase
+    critical: bool
+    unit: str  # what the values count
+    points: list[Point]
+    pin: float | None = None
+
+
+def series_of(history: History) -> Iterator[Series]:
+    suites = [report.suites[0] for report in history.reports]
+    checked, compared = (
+        [
+            next((d for d in suite.decisions if bool(layout_of(d).in_one_cell) is by_judge), None)
+            for suite in suites
+        ]
+        for by_judge in (False, True)
+    )
+    if len(tables := list(filter(None, checked))) == len(suites):
+        for scores in zip(*(each.scores for each in tables), strict=True):
+            points = [Point(None if _has_gaps(each) else each.candidate, _fell(each)) for each in scores]
+            unit = f"of {count(scores[0].total, 'case')}"
+            yield Series(*row_name(scores[0], tables[0]), unit, points, _pinned(scores[0], history))
+    first = next(filter(None, compared), None)
+    for number, lead in enumerate(first.scores) if first else ():
+        points, net = [], 0
+        for score in (each and each.scores[number] for each in compared):
+            net += score.fixed - score.broken if score else 0
+            points.append(Point(None if score and score.unanswered else net, bool(score and _fell(score))))
+        assert first
+        yield Series(*row_name(lead, first), "wins less losses by the judge, added up", points)
+
+
+def _has_gaps(score: Score) -> bool:
+    return any(result.after == "error" for result in score.results)
+
+
+def _pinned(score: Score, history: History) -> float | None:
+    """Give the pin's score in cases. If some are not pinned, the share of the others stands for them."""
+    shares = [history.pinned[r.case.address] for r in score.results if r.case.address in history.pinned]
+    return round(fmean(shares) * score.total, 1) if shares else None
+
+
 def history_table(history: History) -> Table:
     def cell(score: Score, decision: Decision) -> Cell:
-        if any(result.after == "error" for result in score.results):
+        if _has_gaps(score):
             return Cell("?", "doubtful")
         figure = own(score) if (own := layout_of(decision).in_one_cell) else score.candidate
         return Cell(f"{'! ' * _fell(score)}{figure}", tone(score))

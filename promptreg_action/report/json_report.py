@@ -1,21 +1,24 @@
 """The report as JSON. Programs depend on it: fields may be added, never changed."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from promptreg_action.checks.calls import as_json, calls_in
 from promptreg_action.checks.grading import Outcome
 from promptreg_action.checks.transcripts import calls_made
 from promptreg_action.records import Answer
-from promptreg_action.report import coverage
+from promptreg_action.report import coverage, tried_cases
 from promptreg_action.report.blame import blame_lines
 from promptreg_action.report.calibration import Calibration
 from promptreg_action.report.details import remarks
 from promptreg_action.report.evidence import noise_gap
 from promptreg_action.report.headlines import headline
+from promptreg_action.report.json_text import SCHEMA, dump
 from promptreg_action.report.model import Culprit, History, Repair, Report, SuiteCoverage, SuiteReport
+from promptreg_action.report.next_steps import next_steps
+from promptreg_action.report.ranking import best_version
 from promptreg_action.report.traces import divergence_counts, divergences_of, sent_changes
+from promptreg_action.report.tried_cases import TriedCases
 from promptreg_action.report.usage import usage_of
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.policy import Policy
@@ -24,19 +27,39 @@ from promptreg_action.verdict.scores import Score
 from promptreg_action.verdict.statistics import wilson_interval
 from promptreg_action.verdict.verdicts import Verdict
 
-SCHEMA = 1
-
 
 def render(report: Report) -> str:
     return dump(_report(report))
 
 
 def render_comparison(reports: Sequence[Report]) -> str:
-    return dump({"schema": SCHEMA, "comparisons": list(map(_report, reports))})
+    return dump(comparison(reports, _report))
+
+
+def comparison(reports: Sequence[Report], as_data: Callable[[Report], dict[str, Any]]) -> dict[str, Any]:
+    """A comparison stops no change, so its reports have no next steps."""
+    best = {suite.name: best_version(reports, index) for index, suite in enumerate(reports[0].suites)}
+    return {
+        "schema": SCHEMA,
+        "comparisons": [as_data(each) | {"next_steps": []} for each in reports],
+        "best": {name: report and report.candidate.label for name, report in best.items()},
+    }
+
+
+def render_tried_cases(tried: TriedCases) -> str:
+    return dump({"schema": SCHEMA, **tried_cases.as_json(tried, lambda result: _case(result, Policy()))})
+
+
+def steps_of(report: Report) -> list[dict[str, Any]]:
+    return [{**step._asdict(), "advice": str(step.advice)} for step in next_steps(report)]
+
+
+def blame_entries(suite: SuiteReport) -> list[dict[str, Any]]:
+    return [entry for culprit in suite.blame.culprits for entry in _blamed(culprit)] if suite.blame else []
 
 
 def render_history(histories: Sequence[History]) -> str:
-    reports = [_report(report) for history in histories for report in history.reports]
+    reports = [{**_report(report), "next_steps": []} for history in histories for report in history.reports]
     notes = [str(remark) for history in histories for remark in history.remarks]
     return dump({"schema": SCHEMA, "history": reports, "notes": notes})
 
@@ -78,11 +101,6 @@ def render_coverage(suites: Sequence[SuiteCoverage]) -> str:
     return dump({"schema": SCHEMA, "suites": list(map(coverage.as_json, suites))})
 
 
-def dump(value: object) -> str:
-    # A CI runner obeys ##[ anywhere in its log.
-    return json.dumps(value, indent=2).replace("##[", "#\\u0023[") + "\n"
-
-
 def _report(report: Report) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
@@ -91,6 +109,7 @@ def _report(report: Report) -> dict[str, Any]:
         "candidate": report.candidate._asdict(),
         "offline": report.invocation.offline,
         "suites": list(map(_suite, report.suites)),
+        "next_steps": steps_of(report),
         "notes": list(map(str, report.notes)),
     }
 
@@ -125,7 +144,7 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         },
         "twins": _perturbed_cases(decision) if decision else None,
         "cases": [_case(result, decision.policy) for result in decision.results] if decision else [],
-        "blame": [entry for culprit in blame.culprits for entry in _blamed(culprit)] if blame else [],
+        "blame": blame_entries(suite),
         "repair": _repair(blame.repair) if blame and blame.repair else None,
         "calls": {"live": suite.calls.live, "cached": suite.calls.cached},
         "judge": suite.judge

@@ -11,6 +11,7 @@ from promptreg_action.report.headlines import headline, skipped_line, title
 from promptreg_action.report.history import commit_lines, history_remarks, history_table
 from promptreg_action.report.model import History, Report, SuiteCoverage, SuiteReport
 from promptreg_action.report.next_steps import next_steps
+from promptreg_action.report.ranking import conclusion
 from promptreg_action.report.sections import sections
 from promptreg_action.report.usage import usage_line
 from promptreg_action.text import clip, visible
@@ -74,7 +75,7 @@ def render(report: Report, most_cases: int | None = None) -> str:
     if steps := next_steps(report):
         blocks.append("**What to do next**")
         blocks.append(
-            "\n".join(f"- {inline(advice)}{f' {code(run)}' if run else ''}" for advice, run in steps)
+            "\n".join(f"- {inline(advice)}{f' {code(run)}' if run else ''}" for advice, run, _ in steps)
         )
     blocks += [*_remarks(report.notes), f"<sub>{inline(details.calls_line(report))}</sub>"]
     return "\n\n".join(blocks) + "\n"
@@ -84,7 +85,10 @@ def render_comparison(reports: Sequence[Report]) -> str:
     blocks = []
     for index, first in enumerate(reports[0].suites):
         blocks.append(f"## {code(first.name)}: cases passed by each version")
-        blocks += _table(tables.comparison_table(reports, index))
+        blocks += [
+            *_table(tables.comparison_table(reports, index)),
+            f"**{inline(conclusion(reports, index))}**",
+        ]
         for report in reports:
             suite = report.suites[index]
             blocks += _verdict(suite, report.candidate.label)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -48,6 +48,7 @@ class BlamedWords(NamedTuple):
     line: int  # in the candidate; for removed text, where it was
     old: str
     new: str
+    lead: str = ""  # what stands before them on their line, which tells two equal words apart
 
 
 class Culprit(NamedTuple):
@@ -107,6 +108,8 @@ class Covered(NamedTuple):
     cases: Sequence[str] = ()  # that fail without it, or without it and its partner
     partner: Covered | None = None  # says the same, so that neither is missed alone
     change: str | None = None  # added, reworded or deleted
+    written: str = ""  # as it stands in its file
+    witnesses: Sequence[CaseResult] = ()  # they pass with it, and fail without it; the first is confirmed
 
 
 class SuiteCoverage(NamedTuple):
@@ -114,6 +117,8 @@ class SuiteCoverage(NamedTuple):
     instructions: Sequence[Covered]
     calls: Calls
     notes: Sequence[Phrase]
+    files: Mapping[str, str]  # the text of each file with an instruction, without its secrets
+    redact: Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
@@ -215,6 +220,10 @@ class Invocation:
     def command(self, *words: str) -> str:
         return shlex.join(["promptreg", *words, *(["--config", self.config] if self.config else [])])
 
+    def command_on_the_change(self, name: str, *words: str) -> str:
+        head = ["--head", self.head] if self.head else []
+        return self.command(name, *["--offline"] * self.offline, *self.selection, *head, *words)
+
 
 @dataclass(frozen=True)
 class Report:
@@ -244,3 +253,4 @@ class History(NamedTuple):
     reports: Sequence[Report]  # each version against the one before, the oldest first
     subjects: Sequence[str]  # each commit's date and subject
     remarks: Sequence[Phrase]
+    pinned: Mapping[str, float]  # each pinned case's share of passes, by its address

@@ -16,6 +16,7 @@ _ADVICE_ON_KEYS = (
 class NextStep(NamedTuple):
     advice: Phrase
     command: str | None = None
+    overrides: bool = False  # it lets the change through unfixed, which is for a person to decide
 
 
 def next_steps(report: Report, *, is_brief: bool = False) -> list[NextStep]:
@@ -30,13 +31,7 @@ def next_steps(report: Report, *, is_brief: bool = False) -> list[NextStep]:
     steps = []
     _, results = cases_to_see(suite.decision)
     which = ["--suite", suite.name] if len(report.suites) > 1 else []
-    blame = invocation.command(
-        "blame",
-        *["--offline"] * invocation.offline,
-        *invocation.selection,
-        *(["--head", invocation.head] if invocation.head else []),
-        *which,
-    )
+    blame = invocation.command_on_the_change("blame", *which)
     if suite.blame and suite.blame.stopped_by:
         steps.append(NextStep(Phrase("Go on looking for the cause:"), blame))
     if suite.deciding_finding and suite.deciding_finding.advice:
@@ -70,11 +65,16 @@ def next_steps(report: Report, *, is_brief: bool = False) -> list[NextStep]:
         shown = ("trace", "show") if suite.builds_its_own_requests else ("render",)
         command = invocation.command(*shown, results[0].case.name, *which)
         steps.append(NextStep(Phrase("See what the model is sent:"), command))
+    if results and results[0].baseline and suite.verdict.exit_code == 1 and not is_brief:
+        command = invocation.command_on_the_change("check", f"--case={results[0].case.name}", *which)
+        steps.append(NextStep(Phrase("Try a fix on one case:"), command))
     accept = invocation.command("accept", *invocation.selection)
     is_first_run_unmeasured = suite.decision.overall.baseline is None and suite.decision.overall.unmeasured
     if not (suite.unacceptable_finding or is_first_run_unmeasured):
-        steps.append(NextStep(Phrase("If this is intended, record why:"), f'{accept} --reason "..."'))
+        steps.append(
+            NextStep(Phrase("If this is intended, record why:"), f'{accept} --reason "..."', overrides=True)
+        )
     if invocation.place in ("commit", "push"):
         hook = "promptreg-push git push" if invocation.place == "push" else "promptreg git commit"
-        steps.append(NextStep(Phrase("To skip the hook once:"), f"SKIP={hook}"))
+        steps.append(NextStep(Phrase("To skip the hook once:"), f"SKIP={hook}", overrides=True))
     return steps

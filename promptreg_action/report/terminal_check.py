@@ -117,7 +117,7 @@ def _show(console: Console, report: Report, suites: Sequence[_Suite], detail: _D
         _gap(console, detail)
     if steps := next_steps(report, is_brief=detail is not _EVERYTHING):
         console.print(Text("What to do next", "bold"))
-    for advice, command in steps:
+    for advice, command, _ in steps:
         line = text_of(advice)
         if not command:
             console.print(indented(line))
@@ -175,7 +175,7 @@ def _show_cases(
     for result in shown:
         if detail is _EVERYTHING:
             console.print(Text.assemble("  ", text_of(details.case_title(result, decision), "bold")))
-            _show_labelled(console, details.case_lines(result, VERBOSE_ANSWER_LENGTH), most_lines=None)
+            show_labelled(console, details.case_lines(result, VERBOSE_ANSWER_LENGTH), most_lines=None)
         else:
             _show_briefly(console, result, decision)
 
@@ -195,7 +195,7 @@ def _show_briefly(console: Console, result: CaseResult, decision: Decision) -> N
         console.print(whole, soft_wrap=True)
     else:
         failed = [each for each in lines if each[0] == "failed"][:1]
-        _show_labelled(
+        show_labelled(
             console, [*(each for each in lines if each[0] in ("before", "after")), *failed], most_lines=2
         )
 
@@ -207,7 +207,7 @@ def _one_line(text: Text, width: int) -> Text:
     return text
 
 
-def _show_labelled(console: Console, lines: Sequence[tuple[str, Phrase]], most_lines: int | None) -> None:
+def show_labelled(console: Console, lines: Sequence[tuple[str, Phrase]], most_lines: int | None) -> None:
     for label, line in lines:
         parts = text_of(line, quote='"' * (label == "failed")).wrap(console, max(console.width - 12, 20))
         for number, part in enumerate(list(parts)[:most_lines]):

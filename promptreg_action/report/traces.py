@@ -46,18 +46,15 @@ def divergence_counts(decision: Decision) -> dict[str, int]:
 
 
 def rates_line(decision: Decision) -> Phrase | None:
-    """Only for runs with steps: without them, the table has said it all."""
+    """Name the steps at which only some cases diverge. That all do, as after any prompt edit, is no news."""
     compared = sum(bool(result.baseline) and result.compared for result in decision.results)
     if not (compared and any(_steps(result) for result in decision.results)):
         return None
-    rates = [
-        Phrase(f"{name} {number / compared:.0%}") for name, number in divergence_counts(decision).items()
-    ]
-    return (
-        Phrase("Where the traces of {} diverge: {}.", count(compared, "case"), Phrase.join(", ", rates))
-        if rates
-        else None
-    )
+    counts = {name: number for name, number in divergence_counts(decision).items() if number < compared}
+    if not any(name.startswith("step") for name in counts):
+        return None
+    rates = [Phrase(f"{name} {number / compared:.0%}") for name, number in counts.items()]
+    return Phrase("Where the traces of {} diverge: {}.", count(compared, "case"), Phrase.join(", ", rates))
 
 
 def trace_remarks(decision: Decision, *, with_detail: bool) -> list[Phrase]:

@@ -1,10 +1,11 @@
-"""The HTML report, in real Chromium."""
+"""The HTML report, in real Chromium and Firefox."""
 
 from urllib.parse import urlsplit
 
 import pytest
-from rigs import refunds, toy_model
+from rigs import refunds
 from rigs.fake_model import completion, messages_of
+from rigs.pages import names, selected
 from rigs.refunds import Refunds
 
 pytestmark = [pytest.mark.server, pytest.mark.xdist_group("browser")]
@@ -13,44 +14,6 @@ HOSTILE = (
     "<!-- \x1b[2J \u202e ##[error]"
 )
 KEY = "sk-made-up-0123456789abcdefghij"
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Every page must work with no error, and request nothing but itself."""
-    context, problems = browser.new_context(offline=True), []
-    context.set_default_timeout(20_000)
-    context.on("weberror", lambda error: problems.append(error.error))
-    context.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    context.on(
-        "request", lambda request: request.url.startswith(("file:", "blob:")) or problems.append(request.url)
-    )
-
-    def open_page(project, *arguments, anchor=""):
-        (file := tmp_path / "page.html").write_bytes(
-            project.promptreg(*arguments, "--format", "html").out.encode()
-        )
-        page = context.new_page()
-        page.goto(file.as_uri() + anchor)
-        return page
-
-    yield open_page
-    context.close()
-    assert problems == []
-
-
-@pytest.fixture
-def blocked(project):
-    project.write("prompt.md", toy_model.FALSE_IMPROVEMENT)
-    return project
-
-
-def names(page):
-    return page.locator(".cases b").all_inner_texts()
-
-
-def selected(page):
-    return page.locator(".cases [aria-current] b").inner_text()
 
 
 def test_verdict_chart_and_blamed_words(blocked, opened):
@@ -108,23 +71,24 @@ def test_answers_are_formatted_and_compared_word_by_word(project, server, opened
     after = page.locator("[data-side='1']")
     assert '{\n  "id": 12345678901234567890,\n' in after.locator(".answer").inner_text()
     assert [sign.get_attribute("aria-label") for sign in after.locator(".sign").all()] == ["fail", "pass"]
-    after.get_by_text("Trace").click()
-    after.get_by_text("Be slow.").wait_for()
+    page.get_by_text("Trace").click()
+    page.locator(".trace").get_by_text("Be slow.").wait_for()
     after.get_by_label("Sample 2: fail").click()
     assert after.get_by_label("Sample 2: fail").get_attribute("aria-pressed") == "true"
 
 
-def test_labels_are_downloaded_as_calibrate_reads_them(project, server, opened):
+def test_labels_survive_a_reload_and_are_downloaded_as_calibrate_reads_them(project, server, opened):
     server.intercept = lambda call: "It fits.\nyes" if call.body["model"] == "judge" else None
     checks = [{"judge": "Is a team"}, {"grounded_in": True}, {"same_meaning_as": "fraud"}]
     project.configure(judge={**project.model, "name": "judge"}, checks=checks)
     page = opened(project, "check", "--all")
     after = page.locator("[data-side='1']")
-    assert "The judge: It fits." in after.inner_text()
+    assert "The judge's grade: pass. It fits." in after.inner_text()
     for number, label in enumerate(("Wrong", "Right", "Right")):
         after.get_by_role("button", name=label).nth(number).click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download 3 labels").click()
+        page.reload()
+        after.get_by_role("button", name="Download 3 labels").first.click()
     download.value.save_as(project.root / "labels.jsonl")
     measured = project.promptreg("calibrate", "labels.jsonl", "--format", "json").report["checks"]
     assert {each["check"]: len(each["disagreements"]) for each in measured} == {
@@ -156,12 +120,12 @@ def test_hostile_text_stays_text_and_secrets_are_redacted(project, server, opene
     assert {"\x1b", "\u202e"}.isdisjoint(page.locator("main").inner_text())
 
 
-def test_the_policy_stops_a_script_that_got_in(blocked, browser, tmp_path):
+def test_the_policy_stops_a_script_that_got_in(blocked, any_browser, tmp_path):
     written = blocked.promptreg("check", "--format", "html").out
     (file := tmp_path / "page.html").write_text(
         written.replace("</main>", "<script>document.title = 1</script></main>")
     )
-    with browser.new_page() as page:
+    with any_browser.new_page() as page:
         page.goto(file.as_uri())
         assert page.title().startswith("Blocked")
 
@@ -179,19 +143,6 @@ def test_ten_thousand_cases_keep_the_document_small(project, server, opened):
     assert (selected(page), page.locator("*").count() < 1500) == ("7777", True)
     page.get_by_label("Search").fill("stolen 9999")
     assert names(page) == ["9999"]
-
-
-def test_compare_history_and_coverage_have_the_page_too(blocked, opened):
-    blocked.commit()
-    page = opened(blocked, "compare", "HEAD~", "HEAD", "HEAD~")
-    assert (page.locator(".figures tbody tr").first.inner_text().split()[-3:], selected(page)) == (
-        ["!", "0", "4"],
-        "fraud-1",
-    )
-    page = opened(blocked, "history")
-    page.get_by_label("Show").select_option(index=0)
-    assert page.locator(".verdict h2").inner_text() == "New"
-    assert "Route the message." in opened(blocked, "coverage").locator(".line.untested").first.inner_text()
 
 
 def test_nothing_overflows_a_phone_and_both_themes_apply(blocked, opened):

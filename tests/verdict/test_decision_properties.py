@@ -134,5 +134,5 @@ def test_short_run_of_the_benchmark(title, least_blocked, most_blocked, most_cal
 @pytest.mark.outside_data
 def test_unchanged_prompt_is_neither_blocked_nor_warned_about_on_recorded_runs():
     row = next(row for row in recorded_noise.ROWS if row.title == "Unchanged: GPT-4o, one category critical")
-    (runs,) = recorded_noise.simulate(row, [current_rule], outside_data("recorded-runs"), changes=200, seed=1)
+    runs = recorded_noise.simulate(row, outside_data("recorded-runs"), changes=200, seed=1)
     assert sum(run.blocked or run.verdict == "warning" for run in runs) <= 2

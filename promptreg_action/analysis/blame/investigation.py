@@ -201,4 +201,7 @@ class _Investigation:
     def _words(self, pieces: Iterable[Piece]) -> list[BlamedWords]:
         clean = self.experiments.comparison.redactor.text
         in_order = (piece.words for piece in sorted(pieces, key=lambda piece: piece.position))
-        return [words._replace(old=clean(words.old), new=clean(words.new)) for words in in_order]
+        return [
+            words._replace(old=clean(words.old), new=clean(words.new), lead=clean(words.lead))
+            for words in in_order
+        ]

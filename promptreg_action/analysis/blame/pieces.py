@@ -77,9 +77,13 @@ class FileChange:
                 shown = (text.lstrip() or text if is_first or (was and now) else text for text in (was, now))
                 so_far = "".join(part if isinstance(part, str) else part.new for part in parts)
                 lines_before = (head + so_far + now[: len(now) - len(now.lstrip())]).count("\n")
-                words = BlamedWords(
-                    self.path, number + lines_before, *(_LEADING_BREAKS.sub("", t) or t for t in shown)
+                removed, added = (_LEADING_BREAKS.sub("", text) or text for text in shown)
+                in_old = "".join(part if isinstance(part, str) else part.old for part in parts)
+                before_it = head + (
+                    so_far + now.removesuffix(added) if added else in_old + was.removesuffix(removed)
                 )
+                lead = before_it.rpartition("\n")[2].strip()
+                words = BlamedWords(self.path, number + lines_before, removed, added, lead)
                 parts.append(Piece((self.path, hunk, len(self._lines), len(parts)), words, was, now))
             self._lines.append(_Line(before, after, parts, head, tail))
             number += after.count("\n")

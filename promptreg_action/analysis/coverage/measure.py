@@ -83,22 +83,26 @@ def measure(
 
 
 def covered(trials: Trials, instruction: Instruction, status: str) -> Covered:
-    text = trials.samples.comparison.redactor.text(instruction.text)
-    tokens = -(-len(instruction.text) // CHARACTERS_PER_TOKEN)
+    clean, tokens = trials.samples.comparison.redactor.text, -(-len(instruction.text) // CHARACTERS_PER_TOKEN)
     return Covered(
-        instruction.path, instruction.line, text, status, tokens, trials.files.is_sent(instruction)
+        instruction.path,
+        instruction.line,
+        clean(instruction.text),
+        status,
+        tokens,
+        trials.files.is_sent(instruction),
+        written=clean(trials.files.text(instruction.path)[slice(*instruction.span)]),
     )
 
 
-def measure_all(trials: Trials) -> tuple[dict[Instruction, Covered], str | None]:
-    """Also says what stopped it, if something did."""
+def measure_all(trials: Trials) -> tuple[dict[Instruction, Covered], Search]:
     instructions: Sequence[Instruction] = trials.files.instructions
     memory, cases = Memory(trials), counted_cases(trials)
     hints = {each: memory.case_for(each.text) for each in instructions}
     found, search = measure(trials, dict.fromkeys(instructions, cases), hints)
     tested = ((n, result.case) for n, result in search.results.items() if result.status == "tested")
     memory.keep({instructions[number].text: case for number, case in tested if case is not None})
-    return found, search.stopped_by
+    return found, search
 
 
 def _stems(text: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from promptreg_action.comparison.sides import Side
@@ -19,6 +19,7 @@ class PromptFiles:
     def __init__(self, side: Side, answers: Sequence[Answer | None], record: FileRecord) -> None:
         self.variant, self._tasks, self._answers, self._cache = side.variant, side.tasks, answers, record
         self.sent_text: Callable[[int], str] = lru_cache(maxsize=256)(self._sent_text)
+        self.text: Callable[[str], str] = cache(self._text)
         self._read: dict[str, list[Instruction]] = {}
 
     @cached_property
@@ -44,7 +45,7 @@ class PromptFiles:
         real = {variant.snapshot.resolve(path) for path in named if variant.snapshot.exists(path)}
         return sorted(filter(None, real), key=lambda path: (path != variant.prompt_path, path))
 
-    def text(self, path: str) -> str:
+    def _text(self, path: str) -> str:
         with suppress(UserError, UnicodeDecodeError):  # an image, for example
             return (self.variant.snapshot.read(path) or b"").decode("utf-8-sig")
         return ""

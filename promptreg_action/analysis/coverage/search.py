@@ -34,7 +34,7 @@ class Search:
 
         `cases_of` gives for each instruction the passing cases that could depend on it, the likeliest first.
         """
-        self._run, self._cases_of = run, cases_of
+        self._run, self.cases_of = run, cases_of
         self._ranks = {each: {case: n for n, case in enumerate(own)} for each, own in cases_of.items()}
         self._known: dict[Trial, bool | None] = {}
         self._in_doubt: set[int] = set()
@@ -44,8 +44,8 @@ class Search:
 
     def complete(self) -> "Search":
         try:
-            tried = [each for each, cases in self._cases_of.items() if cases]
-            left = [each for each in tried if not self._is_tested_by(each, self._cases_of[each][0])]
+            tried = [each for each, cases in self.cases_of.items() if cases]
+            left = [each for each in tried if not self._is_tested_by(each, self.cases_of[each][0])]
             # Neighbours go into different groups: a rule and its exception can hide each other.
             groups = [left[::2], left[1::2]]
             while groups:
@@ -105,7 +105,7 @@ class Search:
 
         Gives those that were put back although they were not needed alone.
         """
-        turns = chain(*zip_longest(*(self._cases_of[each] for each in group)))
+        turns = chain(*zip_longest(*(self.cases_of[each] for each in group)))
         cases, deferred = [case for case in dict.fromkeys(turns) if case is not None], []
         for start in range(0, len(cases), CASES_AT_ONCE):
             some = (case for case in cases[start : start + CASES_AT_ONCE] if case not in self._unstable)
@@ -136,7 +136,7 @@ class Search:
 
     def _find_redundant(self, group: list[int]) -> None:
         """Looks for two instructions of which a case needs one, but neither in particular."""
-        for case in dict.fromkeys(self._cases_of[each][0] for each in group):
+        for case in dict.fromkeys(self.cases_of[each][0] for each in group):
             own = self._sent_to(group, case)
             if len(own) < 2 or case in self._unstable or not self._fails(own, case):
                 continue

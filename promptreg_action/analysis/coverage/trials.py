@@ -36,6 +36,7 @@ class Trials:
         answers = [outcome.answer for outcome in first]
         self.files = PromptFiles(samples.comparison.candidate, answers, samples.plan.scheduler.files)
         self.basis = PREFERENCE if samples.comparison.policy.no_worse else CHECKS
+        self.seen: dict[Trial, Outcome] = {}
         self._places = cache(self._places_for_a_sentence)
 
     def cost(self, case: int) -> int:
@@ -63,6 +64,7 @@ class Trials:
             graded = {slot: after for slot, (_, after) in pairs.items()}
         if samples.plan.budget.capped:
             raise Stopped("max_calls")
+        self.seen.update(zip(trials, (graded[slot] for slot in slots), strict=True))
         return [graded[slot] for slot in slots]
 
     def _answers(self, trials: Sequence[Trial], slots: Sequence[tuple[int, int]]) -> list[Result]:

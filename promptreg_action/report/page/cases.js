@@ -19,8 +19,10 @@ function searchable(each) {
 }
 
 // Only one page of the list is in the document at a time, so the number of cases hardly matters.
-function caseBrowser(cases, onSelect) {
-  const state = { filter: cases.some(FILTERS.broken) ? "broken" : "all", shown: [], index: 0 };
+// `onChange` is given the choices that the reader has made. `linkTo` makes an address of such choices.
+function caseBrowser(cases, onChange, linkTo) {
+  const usualFilter = cases.some(FILTERS.broken) ? "broken" : "all";
+  const state = { filter: usualFilter, filterBeforeSearch: null, shown: [], index: 0 };
   const groups = [...new Set(cases.flatMap((each) => [each.category, ...(each.slices ?? [])]))];
   const category = el(
     "select",
@@ -31,8 +33,8 @@ function caseBrowser(cases, onSelect) {
   const search = el("input", {
     type: "search",
     "aria-label": "Search",
-    placeholder: "Search queries and answers",
-    oninput: () => refresh(),
+    placeholder: "Search ids, queries and answers",
+    oninput: () => searchAgain(),
   });
   const chips = Object.keys(FILTERS).map((name) =>
     el("button.chip", { type: "button", value: name, onclick: () => refresh(name) }),
@@ -45,10 +47,30 @@ function caseBrowser(cases, onSelect) {
   const turn = (text, step) => el("button", { type: "button", onclick: () => move(step) }, text);
   const pager = el("div.pager", turn("Previous", -1), position, turn("Next", 1));
 
-  function refresh(filter = state.filter, wanted = state.shown[state.index]) {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  // A search looks through all cases, and the filter comes back once the search is cleared.
+  function searchAgain() {
+    const [isSearching, earlier] = [Boolean(search.value.trim()), state.filterBeforeSearch];
+    state.filterBeforeSearch = isSearching ? (earlier ?? state.filter) : null;
+    if (isSearching) refresh(earlier ? state.filter : "all", null);
+    else refresh(earlier ?? state.filter, null);
+  }
+
+  function matching() {
+    const typed = search.value.trim().toLowerCase();
+    const words = typed.split(/\s+/).filter(Boolean);
+    const isNamed = (each) => each.id.toLowerCase() === typed;
     const isIn = (each) => !category.value || each.category === category.value || each.slices?.includes(category.value);
-    const found = cases.filter((each) => isIn(each) && words.every((word) => searchable(each).includes(word)));
+    const fits = (each) => isIn(each) && words.every((word) => searchable(each).includes(word));
+    return [...cases.filter(isNamed), ...cases.filter((each) => !isNamed(each) && fits(each))];
+  }
+
+  function choices() {
+    const filter = state.filter === usualFilter ? "" : state.filter;
+    return { case: state.shown[state.index]?.id, filter, category: category.value, search: search.value };
+  }
+
+  function refresh(filter = state.filter, wanted = state.shown[state.index]) {
+    const found = matching();
     for (const chip of chips) {
       const count = found.filter(FILTERS[chip.value]).length;
       chip.textContent = `${chip.value} ${count.toLocaleString("en")}`;
@@ -58,14 +80,15 @@ function caseBrowser(cases, onSelect) {
     select(Math.max(0, state.shown.indexOf(wanted)));
   }
 
-  function select(index) {
+  // With an index of -1, no case is selected.
+  function select(index, instead = el("p.quiet", "No case matches.")) {
     const [current, first] = [state.shown[(state.index = index)], index - (index % PAGE_SIZE)];
     const hadFocus = items.contains(document.activeElement);
     const rows = state.shown.slice(first, first + PAGE_SIZE).map((each, n) => {
       const attributes = {
         type: "button",
         "aria-current": each === current && "true",
-        tabindex: each === current ? 0 : -1,
+        tabindex: first + n === Math.max(index, 0) ? 0 : -1,
         onclick: () => select(first + n),
       };
       return el(
@@ -82,14 +105,14 @@ function caseBrowser(cases, onSelect) {
       state.shown.length > first + PAGE_SIZE &&
       el("li", el("button.link", { type: "button", onclick: () => select(first + PAGE_SIZE) }, "Show the next cases"));
     items.replaceChildren(...rows, ...(more ? [more] : []));
-    detail.replaceChildren(el("div", current ? caseDetail(current) : el("p.quiet", "No case matches.")));
-    position.textContent = current
-      ? `${(index + 1).toLocaleString("en")} of ${plural(state.shown.length, "case")}`
-      : "0 cases";
+    const link = copyButton("Copy a link", () => linkTo(choices()));
+    const title = current && el("div.titled", el("h3", current.id, caseBadges(current)), link);
+    detail.replaceChildren(el("div", current ? [title, caseDetail(current)] : instead));
+    position.textContent = `${current ? `${(index + 1).toLocaleString("en")} of ` : ""}${plural(state.shown.length, "case")}`;
     const button = items.querySelector("[aria-current]");
     if (button) items.scrollTop = button.offsetTop - items.clientHeight / 3;
     if (hadFocus) button?.focus({ preventScroll: true });
-    onSelect(current);
+    onChange(choices());
   }
 
   function move(step) {
@@ -115,12 +138,21 @@ function caseBrowser(cases, onSelect) {
     element,
     move,
     search,
-    current: () => state.shown[state.index],
-    open(id) {
-      const wanted = cases.find((each) => each.id === id);
-      if (wanted) category.value = search.value = "";
-      refresh(wanted && !FILTERS[state.filter](wanted) ? "all" : state.filter, wanted);
-      if (wanted) element.scrollIntoView();
+    clear() {
+      category.value = search.value = "";
+      searchAgain();
+      element.focus();
+    },
+    open(address) {
+      const wanted = cases.find((each) => each.id === address.case);
+      category.value = groups.includes(address.category) ? address.category : "";
+      search.value = address.search ?? "";
+      state.filterBeforeSearch = search.value ? usualFilter : null;
+      if (wanted && !matching().includes(wanted)) category.value = search.value = "";
+      const filter = Object.hasOwn(FILTERS, address.filter) ? address.filter : usualFilter;
+      refresh(wanted && !FILTERS[filter](wanted) ? "all" : filter, wanted);
+      if (address.case && !wanted) select(-1, notice(`This report has no case called "${address.case}".`));
+      if (address.case) element.scrollIntoView();
     },
     showCategory(name) {
       category.value = name;

@@ -5,7 +5,22 @@ const WORD = /\s+|[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]|[\p{L}\
 function wordDiff(before, after) {
   const [a, b] = [before, after].map((text) => text.match(WORD) ?? []);
   const [keptA, keptB] = sharedWords(a, b);
-  return [marked(a, keptA, "del"), marked(b, keptB, "ins")];
+  const firstChange = before === after ? -1 : [...a, null].findIndex((word, n) => word !== b[n]);
+  return [marked(a, keptA, "del", firstChange), marked(b, keptB, "ins", firstChange)];
+}
+
+// Scrolls each box in `parent` to where its text first differs, as soon as the box has a size.
+function revealDifferences(parent) {
+  for (const anchor of parent.querySelectorAll(".first-change")) {
+    const box = anchor.closest("pre");
+    const observer = new ResizeObserver(() => {
+      if (!box.clientHeight) return;
+      box.scrollTop += anchor.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 3;
+      observer.disconnect();
+    });
+    observer.observe(box);
+  }
+  return parent;
 }
 
 // The longest common subsequence. Past a size, all between the common start and end counts as changed.
@@ -32,13 +47,17 @@ function sharedWords(a, b) {
   return [keptA, keptB];
 }
 
-function marked(words, kept, tag) {
+// An anchor shows where the change starts, also on the side that only lacks some words.
+function marked(words, kept, tag, firstChange) {
   const runs = [];
   const differs = (n) => n >= 0 && n < words.length && !kept.has(n);
-  words.forEach((word, n) => {
+  [...words, ""].forEach((word, n) => {
     const isChanged = word.trim() ? differs(n) : differs(n - 1) && differs(n + 1);
+    if (n === firstChange) runs.push({ isAnchor: true });
     if (runs.at(-1)?.isChanged === isChanged) runs.at(-1).text += word;
-    else runs.push({ isChanged, text: word });
+    else if (word) runs.push({ isChanged, text: word });
   });
-  return runs.map(({ isChanged, text }) => (isChanged ? el(tag, text) : text));
+  return runs.map(({ isAnchor, isChanged, text }) =>
+    isAnchor ? el("span.first-change") : isChanged ? el(tag, text) : text,
+  );
 }

@@ -1,11 +1,12 @@
 // All text enters the page through el(), as text nodes. Nothing is ever parsed as HTML.
 const data = JSON.parse(document.getElementById("data").textContent);
 const UNSAFE = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const [SVG, DRAWN] = ["http://www.w3.org/2000/svg", new Set(["svg", "polyline"])];
 
 // `name` is a tag with optional classes, as in "p.quiet". A first child that is a plain object holds attributes.
 function el(name, ...children) {
   const [tag, ...classes] = name.split(".");
-  const element = document.createElement(tag);
+  const element = DRAWN.has(tag) ? document.createElementNS(SVG, tag) : document.createElement(tag);
   element.classList.add(...classes.filter(Boolean));
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [key, value] of Object.entries(attributes)) {
@@ -30,13 +31,21 @@ const list = (lines) =>
     lines.map((line) => el("li", line)),
   );
 const badge = (text, tone) => el(`span.badge.${tone}`, text);
+const notice = (text) => el("p.notice.doubtful", { role: "alert" }, text);
 const plural = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 // Its content is made when it is first opened.
-function fold(summary, content) {
-  const details = el("details", el("summary", summary));
-  details.addEventListener("toggle", () => details.append(el("div", content())), { once: true });
+function fold(summary, content, isOpen = false) {
+  const details = el("details", { open: isOpen && "" }, el("summary", summary));
+  const fill = () => details.append(el("div", content()));
+  if (isOpen) fill();
+  else details.addEventListener("toggle", fill, { once: true });
   return details;
+}
+
+function styled(element, style) {
+  Object.assign(element.style, style);
+  return element;
 }
 
 // JSON is indented by its tokens, since parsing it would round large numbers and drop repeated keys.
