@@ -9,7 +9,7 @@ from promptreg_action.phrase import Phrase
 from promptreg_action.report.history import Point, Series
 from promptreg_action.report.terminal_parts import text_of
 
-MOST_ROWS = 6
+MOST_ROWS = 12
 _Row = tuple[str, Sequence[float | None]]  # its label, and the values that it stands for
 
 

@@ -120,12 +120,12 @@ def test_hostile_text_stays_text_and_secrets_are_redacted(project, server, opene
     assert {"\x1b", "\u202e"}.isdisjoint(page.locator("main").inner_text())
 
 
-def test_the_policy_stops_a_script_that_got_in(blocked, any_browser, tmp_path):
+def test_the_policy_stops_a_script_that_got_in(blocked, browser, tmp_path):
     written = blocked.promptreg("check", "--format", "html").out
     (file := tmp_path / "page.html").write_text(
         written.replace("</main>", "<script>document.title = 1</script></main>")
     )
-    with any_browser.new_page() as page:
+    with browser.new_page() as page:
         page.goto(file.as_uri())
         assert page.title().startswith("Blocked")
 
@@ -150,8 +150,8 @@ def test_nothing_overflows_a_phone_and_both_themes_apply(blocked, opened):
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.locator("html").evaluate("root => root.scrollWidth") <= 360
     colours = set()
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
+    for _ in ("light", "dark"):
+        page.get_by_role("button", name="Light / dark").click()
         colours.add(page.locator("body").evaluate("body => getComputedStyle(body).backgroundColor"))
     assert len(colours) == 2
 
