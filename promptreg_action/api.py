@@ -20,6 +20,8 @@ _Record = TypeVar("_Record", "Outcome", "Case", "Score", "Suite")
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
+    """An outcome is one side's answer to a case, and whether it passed."""
+
     outcome: str
     output: str | None
     failed_checks: list[str]
@@ -29,6 +31,8 @@ class Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
+    """A case holds one query, and the outcome on each side."""
+
     id: str
     category: str
     query: str
@@ -38,6 +42,8 @@ class Case:
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
+    """A score counts the cases that each side passed, in a category, a slice or the whole suite."""
+
     name: str
     critical: bool
     total: int
@@ -48,6 +54,8 @@ class Score:
 
 @dataclass(frozen=True, kw_only=True)
 class Suite:
+    """This holds one suite's verdict, scores and cases."""
+
     name: str
     verdict: str
     summary: str
@@ -59,7 +67,7 @@ class Suite:
 
 
 class Report:
-    """Made by `check` and `compare`. As a string, it is what the terminal shows."""
+    """A report is what `check` and `compare` return. As a string, it is what the terminal shows."""
 
     def __init__(self, report: model.Report) -> None:
         self._report = report
@@ -88,7 +96,7 @@ class Report:
         return f"<Report {self.verdict}>"
 
     def __bool__(self) -> bool:
-        """So that `assert check()` cannot pass a blocked change."""
+        """A report is true if it passed, so `assert check()` cannot pass a blocked change."""
         return self.passed
 
 
@@ -106,7 +114,7 @@ def check(
     cache: bool = True,
     offline: bool = False,
 ) -> Report:
-    """As `promptreg check`, run in `folder`. Raises UserError where that exits with 2."""
+    """Run `promptreg check` in `folder`. Raises UserError where that exits with 2."""
     if (staged and base is not None) or (head is not None and base is None):
         raise UserError("`head` needs `base`, and `staged` goes with neither", "Correct the call.")
     effort = model.BlameEffort(has_time_limit=staged) if blame else None
@@ -126,7 +134,7 @@ def compare(
     suites: Sequence[str] = (),
     cache: bool = True,
 ) -> list[Report]:
-    """As `promptreg compare`: a report for each version after the first."""
+    """Run `promptreg compare`, and return a report for each version after the first."""
     files = [] if isinstance(prompts, str) else [os.fspath(file) for file in prompts]
     if len(revisions or files) < 2 or (revisions and prompts):
         raise UserError(

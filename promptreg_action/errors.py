@@ -14,6 +14,8 @@ EXIT_INTERRUPTED = 130
 
 
 class Place(NamedTuple):
+    """A place is a file, and perhaps a line in it."""
+
     path: str
     line: int | None = None
 
@@ -25,6 +27,8 @@ class Place(NamedTuple):
 
 
 class UserError(Exception):
+    """This error names a problem that the user can fix, and its remedy."""
+
     options: Sequence[str] = ()  # for the user to choose from, after the remedy
 
     def __init__(self, problem: str, remedy: str, place: Place | None = None) -> None:
@@ -57,7 +61,7 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A remedy for a name that is not among `choices`."""
+    """Give a remedy for a name that is not among `choices`."""
     names = sorted(set(choices))
     if match := nearest(word, names):
         return f"Did you mean '{match}'?"

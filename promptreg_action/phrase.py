@@ -7,11 +7,11 @@ from fractions import Fraction
 
 
 class Quoted(str):
-    """Text whose ends must show."""
+    """This text is shown in quotation marks, so that its ends can be seen."""
 
 
 class Setting(str):
-    """Text for the reader to copy into a file, which is therefore never shortened."""
+    """The reader copies this text into a file, so it is never shortened."""
 
 
 class Phrase:
@@ -37,7 +37,7 @@ class Phrase:
         return self.template.format(*map(show, self.values))
 
     def mapped(self, change: Callable[[str], str]) -> Phrase:
-        """With the change made to other people's text."""
+        """Apply the change to other people's text, and leave our own wording alone."""
         values = (
             v.mapped(change) if isinstance(v, Phrase) else type(v)(change(v)) if isinstance(v, str) else v
             for v in self.values

@@ -14,6 +14,8 @@ Finish = Literal["stop", "length", "tool_calls", "refused", "too_long"]
 
 @dataclass(frozen=True)
 class Attachment:
+    """An attachment is an image or a PDF that a request names."""
+
     name: str  # as it is written: file://PATH
     content: str | None  # the file's fingerprint; None if there is no such file
     data_url: Callable[[], str] = field(compare=False)
@@ -21,7 +23,7 @@ class Attachment:
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One thing that the tested code did on the way to its answer. docs/traces.md describes the fields."""
+    """A step is one thing that the tested code did on the way to its answer. See docs/traces.md."""
 
     kind: str  # retrieval, tool, clock or model
     tool: str
@@ -43,7 +45,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Request:
-    """All that a provider sees of a case: never its id, category or expectations."""
+    """A request is all that a provider sees of a case: never its id, category or expectations."""
 
     messages: list[dict[str, Any]]
     vars: Mapping[str, Any]
@@ -55,7 +57,7 @@ class Request:
 
 
 class Script(NamedTuple):
-    """What the user says after a conversation's first message."""
+    """A script holds what the user says after a conversation's first message."""
 
     later: tuple[str, ...] = ()
     goal: str | None = None  # with one, a model writes the messages that follow those
@@ -63,7 +65,7 @@ class Script(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """One message of the user's in a conversation, and the answer to it."""
+    """A turn is one message of the user's in a conversation, and the answer to it."""
 
     query: str
     text: str
@@ -75,6 +77,8 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class Answer:
+    """An answer is what a model or an application returned, and what that took."""
+
     text: str
     finish: Finish = "stop"
     tool_calls: list[dict[str, Any]] = field(default_factory=list)
@@ -113,7 +117,7 @@ class Answer:
 
     @property
     def lacks_token_counts(self) -> bool:
-        """Whether an application's model answered, and did not say how many tokens that took."""
+        """Say whether an application's model answered, and did not say how many tokens that took."""
         replies = (step.response for step in self.proxied("model"))
         is_written = any(isinstance(each, dict) and any(each.values()) for each in replies)
         return self.input_tokens is None and self.finish not in ("refused", "too_long") and is_written
@@ -163,6 +167,8 @@ def token_count(value: object) -> int | None:
 
 @dataclass(frozen=True)
 class NoAnswer:
+    """This stands in for an answer that could not be had, and says why."""
+
     reason: str
     outage: bool = False  # the provider is down, as opposed to failing on this one request
     raised: bool = False  # the user's function raised an exception
@@ -171,6 +177,8 @@ class NoAnswer:
 
 
 class Calls(NamedTuple):
+    """This counts a suite's model calls."""
+
     live: int = 0
     cached: int = 0
     judge_live: int = 0  # of `live`
@@ -180,12 +188,12 @@ class Calls(NamedTuple):
 
 
 class Refusal(UserError):
-    """An error that retrying cannot fix and that any request would get, such as a wrong API key."""
+    """Retrying cannot fix this error, and any request would get it. A wrong API key is one."""
 
 
 class MissingKey(Refusal):
-    pass
+    """The API key, or another variable that the config needs, is not set."""
 
 
 class OutOfCredit(Refusal):
-    pass
+    """The account has no credit left."""

@@ -10,7 +10,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 
 
 def visible(text: str) -> str:
-    """One line, with each control character spelt out, and so the ##[ that a CI runner obeys."""
+    """Make one line, with each control character spelt out, as well as the ##[ that a CI runner obeys."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text).replace("##[", "#\\x23[")
 
 
@@ -27,7 +27,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def edit_distances(first: Sequence[Any], second: Sequence[Any], *, start_anywhere: bool = False) -> list[int]:
-    """From `first` to each prefix of `second`."""
+    """Give the edit distance from `first` to each prefix of `second`."""
     distances = [0] * (len(second) + 1) if start_anywhere else list(range(len(second) + 1))
     for done, item in enumerate(first, 1):
         diagonal, distances[0] = distances[0], done

@@ -11,6 +11,8 @@ from promptreg_action.errors import UserError
 
 
 class Mapping(dict[str, Any]):
+    """This mapping remembers the lines on which it and its keys were written."""
+
     line: int | None = None
     key_lines: dict[str, int] | None = None
     block_lines: dict[str, int] | None = None  # where each YAML `|` block's text starts
@@ -20,7 +22,7 @@ class Mapping(dict[str, Any]):
 
 
 class TypedNumber(float):
-    """Keeps its spelling, so that version 1.10 is not read as 1.1 where text is meant."""
+    """This number keeps its spelling, so that version 1.10 is not read as 1.1 where text is meant."""
 
     def __init__(self, spelling: str) -> None:
         if not math.isfinite(self):
@@ -32,13 +34,13 @@ class TypedNumber(float):
 
 
 class Doubtful(str):
-    """A spreadsheet's cell that may not show what was typed. It is refused wherever it is used."""
+    """This is a spreadsheet's cell that may not show what was typed. It is refused wherever it is used."""
 
     error: UserError
 
 
 def as_text(value: object) -> str | None:
-    """A scalar as it was typed; None for anything else."""
+    """Give a scalar as it was typed, and None for anything else."""
     if isinstance(value, bool):
         return "true" if value else "false"
     return str(value) if isinstance(value, str | int | float) else None
@@ -61,7 +63,7 @@ def document_text(block: Any) -> str | None:
 
 
 def plain(value: Any) -> Any:
-    """Without the line numbers, which a template's `order.line` would find before the key."""
+    """Drop the line numbers, which a template's `order.line` would find before the key."""
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, list) else value
@@ -69,12 +71,12 @@ def plain(value: Any) -> Any:
 
 @cache
 def plain_name(name: str) -> str:
-    """What is left of a column's or variable's name, however it is typed."""
+    """Reduce a column's or variable's name to what stays the same, however it is typed."""
     return re.sub(r"[\s_\u200b\ufeff-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def line_at(document: object, keys: Iterable[object]) -> int | None:
-    """The line of the deepest of `keys` that the document has."""
+    """Give the line of the deepest of `keys` that the document has."""
     line = None
     for key in keys:
         if not isinstance(document, Mapping) or str(key) not in document:

@@ -19,13 +19,15 @@ from promptreg_action.verdict.falls import PIN_SAMPLES
 
 
 class Version(NamedTuple):
+    """A version is the suite at one past commit."""
+
     commit: str
     side: Side | None  # None if it does not load
     error: UserError | None = None
 
 
 def versions_of(today: Comparison, start: str, most: int, record: FileRecord) -> list[Version]:
-    """The oldest first. Of commits that send the same requests, the first stands for all."""
+    """List the versions, oldest first. Of commits that send the same requests, the first stands for all."""
     kept: list[Version] = []
     for version in _going_back(today, start, record):
         later = kept[-1].side if kept else None

@@ -22,11 +22,15 @@ FACTORS = ("prompt", "model", "retrieval", "tools", "clock", "code")
 
 
 class Run(NamedTuple):
+    """A run is one replayed answer, with its outcome."""
+
     answer: Answer
     outcome: str
 
 
 class FactorTest(NamedTuple):
+    """This records how often the answer changed when one input was set free."""
+
     factor: str  # "variance" for the model alone, and "together" for all that differ
     changed: int
     samples: int
@@ -34,6 +38,8 @@ class FactorTest(NamedTuple):
 
 
 class Explanation(NamedTuple):
+    """An explanation names the inputs that change a case's answer."""
+
     causes: list[str]
     trials: list[FactorTest]
     unchanged: list[str]
@@ -41,6 +47,8 @@ class Explanation(NamedTuple):
 
 
 class Replay:
+    """This runs one recorded case again, with some of its inputs taken from today."""
+
     def __init__(self, samples: Samples, index: int, recorded: Answer) -> None:
         comparison = samples.comparison
         assert comparison.baseline
@@ -93,7 +101,7 @@ class Replay:
         return self._answered(variant, job, thawed)
 
     def _run_on_recorded_replies(self, thawed: Collection[str]) -> Run:
-        """Only its model calls can be replayed. Its prompts are in its code, and its tools always run."""
+        """Replay an application's model calls. Its prompts are in its code, and its tools always run."""
         variant = (
             self._now.variant if {"prompt", "model", "code"}.intersection(thawed) else self._then.variant
         )
@@ -115,7 +123,7 @@ class Replay:
         return self._graded(raw, "candidate" if "prompt" in thawed else "baseline")
 
     def explain(self) -> Explanation:
-        """Sets each input free in turn. The model runs live in all, so its own variance is the control."""
+        """Set each input free in turn. The model runs live in all, so its own variance is the control."""
         control = self._sample(["variance"], SAMPLES)
         free = {factor: self._sample([factor], 1) for factor in FACTORS if self._may_differ(factor)}
         free = {factor: runs for factor, runs in free.items() if self._did_differ(factor, runs[0])}

@@ -12,6 +12,8 @@ from promptreg_action.change.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class Change:
+    """A change is a pair of snapshots: the baseline and the candidate."""
+
     baseline: Snapshot
     candidate: Snapshot
     merging: tuple[Snapshot, ...] = ()  # the other parents of a merge in progress
@@ -20,7 +22,7 @@ class Change:
         return self.baseline.fingerprint(path) == self.candidate.fingerprint(path)
 
     def path_before(self, path: str) -> str | None:
-        """What the candidate's file was called in the baseline, if it was there."""
+        """Give the name that the candidate's file had in the baseline, if it was there."""
         if self.baseline.exists(path):
             return path
         if path in self._renames:
@@ -31,7 +33,7 @@ class Change:
         return next((old for old in gone if self.baseline.fingerprint(old) == content), None)
 
     def path_after(self, path: str) -> str | None:
-        """What the baseline's file is called in the candidate, if it is still there."""
+        """Give the name that the baseline's file has in the candidate, if it is still there."""
         if self.candidate.exists(path):
             return path
         added = (new for new in self.candidate.entries if new not in self.baseline.entries)
@@ -67,7 +69,7 @@ def since_merge_base(repo: Repository, base: str, head: str | None) -> Change:
 
 
 def for_hook(repo: Repository, environment: Mapping[str, str]) -> Change:
-    """The index, unless pre-commit says that it is checking a range of commits or a push."""
+    """Give the staged change, unless pre-commit says that it is checking a range of commits or a push."""
     base, head = environment.get("PRE_COMMIT_FROM_REF"), environment.get("PRE_COMMIT_TO_REF")
     if base and head:
         return since_merge_base(repo, base, head)

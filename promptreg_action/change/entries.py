@@ -12,13 +12,17 @@ FILE, SYMLINK, SUBMODULE, CONFLICT = "100644", "120000", "160000", "conflict"
 
 
 class Entry(NamedTuple):
+    """An entry is a file's mode and content, as git lists them."""
+
     mode: str
     blob: str | None  # None: git does not hold this content; it is on disk or in an overlay
 
 
 class Entries(Mapping[str, Entry]):
+    """This maps a snapshot's paths to their entries."""
+
     def __init__(self, lines: dict[str, str]) -> None:
-        """For each path: its mode, its blob and its stage in a merge."""
+        """`lines` gives each path's mode, blob and stage in a merge."""
         self._lines = lines
 
     @staticmethod
@@ -55,7 +59,7 @@ class Entries(Mapping[str, Entry]):
         return Entries(self._lines | other._lines)
 
     def updated(self, changes: Mapping[str, Entry | None]) -> Entries:
-        """None removes a path."""
+        """Apply the changes to a copy. An entry of None removes its path."""
         lines = self._lines.copy()
         for path, entry in changes.items():
             if entry:
@@ -68,11 +72,11 @@ class Entries(Mapping[str, Entry]):
         return self.at(filter(is_wanted, self._lines))
 
     def at(self, paths: Iterable[str]) -> Entries:
-        """Those of the paths that it has."""
+        """Keep only the entries at these paths."""
         return Entries({path: line for path in paths if (line := self._lines.get(path))})
 
     def digest(self) -> str:
-        """Of the paths and contents. A file on disk has no mode of its own here, so modes are left out."""
+        """Hash the paths and contents. A file on disk has no mode of its own here, so modes are left out."""
         return digest("\0".join(sorted(f"{path} {line[7:]}" for path, line in self._lines.items())))
 
     def outside_git(self) -> list[str]:
@@ -82,5 +86,5 @@ class Entries(Mapping[str, Entry]):
         return [path for path, line in self._lines.items() if line[:6] == mode]
 
     def differing(self, other: Entries) -> set[str]:
-        """The paths whose content may differ. What git does not hold always may."""
+        """Give the paths whose content may differ. What git does not hold always may."""
         return {path for path, _ in self._lines.items() ^ other._lines.items()}.union(self.outside_git())

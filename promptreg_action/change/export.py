@@ -25,12 +25,14 @@ _WHOLE_AND_QUICK = (
 
 
 class Export:
+    """An export is a folder that is kept equal to a snapshot."""
+
     def __init__(self, repo: Repository, folder: Path, index: Path) -> None:
         """`index` is a git index of our own, which records what the folder holds."""
         self.folder, self._repo, self._index = folder, repo, index
 
     def update(self, snapshot: Snapshot, keep: Collection[str] = ()) -> None:
-        """Also undoes whatever code did to the folder, apart from creating the paths in `keep`."""
+        """Write the snapshot, and undo whatever code did to the folder, apart from creating `keep`."""
         self.folder.mkdir(parents=True, exist_ok=True)
         held, wanted = Entries({}), snapshot.entries
         # Each of these looks at every file, which takes git a while in a large repository.
@@ -65,7 +67,7 @@ class Export:
                 export(inner, self.folder / path)
 
     def untracked(self) -> list[str]:
-        """What git did not put here. A folder stands for all that is in it."""
+        """List the paths that git did not put here. A folder stands for all that is in it."""
         listed = self._git("ls-files", "-z", "--others", "--directory") if any(self.folder.iterdir()) else []
         return [path.rstrip("/") for path in listed]
 
@@ -100,13 +102,13 @@ class Export:
 
 
 def export(snapshot: Snapshot, folder: Path) -> None:
-    """Into an empty folder that will not be updated."""
+    """Write a snapshot into an empty folder that will not be updated."""
     with tempfile.TemporaryDirectory(prefix="promptreg-") as scratch:
         Export(snapshot.repo, folder, Path(scratch, "index")).update(snapshot)
 
 
 def submodule_at(snapshot: Snapshot, path: str) -> Snapshot | None:
-    """At the commit that the snapshot names. None if the user has not checked it out either."""
+    """Give a submodule at the commit that the snapshot names. Returns None if it is not checked out."""
     if not (repo := snapshot.repo.submodule(path)):
         return None
     commit = str(snapshot.entries[path].blob)

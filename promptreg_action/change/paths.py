@@ -8,7 +8,7 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def join_inside(folder: str, path: str) -> str | None:
-    """`path` as seen from `folder`, or None if it leaves the repository."""
+    """Resolve `path` from `folder`. Returns None if it leaves the repository."""
     joined = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
     outside = joined == ".." or joined.startswith(("/", "../")) or re.match(r"[A-Za-z]:/", path)
     return None if outside else joined
@@ -24,7 +24,7 @@ def is_glob(pattern: str) -> bool:
 
 @cache
 def glob_regex(pattern: str) -> re.Pattern[str]:
-    """Matches the files that `pattern` names, and all files in the folders that it names."""
+    """Match the files that `pattern` names, and all files in the folders that it names."""
     pieces = re.split(r"(\*\*/|\*\*|\*|\?)", "**" if pattern == "." else pattern)
     body = "".join(_WILDCARDS.get(piece) or re.escape(piece) for piece in pieces)
     return re.compile(body if is_glob(posixpath.basename(pattern)) else f"{body}(?:/.*)?", re.DOTALL)

@@ -12,6 +12,8 @@ _DEEPER = ("--deepen=50", "--deepen=500", "--unshallow")
 
 
 class Remote:
+    """This fetches from `origin` only the commits that are asked for."""
+
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
 
@@ -21,7 +23,7 @@ class Remote:
         return self._repo.commit(sha)
 
     def branch(self, name: str) -> str | None:
-        """Its tip as the remote has it now."""
+        """Give the branch's tip as the remote has it now."""
         return self._tip(f"refs/heads/{name}")
 
     def revision(self, name: str) -> str:

@@ -12,10 +12,12 @@ from promptreg_action.errors import UserError
 
 
 class GitError(UserError):
-    pass
+    """A git command failed."""
 
 
 class Repository:
+    """This runs git's commands in one repository."""
+
     def __init__(self, start: Path, *, is_submodule: bool = False) -> None:
         try:
             import git
@@ -47,7 +49,7 @@ class Repository:
         stdin: bytes = b"",
         env: Mapping[str, str] | None = None,
     ) -> bytes:
-        """Under LFS or in a partial clone, any command may fetch. One that fails is tried again signed in."""
+        """Run git. Any command may fetch under LFS or in a partial clone, so a failure is retried."""
         environment = {
             **self._environment,
             **({"GIT_TERMINAL_PROMPT": "0"} if self.login else {}),
@@ -78,11 +80,11 @@ class Repository:
         return os.fsdecode(self.run(*arguments)).rstrip("\r\n")
 
     def records(self, *arguments: str, **options: Any) -> list[str]:
-        """The output of a command that was given -z."""
+        """Give the output of a command that was given -z."""
         return os.fsdecode(self.run(*arguments, **options)).split("\0")[:-1]
 
     def submodule(self, path: str) -> "Repository | None":
-        """None if it is not checked out."""
+        """Open a submodule. Returns None if it is not checked out."""
         if path not in self._submodules:
             is_there = (self.root / path / ".git").exists()
             self._submodules[path] = inner = (
@@ -93,7 +95,7 @@ class Repository:
         return self._submodules[path]
 
     def prefetch(self, blobs: set[str]) -> None:
-        """In a partial clone, git would fetch each missing one by itself."""
+        """Fetch missing blobs together. In a partial clone, git would fetch each by itself."""
         if self._promisor and len(blobs) > 1:
             held = self.text("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
             if missing := blobs.difference(held.split()):
@@ -147,12 +149,15 @@ class Repository:
             ) from error
 
     def parents(self, commit: str) -> list[str]:
-        """From the commit itself: to every other command, a shallow clone's oldest commit has none."""
+        """Read the parents from the commit itself.
+
+        Other commands say that a shallow clone's oldest has none.
+        """
         header = self.text("cat-file", "commit", commit).partition("\n\n")[0]
         return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
 
     def merging_commits(self) -> list[str]:
-        """The other parents of a merge in progress."""
+        """Give the other parents of a merge in progress."""
         merge_head = self.git_folder / "MERGE_HEAD"
         return merge_head.read_text(encoding="ascii").split() if merge_head.is_file() else []
 
@@ -162,7 +167,7 @@ class Repository:
         return bool(self.run("ls-files", "--", *paths))
 
     def unpushed(self, remote: str, pushed: str) -> list[str]:
-        """The local branches and tags that hold commits which neither the remote nor that revision has."""
+        """List the local refs with commits that neither the remote nor that revision has."""
         ahead = set(
             self.text("rev-list", "--branches", "--tags", "--not", f"--remotes={remote}", pushed).split()
         )
@@ -175,6 +180,6 @@ class Repository:
         return [name for name, *commits in map(str.split, refs.splitlines()) if ahead.intersection(commits)]
 
     def relative(self, path: Path) -> str | None:
-        """The repository path of a file named from the starting folder, or None if it is outside."""
+        """Give the repository path of a file named from the starting folder, or None if it is outside."""
         absolute = (self.start / path).parent.resolve() / path.name
         return absolute.relative_to(self.root).as_posix() if absolute.is_relative_to(self.root) else None

@@ -12,6 +12,8 @@ COMPLETE, INCOMPLETE = ".git/complete", ".git/incomplete"
 
 
 class Scope(NamedTuple):
+    """A scope is the set of files that some code may read."""
+
     included: tuple[str, ...]  # files, folders and globs
     ignored: tuple[str, ...]
 

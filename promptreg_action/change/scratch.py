@@ -13,12 +13,16 @@ from promptreg_action.change import janitor
 
 
 class Child(NamedTuple):
+    """A child is a running process, and the means to end it with all that it started."""
+
     process: "subprocess.Popen[bytes]"
     mark: int
     kill: Callable[[], None]  # ends its children too
 
 
 class Scratch:
+    """This owns a temporary folder and its processes. The janitor clears them up after a kill."""
+
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="promptreg-", ignore_cleanup_errors=True)
         self.path = Path(self._folder.name).resolve()

@@ -21,7 +21,7 @@ _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b29ae775ad8c2", "473a0f4c3be8a93681a267e3b1e
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Equal by content, whatever it is called."""
+    """A snapshot holds the files of one revision. Snapshots are equal by content, whatever their labels."""
 
     repo: Repository
     kind: Literal["commit", "index", "worktree", "empty"] = field(compare=False)
@@ -38,11 +38,11 @@ class Snapshot:
         return replace(self, entries=self.entries.updated(added), overlay={**self.overlay, **files})
 
     def with_additions_of(self, other: Snapshot) -> Snapshot:
-        """These files, and those that only `other` has."""
+        """Add the files that only `other` has."""
         return replace(self, entries=other.entries | self.entries)
 
     def read(self, path: str, most_bytes: int | None = None) -> bytes | None:
-        """The file as a checkout would hold it, through symlinks; None if there is none."""
+        """Give the file as a checkout would hold it, through symlinks; None if there is none."""
         real = self.resolve(path)
         if real is None:
             raise UserError(
@@ -74,7 +74,7 @@ class Snapshot:
         return held[name]
 
     def _from_lfs(self, path: str, pointer: bytes) -> bytes:
-        """For a clone that was made without its LFS content."""
+        """Fetch a file's content in a clone that was made without its LFS content."""
         try:
             content = self.repo.run(
                 "lfs", "smudge", "--", path, stdin=pointer, env={"GIT_LFS_SKIP_SMUDGE": "0"}
@@ -97,7 +97,7 @@ class Snapshot:
         return real is None or real in self.entries
 
     def fingerprint(self, path: str) -> str | None:
-        """Changes when the content does. A path that ends in a slash stands for a folder's listing."""
+        """Name the file's content. A path that ends in a slash stands for a folder's listing."""
         real = self.resolve(path.rstrip("/"))
         if real is None:
             return "outside"
@@ -119,7 +119,7 @@ class Snapshot:
         return self._disk_blobs[real]
 
     def contents_of(self, entries: Entries) -> Entries:
-        """Some of its entries, each with a name for its content."""
+        """Give each of these entries a name for its content."""
         unnamed = entries.outside_git()
         plain = [p for p in unnamed if entries[p].mode == FILE and p not in self.overlay and p.isprintable()]
         if batch := [path for path in plain if path not in self._disk_blobs and path[0] != '"']:
@@ -144,7 +144,7 @@ class Snapshot:
         return None
 
     def resolve(self, path: str) -> str | None:
-        """`path` with every symlink followed, or None if one leads outside or round in a circle."""
+        """Follow every symlink in `path`. Returns None if one leads outside or round in a circle."""
         for _ in range(MAX_LINKS):
             parts = path.split("/")
             prefixes = ("/".join(parts[:length]) for length in range(1, len(parts) + 1))
@@ -179,7 +179,7 @@ def head_and_staged(repo: Repository, head: str | None, index: Entries) -> tuple
     tree = head or repo.text("hash-object", "-t", "tree", os.devnull)
 
     def differences(option: str) -> dict[str, list[str]]:
-        """For each path: the old and new mode, the old and new blob, and the kind of change."""
+        """Give each path's old and new mode, its old and new blob, and the kind of change."""
         plain = ("-z", "--cached", "--no-renames", "--ignore-submodules=none")
         fields = repo.records("diff-index", *plain, option, tree)
         return {path: details[1:].split() for details, path in zip(fields[::2], fields[1::2], strict=True)}

@@ -19,12 +19,14 @@ Status = Literal["pass", "fail", "error"]
 
 
 class Grade(NamedTuple):
+    """A grade is the result of one check, with the reason if it did not pass."""
+
     status: Status
     reason: Phrase | None = None
 
 
 class InvalidCheck(Exception):
-    """`problem` completes "the case has a `regex` check ..."."""
+    """A check is written wrongly. `problem` completes "the case has a `regex` check ..."."""
 
     def __init__(self, problem: str, remedy: str = SEE_DOCS) -> None:
         super().__init__(problem)
@@ -32,7 +34,7 @@ class InvalidCheck(Exception):
 
 
 class CheckFiles(Protocol):
-    """The repository's files, for validators: it is their `info.context`. Each may raise InvalidCheck."""
+    """Validators reach the repository's files through this, their `info.context`. It raises InvalidCheck."""
 
     def document(self, path: str) -> Any: ...
 
@@ -42,7 +44,7 @@ class CheckFiles(Protocol):
 
 
 class Check(BaseModel):
-    """A subclass's fields are its options. `value` holds what was written after its key."""
+    """A check grades an answer. Its fields are its options, and `value` is what follows its key."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True)
     key: ClassVar[str]
@@ -59,7 +61,7 @@ class Check(BaseModel):
 
     @abstractmethod
     def failure(self, reply: Reply) -> Phrase | None:
-        """Why the answer fails, if it does. Raises Unchecked if that cannot be found out."""
+        """Say why the answer fails, if it does. Raises Unchecked if that cannot be found out."""
 
     def grade(self, reply: Reply) -> Grade:
         try:
@@ -70,21 +72,21 @@ class Check(BaseModel):
 
     @property
     def forbids(self) -> bool:
-        """Whether it says what an answer must not be."""
+        """Say whether it says what an answer must not be."""
         return False
 
     @property
     def functions(self) -> tuple[str, ...]:
-        """The user's own that it calls."""
+        """List the user's own functions that it calls."""
         return ()
 
     @property
     def code(self) -> tuple[str, ...]:
-        """Its functions, and the expressions that it holds itself."""
+        """Give its functions, and the expressions that it holds itself."""
         return self.functions
 
     def described(self) -> list[Any]:
-        """As plain data."""
+        """Describe the check as plain data."""
         return [self.key, self.value, self.options, self.forbids]
 
     def described_with_turn(self) -> list[Any]:
@@ -101,16 +103,19 @@ class Check(BaseModel):
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that were written, apart from `not`."""
+        """Give the options that were written, apart from `not`."""
         written = self.model_fields_set - {"value", "negated", "turn"}
         return {name: getattr(self, name) for name in type(self).model_fields if name in written}
 
     def literals(self) -> Any:
-        """The texts that it looks for, nested in any way. Perturbation leaves them alone in the query."""
+        """Give the texts that it looks for, nested in any way.
+
+        Perturbation leaves them alone in the query.
+        """
         return [self.value, self.options]
 
     def accepts_empty(self, reply: Reply) -> bool:
-        """Whether it asks for this answer, which has no text. Merely passing it is not enough."""
+        """Say whether it asks for this answer, which has no text. Merely passing it is not enough."""
         return False
 
     def renamed(self, names: Mapping[str, str]) -> Check:
@@ -121,13 +126,15 @@ class Check(BaseModel):
 
 
 class Observation(NamedTuple):
+    """An observation says whether a condition holds, and what was found."""
+
     holds: bool
     wanted: Phrase  # follows "should" and "should not"
     found: str | Phrase = ""
 
 
 class Condition(Check):
-    """A check that `not: true` turns round."""
+    """A condition is a check that `not: true` turns round."""
 
     negated: bool = Field(False, alias="not")
 
@@ -183,6 +190,8 @@ Switch = Annotated[bool, PlainValidator(_true)]
 
 
 class TextCondition(Condition):
+    """This is the base of the conditions that look for texts."""
+
     value: Texts
     case_sensitive: bool = False
     raw: bool = False

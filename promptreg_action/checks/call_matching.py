@@ -29,7 +29,10 @@ def follows(
 
 
 def each_has_its_own(expected: Sequence[Any], found: Sequence[Any], fits: Callable[[Any, Any], bool]) -> bool:
-    """Whether every expected item can be given a different found one. `fits` takes the found one first."""
+    """Say whether every expected item can be given a different found one.
+
+    `fits` takes the found one first.
+    """
     # A loose expectation must not use up the only item that suits a strict one.
     taken_by: dict[int, Any] = {}
 
@@ -65,7 +68,7 @@ def _without_defaults(value: Any, schema: Any, root: Any) -> Any:
 
 
 def _declared(schema: Any, keyword: str, root: Any) -> Any:
-    """The keyword's value in the schema, or in one that it refers to or combines."""
+    """Give the keyword's value in the schema, or in one that it refers to or combines."""
     waiting, seen = [schema], set()
     while waiting:
         part = waiting.pop(0)

@@ -12,11 +12,15 @@ ARGUMENT_KEYS = ("arguments", "args", "parameters", "input")
 
 
 class Call(NamedTuple):
+    """A call is a tool's name and its arguments."""
+
     name: str
     arguments: Any  # None in an expected call: any
 
 
 class CallsMatch(NamedTuple):
+    """These settings say how closely calls must match the expected ones."""
+
     ordered: bool = True
     extra_calls: bool = False
     extra_arguments: bool = False

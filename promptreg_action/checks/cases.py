@@ -18,6 +18,8 @@ _Kind = TypeVar("_Kind", bound=Check)
 
 @dataclass(frozen=True)
 class Case:
+    """A case is one query, with the checks that its answer must pass."""
+
     id: str
     name: str  # the id, or FILE:ID where another file has the same id
     query: str
@@ -69,7 +71,7 @@ class Case:
 
     @cached_property
     def functions(self) -> set[str]:
-        """The user's own, which grading it may call."""
+        """List the user's own functions that grading the case may call."""
         named = {name for check in self.checks for name in check.functions}
         if self.settings.execute and any(
             isinstance(check, Expected | ExpectedCalls) for check in self.checks

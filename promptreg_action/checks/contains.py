@@ -29,6 +29,8 @@ def _in_a_tool_call(needles: Sequence[str], reply: Reply, rules: TextRules) -> P
 
 
 class AnyOf(TextCondition):
+    """The answer must contain at least one of the texts."""
+
     key = "any_of"
 
     def observe(self, reply: Reply) -> Observation:
@@ -40,6 +42,8 @@ class AnyOf(TextCondition):
 
 
 class AllOf(TextCondition):
+    """The answer must contain all of the texts."""
+
     key = "all_of"
 
     def observe(self, reply: Reply) -> Observation:
@@ -49,6 +53,8 @@ class AllOf(TextCondition):
 
 
 class ExpectedPatterns(Check):
+    """The answer must contain all of the texts, in any letter case."""
+
     key = "expected_patterns"
     reported_as = "pattern"
     has_labels = True
@@ -61,6 +67,8 @@ class ExpectedPatterns(Check):
 
 
 class MustNotContain(Check):
+    """Neither the answer nor its tool calls may contain any of the texts."""
+
     key = "must_not_contain"
     reported_as = "guard"
     has_labels = True

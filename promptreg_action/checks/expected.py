@@ -26,7 +26,7 @@ def _matches(reply: Reply, expected: Any) -> bool:
 
 
 def _with_hint(reason: Phrase, text: str, accepted: Sequence[Any]) -> Phrase:
-    """Names the check that would have passed the answer, if only its formatting is at fault."""
+    """Name the check that would have passed the answer, if only its formatting is at fault."""
     values = (parse(each) if isinstance(each, str) else each for each in accepted)
     numbers = [value for value in values if is_number(value) and abs(value) < float("inf")]
     found = last_number(text) if numbers else None
@@ -64,6 +64,8 @@ def _answers(value: Any) -> tuple[Any, ...]:
 
 
 class Expected(Check):
+    """The answer must equal one of the accepted answers."""
+
     key = "expected"
     reported_as = "equals"
     has_labels = True
@@ -82,6 +84,8 @@ class Expected(Check):
 
 
 class ExpectedIntent(Check):
+    """The intent in a JSON answer must be one of the accepted ones."""
+
     key = "expected_intent"
     reported_as = "intent"
     has_labels = True

@@ -23,6 +23,8 @@ def _minimum(value: Any) -> Any:
 
 
 class CodeCheck(Condition):
+    """This is the base of the checks that call the user's own code."""
+
     is_opaque = True
     value: Text
     min: Annotated[Any, PlainValidator(_minimum)] = None
@@ -34,7 +36,7 @@ class CodeCheck(Condition):
 
     @property
     def _source(self) -> dict[str, str]:
-        """What the worker needs besides the function's name."""
+        """Give what the worker needs besides the function's name."""
         return {}
 
     def called_with_the_output(self, reply: Reply) -> Any:
@@ -82,6 +84,8 @@ class CodeCheck(Condition):
 
 
 class PythonFunction(CodeCheck):
+    """A Python function must accept the answer."""
+
     key = "python"
 
     @field_validator("value")
@@ -93,6 +97,8 @@ class PythonFunction(CodeCheck):
 
 
 class JavaScript(CodeCheck):
+    """A JavaScript function or expression must accept the answer."""
+
     key = "javascript"
 
     @field_validator("value")

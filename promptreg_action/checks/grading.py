@@ -21,6 +21,8 @@ from promptreg_action.records import Answer, NoAnswer, Step
 
 
 class FailedCheck(NamedTuple):
+    """This names a check that an answer failed, and says why."""
+
     name: str
     reason: Phrase
     turn: int | None = None  # of a conversation
@@ -28,7 +30,7 @@ class FailedCheck(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of one answer, by all of its case's checks."""
+    """An outcome is the result of one answer under all of its case's checks."""
 
     status: Status
     answer: Answer | None = None
@@ -45,16 +47,16 @@ class Outcome:
 
     @property
     def failed_turn(self) -> int | None:
-        """The first turn of a conversation that failed a check."""
+        """Give the first turn of a conversation that failed a check."""
         return min((check.turn for check in self.failed if check.turn), default=None)
 
     @property
     def is_overruled(self) -> bool:
-        """Whether it passes only by the judge's second opinion."""
+        """Say whether it passes only by the judge's second opinion."""
         return self.status == "pass" and any(each.second_opinion == "overrules" for each in self.judged)
 
     def with_judgements(self, judged: Sequence[Judgement]) -> "Outcome":
-        """For an answer that passed the other checks."""
+        """Add the judge's grades to the outcome of an answer that passed the other checks."""
         if errors := [each.reason for each in judged if each.status == "error"]:
             return Outcome("error", self.answer, error=errors[0], judged=tuple(judged))
         failed = tuple(

@@ -21,7 +21,7 @@ _Json = Annotated[Any, PlainValidator(plain)]
 
 
 class JsonPath(Condition):
-    """Holds if it selects something, and every value fits. With `not`, no value may fit."""
+    """The path must select something, and every value must fit. With `not`, no value may fit."""
 
     key = "path"
     value: Path
@@ -52,7 +52,7 @@ class JsonPath(Condition):
         return self
 
     def applying(self, inner: Check) -> JsonPath:
-        """With a text check for the values that it selects."""
+        """Add a text check for the values that the path selects."""
         copy = self.model_copy()
         copy._inner = inner
         return copy
@@ -68,7 +68,7 @@ class JsonPath(Condition):
 
     @property
     def choices(self) -> list[Any]:
-        """The exact values that it accepts. Empty if it names none."""
+        """List the exact values that it accepts, if it names any."""
         if self.tolerance is not None:
             return []
         return [self.equals] if "equals" in self.options else list(self.one_of or ())
@@ -87,7 +87,7 @@ class JsonPath(Condition):
         return Observation(problem is None, wanted, found if wanted.values[1:] else "")
 
     def _problem(self, value: Any, reply: Reply) -> Phrase | None:
-        """None if the value fits. Only a text check has more to say than that it does not."""
+        """Return None if the value fits. Only a text check has more to say than that it does not."""
         is_finite = is_number(value) and abs(value) < float("inf")
         if self.tolerance is not None:
             fits = is_finite and is_within(Fraction(str(value)), self.equals, self.tolerance)

@@ -15,14 +15,14 @@ from promptreg_action.values import plain
 
 
 def _draft_of(schema: Any) -> Any:
-    """The validator class for the draft that it names, or else for 2020-12."""
+    """Give the validator class for the draft that the schema names, or else for 2020-12."""
     import jsonschema
 
     return jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
 
 
 def schema_error(schema: Any) -> str | None:
-    """Why it is not a valid JSON Schema."""
+    """Say why it is not a valid JSON Schema."""
     return _schema_error(json.dumps(schema))
 
 
@@ -41,7 +41,7 @@ def _schema_error(text: str) -> str | None:
 
 
 def mismatch(schema: Any, value: Any) -> str | None:
-    """Why the value does not fit the schema."""
+    """Say why the value does not fit the schema."""
     import jsonschema
     import referencing.exceptions
 
@@ -71,6 +71,8 @@ def _schema(value: Any, info: ValidationInfo) -> dict[str, Any] | str:
 
 
 class SchemaCheck(Condition):
+    """This is the base of the checks that take a JSON Schema."""
+
     value: Annotated[Any, PlainValidator(_schema)]  # a JSON Schema, or the name of a pydantic model
     raw: bool = False
 
@@ -88,6 +90,8 @@ class SchemaCheck(Condition):
 
 
 class JsonSchema(SchemaCheck):
+    """The whole answer must be JSON that fits the schema."""
+
     key = "json_schema"
 
     def observe(self, reply: Reply) -> Observation:
@@ -96,6 +100,8 @@ class JsonSchema(SchemaCheck):
 
 
 class ContainsJson(SchemaCheck):
+    """Some JSON object in the answer must fit the schema."""
+
     key = "contains_json"
     loose: bool = False
 
@@ -106,6 +112,8 @@ class ContainsJson(SchemaCheck):
 
 
 class ExpectedSchemaKeys(Check):
+    """The answer must be a JSON object with these keys."""
+
     key = "expected_schema_keys"
     reported_as = "schema"
     has_labels = True

@@ -20,6 +20,8 @@ def _subset(value: Any) -> Any:
 
 
 class JsonSubset(Condition):
+    """The answer must hold this JSON, and may hold more."""
+
     key = "json_subset"
     value: Annotated[Any, PlainValidator(_subset)]
     raw: bool = False
@@ -35,7 +37,7 @@ class JsonSubset(Condition):
 
 
 def _gap(wanted: Any, found: Any, path: str, rules: TextRules) -> Phrase | None:
-    """Where `found` first lacks what is wanted."""
+    """Say where `found` first lacks what is wanted."""
     if isinstance(wanted, dict) and isinstance(found, dict):
         held = {rules.key(key): item for key, item in found.items()}
         gaps = (

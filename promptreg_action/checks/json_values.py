@@ -46,7 +46,7 @@ def parse(text: str) -> Any:
 
 
 def objects_in(text: str, *, loose: bool = False) -> Iterator[Any]:
-    """The outermost JSON objects that stand anywhere in it."""
+    """Give the outermost JSON objects that stand anywhere in it."""
     end, loose_tries = 0, MOST_LOOSE_OBJECTS_TRIED * loose
     for start in islice(re.finditer(r"(?s)\{(?=.)" if loose else r'\{\s*["}]', text), MOST_OBJECTS_TRIED):
         if start.start() >= end:
@@ -60,7 +60,10 @@ def objects_in(text: str, *, loose: bool = False) -> Iterator[Any]:
 
 
 def _loose_object(text: str, start: int) -> tuple[Any, int] | None:
-    """One that YAML can read once its comments are gone and its braces closed, and where it ends."""
+    """Read an object that YAML accepts once its comments are gone and its braces closed.
+
+    Also give its end.
+    """
     import yaml
 
     def value_of(node: Any) -> Any:

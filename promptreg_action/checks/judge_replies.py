@@ -23,6 +23,8 @@ _HAS_PASS_KEY = re.compile(r'"(?:pass|[^"\n]*\\u[^"\n]*)"\s*:')  # JSON may spel
 
 
 class Ruling(NamedTuple):
+    """A ruling is the choice and the reason that were read from a judge's reply."""
+
     choice: str | None  # None if there is none; `reason` then says why
     reason: str
     is_unreadable: bool = False
@@ -95,7 +97,7 @@ def _verdict_in(sentence: str, choices: tuple[str, ...]) -> str | None:
 
 
 def as_data(text: str) -> str:
-    """Brackets any line that looks like our fence or like a ruling, which a judge might repeat."""
+    """Bracket any line that looks like our fence or like a ruling, which a judge might repeat."""
     lines, has_object = text.splitlines(), _HAS_PASS_KEY.search(text)
     if not (has_object or any(map(_could_mislead, lines))):
         return text

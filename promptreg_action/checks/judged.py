@@ -19,7 +19,7 @@ from promptreg_action.values import as_text
 
 
 class Question(NamedTuple):
-    """What a judge's prompt is filled with. Nothing in it tells which side gave an answer."""
+    """A question fills a judge's prompt. Nothing in it tells which side gave an answer."""
 
     check: str
     criterion: str = ""
@@ -37,6 +37,8 @@ class Question(NamedTuple):
 
 
 class Judgement(NamedTuple):
+    """A judgement is the judge's grade of one answer by one check."""
+
     question: Question
     status: Status
     reason: str  # the judge's own, or what went wrong
@@ -45,7 +47,7 @@ class Judgement(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """What a judge may be told of a case."""
+    """These are the parts of a case that a judge may be told."""
 
     query: str
     history: tuple[dict[str, Any], ...]
@@ -68,6 +70,8 @@ def _one_answer(answer: Answer) -> str:
 
 
 class JudgedCheck(Check):
+    """This is the base of the checks that a model grades."""
+
     is_opaque = True
     reads_the_transcript: ClassVar[bool] = False  # otherwise it grades a conversation's last answer
     path: Path | None = None  # the part of a JSON answer that is judged
@@ -97,7 +101,7 @@ class JudgedCheck(Check):
         return self.question_about(answer, inputs)
 
     def failure(self, reply: Reply) -> Phrase | None:
-        """Only what needs no judge."""
+        """Check only what needs no judge."""
         is_absent = self.path and not any(show(each).strip() for each in select(self.path, reply.value))
         return Phrase("should have {}", str(self.path)) if is_absent else None
 
@@ -106,6 +110,8 @@ class JudgedCheck(Check):
 
 
 class Criterion(JudgedCheck):
+    """The answer must meet a criterion that is written in words."""
+
     key = "judge"
     reads_the_transcript = True
     value: Text
@@ -115,6 +121,8 @@ class Criterion(JudgedCheck):
 
 
 class SameMeaningAs(JudgedCheck):
+    """The answer must mean the same as a reference answer."""
+
     key = "same_meaning_as"
     value: Text
 
@@ -133,6 +141,8 @@ def _source(value: Any) -> str | bool:
 
 
 class GroundedIn(JudgedCheck):
+    """The source must support what the answer says."""
+
     key = "grounded_in"
     value: Annotated[Any, PlainValidator(_source)]
 

@@ -26,7 +26,7 @@ def _is_emoji(character: str) -> bool:
 
 
 def _undecorated(text: str) -> Iterator[str]:
-    """The text with one more decoration gone each time, since a label may itself look like one: `(none)`."""
+    """Yield the text with one more decoration gone each time. A label may itself look like one: `(none)`."""
     text = plain_typography(text)
     while text := text.strip():
         yield text
@@ -53,13 +53,15 @@ def is_label(text: str, labels: Sequence[str]) -> bool:
 
 
 def formatting_hint(text: str, labels: Sequence[str]) -> Phrase | None:
-    """For an answer that a stricter check has failed."""
+    """Suggest the `label` check, if it would pass an answer that a stricter check has failed."""
     if label := next((label for label in labels if is_label(text, [label])), None):
         return Phrase("only the formatting differs; the check {{label: {}}} accepts that", label)
     return None
 
 
 class Label(Condition):
+    """The answer must be one of the labels, apart from its decoration."""
+
     key = "label"
     has_labels = True
     value: Texts

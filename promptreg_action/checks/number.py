@@ -40,6 +40,8 @@ _CURRENCY_CODE = re.compile(r"\b(?:[A-Z]{3}|Rs)$")
 
 
 class Found(NamedTuple):
+    """This is a number in an answer, and the way that it was written."""
+
     value: Fraction
     written: str
 
@@ -90,6 +92,8 @@ def _tolerance(value: Any) -> Any:
 
 
 class Number(Condition):
+    """The last number in the answer must have the given value."""
+
     key = "number"
     value: Annotated[Any, PlainValidator(_number)]
     tolerance: Annotated[Any, PlainValidator(_tolerance)] = 0

@@ -14,7 +14,7 @@ def argument_for(reply: Reply) -> dict[str, Any]:
 
 
 def is_positional(argument: Mapping[str, Any]) -> bool:
-    """Whether the argument is for a function that takes the output, and then the rest."""
+    """Say whether the argument is for a function that takes the output, and then the rest."""
     return bool(argument.get("promptfoo")) and "expression" not in argument
 
 

@@ -6,6 +6,8 @@ from promptreg_action.phrase import Phrase
 
 
 class ExpectedRefusal(Check):
+    """The model must refuse the request."""
+
     key = "expected_refusal"
     reported_as = "refusal"
     value: Switch

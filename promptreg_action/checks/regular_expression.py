@@ -46,6 +46,8 @@ def _most_repeats(pattern: str) -> int:
 
 
 class Regex(Condition):
+    """The answer must match a regular expression."""
+
     key = "regex"
     value: Text
     raw: bool = False

@@ -19,11 +19,11 @@ class Unchecked(Exception):
 
 
 class FunctionRaised(Unchecked):
-    pass
+    """The user's function raised an exception."""
 
 
 class CheckSettings(NamedTuple):
-    """The suite's settings that bear on its checks."""
+    """These are the suite's settings that bear on its checks."""
 
     intent_field: str = "intent"
     calls_match: CallsMatch = CallsMatch()
@@ -32,6 +32,8 @@ class CheckSettings(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """A reply is an answer as the checks see it: its text, its JSON value and its calls."""
+
     answer: Answer
     text: str  # trimmed, and without its fence and its reasoning
     value: Any  # the text as JSON, or NOT_JSON
@@ -54,5 +56,5 @@ class Reply(NamedTuple):
         return None if self.value is NOT_JSON else self.value
 
     def steps(self, *kinds: str) -> list[Call]:
-        """What the application did on the way to its answer, if it recorded that."""
+        """List what the application did on the way to its answer, if it recorded that."""
         return [Call(step.tool, step.args) for step in self.answer.steps if step.kind in kinds]

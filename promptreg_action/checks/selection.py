@@ -21,7 +21,10 @@ def _rooted(path: str) -> str:
 
 
 def plain_steps(path: str) -> list[str | int] | None:
-    """Of a path of keys and indexes alone. Unlike in RFC 9535, any key may follow a dot: `$.first name`."""
+    """Split a path of keys and indexes alone.
+
+    Unlike in RFC 9535, any key may follow a dot: `$.first name`.
+    """
     if not re.fullmatch(f"(?:{_STEP})*", rest := _rooted(path)) or ".*" in rest:
         return None
     return [

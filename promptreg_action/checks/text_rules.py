@@ -29,7 +29,7 @@ def plain_typography(text: str) -> str:
 
 
 def is_about_typography(pattern: str) -> bool:
-    """Whether it has typographic characters and no words: then it is meant to find those characters."""
+    """Say whether it has typographic characters and no words: then it is meant to find those characters."""
     others = [character for character in pattern if character not in PLAIN_FORMS]
     return len(others) < len(pattern) and not any(map(str.isalnum, others))
 
@@ -40,7 +40,7 @@ def fold_case(text: str) -> str:
 
 
 def _case_foldings(both: str) -> Iterator[Callable[[str], str]]:
-    """Unicode's default, and the rule of each other language that the texts show signs of."""
+    """Yield Unicode's default folding, and that of each other language that the texts show signs of."""
     yield fold_case
     if _DOTLESS_I in both:
         yield lambda text: fold_case(text.replace("I", _DOTLESS_I))
@@ -49,12 +49,14 @@ def _case_foldings(both: str) -> Iterator[Callable[[str], str]]:
 
 
 class TextRules(NamedTuple):
+    """These rules say which differences between two texts are ignored."""
+
     ignore_case: bool = False
     raw: bool = False  # character for character, but for `ignore_case`
     keep_typography: bool = False
 
     def holds(self, relation: Callable[[str, str], bool], text: str, pattern: str) -> bool:
-        """Whether `relation(text, pattern)` is true of the two in their normal forms."""
+        """Say whether `relation(text, pattern)` is true of the two in their normal forms."""
         if not self.raw and not (text.isascii() and pattern.isascii()):
             normal = composed if self.keep_typography or is_about_typography(pattern) else plain_typography
             text, pattern = normal(text), normal(pattern)
@@ -69,7 +71,7 @@ class TextRules(NamedTuple):
         return self.holds(operator.contains, text, pattern)
 
     def key(self, name: str) -> str:
-        """A JSON object's key, in the form in which it is looked up."""
+        """Give a JSON object's key, in the form in which it is looked up."""
         return name if self.raw else composed(name)
 
 

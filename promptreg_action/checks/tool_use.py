@@ -46,6 +46,8 @@ def _plans(written: Any) -> tuple[tuple[Call, ...], ...]:
 
 
 class ExpectedCalls(Check):
+    """The answer's tool calls must follow one of the accepted plans."""
+
     key = "expected_calls"
     reported_as = "calls"
     sees_every_turn = True
@@ -66,6 +68,8 @@ class ExpectedCalls(Check):
 
 
 class ExpectedClarification(Check):
+    """The answer must ask a question, and not act."""
+
     key = "expected_clarification"
     reported_as = "clarification"
     value: Switch
@@ -82,7 +86,7 @@ def _exactly(times: Any) -> Any:
 
 
 class Called(Condition):
-    """By the steps that the application recorded, or else by the calls that the answer asks for."""
+    """The tool must be called: in the application's steps, or else in the calls that the answer asks for."""
 
     key = "called"
     sees_every_turn = True

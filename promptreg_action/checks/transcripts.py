@@ -14,7 +14,7 @@ def seen_calls(answer: Answer) -> list[dict[str, Any]]:
 
 
 def calls_made(answer: Answer) -> list[Call]:
-    """Also list those that the code recorded."""
+    """List the calls that the code recorded, or else those that the answer asks for."""
     recorded = [Call(step.tool, step.args) for step in answer.steps if step.kind == "tool"]
     return recorded or calls_in(answer.tool_calls, None)
 

@@ -12,6 +12,8 @@ from promptreg_action.phrase import Phrase
 
 
 class Transformed(Check):
+    """This applies another check to the answer after the user's code has changed it."""
+
     key = "transform"
     is_opaque = True
     value: tuple[CodeCheck, ...]  # each is only called, and grades nothing

@@ -24,6 +24,8 @@ from promptreg_action.text import edit_distances
 
 
 class Anchored(TextCondition):
+    """This is the base of the checks that compare a text with the answer's start, its end or all of it."""
+
     verb: ClassVar[str]
     relation: ClassVar[Callable[[str, str], bool]]
 
@@ -33,14 +35,20 @@ class Anchored(TextCondition):
 
 
 class StartsWith(Anchored):
+    """The answer must start with one of the texts."""
+
     key, verb, relation = "starts_with", "start with", str.startswith
 
 
 class EndsWith(Anchored):
+    """The answer must end with one of the texts."""
+
     key, verb, relation = "ends_with", "end with", str.endswith
 
 
 class Exactly(Anchored):
+    """The answer must be exactly one of the texts."""
+
     key, verb, relation = "exactly", "be", operator.eq
 
     @field_validator("value", mode="wrap")
@@ -63,6 +71,8 @@ def _edits(value: Any) -> Any:
 
 
 class Near(Condition):
+    """The answer must be within a few edits of the text."""
+
     key = "near"
     value: Text
     edits: Annotated[Any, PlainValidator(_edits)] = Field(None, validate_default=True)
@@ -79,6 +89,8 @@ class Near(Condition):
 
 
 class Length(Condition):
+    """The number of characters in the answer must be within a range."""
+
     key = "length"
     unit: ClassVar[str] = "characters"
     value: Span
@@ -98,6 +110,8 @@ class Length(Condition):
 
 
 class Words(Length):
+    """The number of words in the answer must be within a range."""
+
     key, unit = "words", "words"
 
     def measure(self, text: str) -> int:

@@ -23,7 +23,7 @@ def positive(word: str) -> int:
 
 
 def shard(word: str) -> tuple[int, int] | None:
-    """The action passes an empty one for none."""
+    """Read I/N. The action passes an empty text for no shard."""
     number, _, shards = (part.strip() for part in word.partition("/"))
     if word and not (number.isdecimal() and shards.isdecimal() and 1 <= int(number) <= int(shards) <= 10_000):
         raise argparse.ArgumentTypeError(f"must be like 2/4, counting from 1, not {word!r}")
@@ -43,6 +43,8 @@ def switch(word: str) -> bool:
 
 
 class Version(argparse.Action):
+    """This prints the version for `--version`."""
+
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version  # too slow to import on every commit
 

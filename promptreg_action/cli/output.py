@@ -44,7 +44,7 @@ def reader_may_leave() -> Iterator[None]:
 
 @reader_may_leave()
 def present(work: Workspace, result: Any, format_name: str, kind: str = "") -> None:
-    """Writes it, and keeps its page for `promptreg view`. --no-cache stores no answer, so it keeps none."""
+    """Write the result, and keep its page for `promptreg view`, unless --no-cache forbids storing answers."""
     if work.use_cache and format_name in ("terminal", "html") and (kind or result.judged):
         from promptreg_action.commands.last_run import keep_page
 
@@ -66,7 +66,7 @@ def say(lines: Iterable[Phrase]) -> int:
 def write_lines(
     lines: Iterable[Phrase], data: Mapping[str, object], format_name: str, *, schema: bool = True
 ) -> int:
-    """For a command whose result is a few lines, or their like as JSON."""
+    """Write a result that is a few lines, or the same as JSON."""
     if format_name != "json":
         return say(line.mapped(lambda text: clip(text, 500)) for line in lines)
     sys.stdout.write(dump({"schema": SCHEMA, **data} if schema else data))

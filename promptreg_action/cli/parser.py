@@ -29,7 +29,7 @@ class UsageError(UserError):
 
 
 class Parser(argparse.ArgumentParser):
-    """Raises UsageError where argparse would exit."""
+    """This parser raises UsageError where argparse would exit."""
 
     def error(self, message: str) -> NoReturn:
         error = UsageError(message, f"See `{self.prog} --help`.")

@@ -45,7 +45,7 @@ def _bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
 @contextmanager
 def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
-    """For a log, which cannot redraw."""
+    """Report progress line by line, since a log cannot redraw."""
     done, last = 0, time.monotonic()
 
     def advance(more: int) -> None:

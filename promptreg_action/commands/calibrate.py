@@ -51,5 +51,5 @@ def calibrate(work: Workspace, file: str) -> Calibration:
 
 
 def _answer(row: Labelled, variant: Variant) -> Answer:
-    """With the request that today's prompt makes, for `grounded_in: true`."""
+    """Make an answer that holds the request of today's prompt, which `grounded_in: true` needs."""
     return Answer(row.answer, trace=lambda: {"prompt": {"assembled": variant.request(row.case).messages}})

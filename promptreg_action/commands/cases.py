@@ -47,7 +47,7 @@ def perturbed_cases(work: Workspace) -> list[dict[str, Any]]:
 
 
 def locate_case(name: str, variants: Sequence[Variant]) -> tuple[int, int]:
-    """The indexes of its suite, and of the case within that."""
+    """Give the index of the case's suite, and that of the case within it."""
     cases = {
         (s, n): case for s, variant in enumerate(variants) for n, case in enumerate(variant.golden.cases)
     }

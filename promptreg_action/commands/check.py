@@ -14,14 +14,14 @@ from promptreg_action.verdict.verdicts import Verdict
 
 
 class Revisions(NamedTuple):
-    """Which change is meant. By default, the working tree against HEAD."""
+    """These flags say which change is meant. The default is the working tree against HEAD."""
 
     staged: bool = False
     base: str | None = None
     head: str | None = None
 
     def find(self, work: Workspace) -> tuple[Change, str]:
-        """The change, and the path of its config."""
+        """Give the change, and the path of its config."""
         if self.base is not None:
             change = since_merge_base(work.repo, self.base, self.head)
         else:

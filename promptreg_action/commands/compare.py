@@ -29,6 +29,8 @@ from promptreg_action.suite.provider_registry import HOSTED
 
 
 class Versions(NamedTuple):
+    """These are the versions that `compare` judges against the first."""
+
     baseline: Revision
     candidates: list[Revision]
     columns: list[list[Comparison]]  # for each candidate, one for each suite
@@ -140,7 +142,7 @@ def _of_prompts(work: Workspace, files: Sequence[str]) -> Versions:
 
 
 def _part_replaced(variant: Variant, files: Sequence[str]) -> int:
-    """In a prompt of several files: the one that is among those compared, or else the one most like them."""
+    """Pick the prompt's file that is among those compared, or else the one most like them."""
     repo, paths = variant.snapshot.repo, [source.path for source in variant.sources]
     if len(paths) == 1:
         return 0

@@ -56,7 +56,10 @@ def converted(work: Workspace, source: PromptfooConfig, target: str) -> Conversi
 
 
 def left_to_do(conversion: Conversion, snapshot: Snapshot, target: str) -> Iterator[Phrase]:
-    """What `check` would stop at, or warn of. A prompt function is not tried, since that would run it."""
+    """List what `check` would stop at, or warn of.
+
+    A prompt function is not tried, since that would run it.
+    """
     if UNKNOWN in conversion.files[target]:
         yield Phrase("Replace {} in {}: see what was not converted.", UNKNOWN, target)
     written = snapshot.with_overlay({path: text.encode() for path, text in conversion.files.items()})

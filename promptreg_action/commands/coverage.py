@@ -81,7 +81,7 @@ def measured(samples: Samples, calls: int | None) -> tuple[Trials, dict[Instruct
 
 
 def _default_budget(trials: Trials) -> int:
-    """Enough to remove each instruction in turn for every case, and to confirm each."""
+    """Allow enough calls to remove each instruction in turn for every case, and to confirm each."""
     costs = list(map(trials.cost, counted_cases(trials)))
     return len(trials.files.instructions) * (sum(costs) + 2 * _TO_CONFIRM * max(costs))
 

@@ -27,13 +27,13 @@ _SUFFIXES = (".yaml", ".jsonl", ".json", ".yml")
 
 
 def has_cases(variant: Variant) -> bool:
-    """Or something that is meant to be cases."""
+    """Say whether the golden set holds cases, or something that is meant to be cases."""
     paths = (path for pattern in variant.golden_files for path in variant.snapshot.match(pattern))
     return any((variant.snapshot.read(path) or b"").strip(b"[] \r\n") for path in paths)
 
 
 def comparison_on(suite: Suite, variant: Variant, drafts: Sequence[Draft], **changes: object) -> Comparison:
-    """The suite with these cases alone, and with no policy that names others."""
+    """Give the suite these cases alone, and no policy that names others."""
     origin, settings = suite.origin, suite.settings
     path = posixpath.join(origin.folder, ".promptreg", "drafts.json")
     alone: dict[str, object] = {"golden": [relative_to(origin.folder, path)], "columns": {}, "slices": []}
@@ -45,7 +45,10 @@ def comparison_on(suite: Suite, variant: Variant, drafts: Sequence[Draft], **cha
 
 
 def write_drafts(work: Workspace, variant: Variant, drafts: Sequence[Draft], stem: str) -> Iterator[Phrase]:
-    """Where the suite will find them, if there is such a place. No existing case is touched."""
+    """Write the drafts where the suite will find them, if it has such a place.
+
+    No existing case is touched.
+    """
     for path in _places(variant, stem):
         with suppress(UserError):
             content = _extended(variant, path, drafts)
@@ -67,7 +70,7 @@ def write_drafts(work: Workspace, variant: Variant, drafts: Sequence[Draft], ste
 
 
 def _places(variant: Variant, stem: str) -> Iterator[str]:
-    """A file of their own is best."""
+    """Yield the places for drafts. A file of their own is best."""
     for pattern in variant.golden_files:
         folder = re.sub(r"(^|/)[^/]*[*?].*", "", pattern)
         if not (variant.snapshot.exists(pattern) or posixpath.splitext(folder)[1]):
@@ -77,7 +80,10 @@ def _places(variant: Variant, stem: str) -> Iterator[str]:
 
 
 def _extended(variant: Variant, path: str, drafts: Sequence[Draft]) -> str:
-    """Raises UserError unless the suite would read them, beside all the cases that it has."""
+    """Give the file's text with the drafts added.
+
+    Raises UserError unless the suite would then read all cases.
+    """
     is_there, before = variant.snapshot.exists(path), variant.loadable_cases
     if is_there and is_prompt_file(path, Files(variant.snapshot).text(path)):
         raise UserError("the file is another tool's", "")

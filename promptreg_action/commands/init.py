@@ -110,7 +110,7 @@ def numbered_steps(steps: Sequence[Phrase]) -> Iterator[Phrase]:
 
 
 def _config(work: Workspace, path: str, choices: Choices) -> tuple[FirstConfig, dict[str, str]]:
-    """Also the files that an import made."""
+    """Give the first config, and the files that an import made."""
     repo, files = work.repo, Files(work.tree)
     if (repo.root / path).exists():
         if choices.model or choices.prompt or choices.app or choices.golden or choices.judge:
@@ -133,7 +133,7 @@ def _inside(repo: Repository, given: str) -> str:
 
 
 def _first_request(pair: tuple[Suite, Variant], made: FirstConfig, first_cases: Phrase) -> Iterator[Phrase]:
-    """Shows it, and adds a step for whatever `check` would stop at."""
+    """Show it, and adds a step for whatever `check` would stop at."""
     made.steps += [] if (is_ready := has_cases(pair[1])) else [first_cases]
     try:
         sample = drafts.unreviewed([drafts.SAMPLE_QUERY], made.variables)

@@ -37,6 +37,8 @@ _ADDRESSES = {name for each in PROTOCOLS for name in each.variables}  # which pr
 
 
 class User(NamedTuple):
+    """These functions speak to the person who runs `init`."""
+
     say: Say
     pick: Pick
     agrees: Callable[[str], bool]
@@ -45,7 +47,10 @@ class User(NamedTuple):
 def init_by_watching(
     work: Workspace, command: Sequence[str], base_url: str | None, judge: str | None, user: User
 ) -> bool:
-    """Returns False if the config was tried, and did not give the answers that were seen."""
+    """Watch the command, and write a config.
+
+    Returns False if its replay gave other answers than were seen.
+    """
     path = work.config_path(given=work.config or str(work.repo.start))
     folder, redactor = posixpath.dirname(path), Redactor(known_secrets(work.repo))
     drafts_path = posixpath.join(folder, GOLDEN, "drafts.yaml")
@@ -146,7 +151,7 @@ def _prove(
     tools: Sequence[precautions.Tool],
     user: User,
 ) -> bool | None:
-    """Returns None if the config was not tried."""
+    """Replay what was seen, and say whether the answers match. Returns None if the config was not tried."""
     for note in found.notes:
         user.say(note)
     if tools:

@@ -14,7 +14,7 @@ def _path(work: Workspace) -> Path:
 
 
 def keep_page(work: Workspace, page: str) -> bool:
-    """Whether it could be kept. A read-only or full disk must not cost the verdict."""
+    """Write the page, and say whether that worked. A read-only or full disk must not cost the verdict."""
     path = _path(work)
     unfinished = path.with_suffix(f".{os.getpid()}.tmp")
     try:

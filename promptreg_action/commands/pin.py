@@ -31,6 +31,8 @@ MOST_GROUPS_SHOWN = 20
 
 
 class Pinning(NamedTuple):
+    """This says what `pin` did for one suite."""
+
     lines: list[Phrase]
     is_written: bool = True
 

@@ -25,6 +25,8 @@ _DATE_FORMS = ("%Y-%m-%d", "%B %d, %Y", "%d %B %Y", "%b %d %Y", "%m/%d/%Y", "%d/
 
 
 class Recorded(NamedTuple):
+    """This says what `record` did for one suite."""
+
     lines: list[Phrase]
     gives_a_verdict: bool  # offline
 

@@ -62,7 +62,7 @@ def _unanswered(samples: Samples, indexes: list[int]) -> int:
 
 
 def _shares(comparisons: Sequence[Comparison], number: int, shards: int) -> list[list[int]]:
-    """Deals the requests round. What is cached plays no part, since each machine may have another cache.
+    """Deal the requests round. What is cached plays no part, since each machine may have another cache.
 
     A case keeps both its sides in one shard: the candidate may need the baseline's recorded inputs.
     """
@@ -80,7 +80,10 @@ def _shares(comparisons: Sequence[Comparison], number: int, shards: int) -> list
 
 
 def take_in(work: Workspace, folder: str | None) -> list[Phrase]:
-    """Gives notes. A shard that is missing or damaged costs only its calls."""
+    """Add the shards' answers to the cache, and return notes.
+
+    A missing or damaged shard costs only its calls.
+    """
     files, notes = sorted(Path(folder).rglob("shard-*.jsonl")) if folder else [], []
     for file in files:
         try:

@@ -137,14 +137,14 @@ class _Verification:
         self._comparison_on = partial(comparison_on, suite, variant, no_worse=None)
 
     def verified(self, candidates: Sequence[_Candidate]) -> dict[Instruction, Draft]:
-        """First with the model's own checks; then with checks that are made from the two answers."""
+        """Try the candidates with the model's own checks, and then with checks made from the two answers."""
         found = self._first_that_tests([each for each in candidates if _inputs(each[1]) != each[1]])
         return found | self._first_that_tests(
             self._with_new_checks([c for c in candidates if c[0] not in found])
         )
 
     def _trials(self, candidates: Sequence[_Candidate]) -> tuple[Trials, list[tuple[int, _Candidate]]] | None:
-        """Also gives, for each of its cases, the candidate and the number of that one's instruction."""
+        """Give the trials, and for each of their cases the number of its instruction and its candidate."""
         valid = []
         for candidate in candidates:
             with suppress(UserError), closing(self._comparison_on([candidate[1]])):

@@ -110,7 +110,7 @@ def _selected(
     everything: bool,
     with_removed: bool,
 ) -> list[Comparison | SuiteReport]:
-    """For each suite a comparison, or its report if it needs no run."""
+    """Give each suite's comparison, or its report if it needs no run."""
     selected = [
         (
             suites.compared(each)
@@ -124,7 +124,7 @@ def _selected(
 
 
 def _as_a_precaution(work: Workspace, suites: ChangedSuites, alone: Comparison) -> Comparison | None:
-    """When in doubt, run. None if no file is in doubt, or if a complete record rules them all out."""
+    """Compare the suite if a file is in doubt, unless a complete record rules all such files out."""
     if not (paths := files_in_doubt(alone.reference, suites.change)):
         return None
     comparison = suites.compared(replace(alone, precaution=paths[0]))

@@ -41,7 +41,7 @@ def trace(work: Workspace, name: str) -> Trace:
 
 
 def _suites(work: Workspace, revision: str | None) -> ChangedSuites:
-    """From that revision to the working tree."""
+    """Load the suites for the change from that revision to the working tree."""
     commit = work.repo.commit(revision) if revision else work.repo.find_commit("HEAD")
     baseline = at_commit(work.repo, commit, revision or "HEAD") if commit else empty(work.repo)
     return changed_suites(work, Change(baseline, work.tree), work.config_path(work.tree))

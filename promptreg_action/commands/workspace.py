@@ -30,6 +30,8 @@ CONFIG_NAME = "promptreg.yaml"
 
 @dataclass
 class Workspace:
+    """A workspace holds the repository, the chosen config and suites, and the cache."""
+
     folder: Path = Path()
     config: str | None = None  # as the user named it
     only: list[str] = field(default_factory=list)  # the names of suites; none means all
@@ -59,7 +61,7 @@ class Workspace:
         return [self.store.warning] if self.store.warning else []
 
     def config_path(self, *snapshots: Snapshot, given: str | None = None) -> str:
-        """The one given; else the one at the root; else the nearest above the current folder."""
+        """Find the config: the one given, or else the root's, or else the nearest above this folder."""
         repo, given = self.repo, given or self.config
         if given is not None:
             if (path := repo.relative(Path(given))) is None:
@@ -80,7 +82,7 @@ class Workspace:
     def variants(
         self, snapshot: Snapshot | None = None, path: str | None = None
     ) -> list[tuple[Suite, Variant]]:
-        """The chosen suites, by default as the working tree has them."""
+        """Give the chosen suites, by default as the working tree has them."""
         from promptreg_action.subjects.variants import Variant
         from promptreg_action.suite.config import choose_suites, load_suites
 
@@ -96,7 +98,7 @@ class Workspace:
         return first
 
     def candidates(self, snapshot: Snapshot | None = None, path: str | None = None) -> list[Comparison]:
-        """The chosen suites, loaded and checked, with no baseline."""
+        """Give the chosen suites, loaded and checked, with no baseline."""
         from promptreg_action.comparison.comparisons import without_baseline
 
         return [without_baseline(*pair) for pair in self.variants(snapshot, path)]

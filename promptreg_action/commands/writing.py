@@ -12,7 +12,7 @@ from promptreg_action.errors import UserError
 
 @contextmanager
 def replacing(file: Path) -> Iterator[BinaryIO]:
-    """As git does it: the new content is written to a lock file, which then takes the file's place."""
+    """Write to a lock file, which then takes the file's place, as git does."""
     lock = file.with_name(f"{file.name}.lock")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -37,7 +37,7 @@ def replacing(file: Path) -> Iterator[BinaryIO]:
 
 
 def create_all(root: Path, files: Mapping[str, str]) -> None:
-    """All of them or none, and never in place of anything."""
+    """Create all of the files or none, and never in place of anything."""
     created: list[Path] = []
     for path in files:
         if os.path.lexists(root / path):

@@ -18,6 +18,8 @@ COMMITS_SEARCHED_FOR_A_WORKING_CONFIG = 20
 
 
 class Baseline(NamedTuple):
+    """A baseline is the suite's earlier variant, or the reason why it does not load."""
+
     variant: Variant | None
     error: UserError | None = None  # it cannot run, so only its cached answers count
     is_adopted: bool = False  # the prompt is older than the suite, and borrows the suite's settings
@@ -29,7 +31,7 @@ def earlier_suites(change: Change, config_path: str) -> dict[str, Origin]:
 
 
 def earlier_origin(change: Change, candidate: Variant, current_names: Collection[str]) -> Origin | None:
-    """By name, or else by prompt, which is how a renamed suite is known."""
+    """Find the earlier suite by name, or else by prompt, which is how a renamed suite is known."""
     earlier = earlier_suites(change, candidate.origin.config_path)
     if candidate.origin.name in earlier:
         return earlier[candidate.origin.name]
@@ -39,7 +41,7 @@ def earlier_origin(change: Change, candidate: Variant, current_names: Collection
 
 
 def find_baseline(change: Change, candidate: Variant, current_names: Collection[str]) -> Baseline | None:
-    """None if the prompt is new."""
+    """Find what the candidate is compared with. Returns None if the prompt is new."""
     try:
         origin = earlier_origin(change, candidate, current_names)
         if origin is not None:
@@ -79,7 +81,7 @@ def _with_new_scripts(change: Change, folder: str, commands: list[str]) -> Snaps
 
 
 def _last_working_variant(change: Change, candidate: Variant) -> Variant | None:
-    """The baseline's files under the last settings that loaded: any cached answers were made with those."""
+    """Load the baseline's files under the last settings that loaded, which made any cached answers."""
     baseline: Snapshot = change.baseline
     path = change.path_before(candidate.origin.config_path)
     limit = f"--max-count={COMMITS_SEARCHED_FOR_A_WORKING_CONFIG}"

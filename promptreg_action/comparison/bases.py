@@ -10,7 +10,7 @@ from promptreg_action.comparison.slots import Outcomes, Result, Slot
 
 
 class Basis:
-    """Grades by the cases as they are now."""
+    """The plain basis grades by the cases as they are now."""
 
     name = "checks"
     calls_for_each_pair = 0  # to the judge, besides those for judged checks
@@ -29,7 +29,7 @@ class Basis:
 
 
 class _SharedChecks(Basis):
-    """Leaves out the checks that the change added."""
+    """This basis leaves out the checks that the change added."""
 
     name = "shared_checks"
 
@@ -45,7 +45,7 @@ class _SharedChecks(Basis):
 
 
 class _Preference(Basis):
-    """Fails the answer that the judge finds worse."""
+    """This basis fails the answer that the judge finds worse."""
 
     name = "no_worse"
     calls_for_each_pair = 2

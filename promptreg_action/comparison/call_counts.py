@@ -23,6 +23,8 @@ from promptreg_action.verdict.increase import TIMED_PAIRS
 
 @dataclass
 class CallCount:
+    """This counts the calls that some samples need, and those that the cache spares."""
+
     runs: Needs
     cached: set[Call]
     grades: set[Call] = field(default_factory=set)  # of answers that are cached
@@ -43,7 +45,7 @@ def count_calls(samples: Samples, slots: Sequence[Slot], basis: Basis | None) ->
 
 
 def can_afford(samples: Samples, slots: Sequence[Slot], basis: Basis | None) -> bool:
-    """Whether the recording, or the cache and `max_calls`, cover these samples on both sides."""
+    """Say whether the recording, or the cache and `max_calls`, cover these samples on both sides."""
     budget, is_offline = samples.plan.budget, samples.plan.scheduler.offline
     if budget.most is None and not is_offline:
         return True
@@ -59,7 +61,7 @@ def first_calls(samples: Samples) -> CallCount:
 
 
 def over_the_cap(samples: Samples) -> UserError | None:
-    """Part of a pass would cost money and give no verdict, so none is made."""
+    """Refuse a first pass that does not fit `max_calls`. Part of it would cost money and give no verdict."""
     budget = samples.plan.budget
     if (cap := budget.most) is None or samples.plan.scheduler.offline:
         return None
@@ -141,5 +143,5 @@ def cached_grading(plan: Plan) -> Grading:
 
 
 def _plain(result: Result) -> Result:
-    """Without the raw text of a redacted answer, or these stand-in grades would be stored with it."""
+    """Drop the raw text of a redacted answer, or these stand-in grades would be stored with it."""
     return replace(result, raw=None, outcomes={}) if isinstance(result, Answer) and result.raw else result

@@ -27,7 +27,7 @@ _LIKENESSES: tuple[Callable[[Case], Hashable], ...] = (
 
 
 def match_cases(cases: Sequence[Case], earlier: Sequence[Case]) -> list[Case | None]:
-    """For each case, the earlier case that it came from."""
+    """Give for each case the earlier case that it came from."""
     if cases == earlier:
         return list(earlier)
     matches: list[int | None] = [None] * len(cases)
@@ -52,7 +52,7 @@ def _has_the_turns_of(new: Case, old: Case) -> bool:
 
 
 class Renames(NamedTuple):
-    """Each maps a new name to the old one."""
+    """These map each label and variable that a change renamed to its old name."""
 
     labels: dict[str, str]
     variables: dict[str, str]
@@ -74,7 +74,10 @@ class Renames(NamedTuple):
         )
 
     def undo(self, case: Case, old: Case | None = None) -> Case:
-        """With `old`, it also keeps what else the earlier prompt needs to read the case and to answer it."""
+        """Restore the old names.
+
+        With `old`, also keep what else the earlier prompt needs to answer the case.
+        """
         if case == old:
             return case
         variables = {self.variables.get(name, name): value for name, value in case.vars.items()}
@@ -108,7 +111,7 @@ def _variable_pairs(new: Case, old: Case) -> Iterable[tuple[str, str]]:
 
 
 def _unanimous(pairs: Iterable[tuple[str, str]], earlier_names: set[str]) -> dict[str, str]:
-    """Each name that is new and always replaced the same one."""
+    """Map each name that is new, and that always replaced the same one, to that one."""
     distinct = {(new, old) for new, old in pairs if new not in earlier_names}
     sources = Counter(new for new, _ in distinct)
     return {new: old for new, old in distinct if sources[new] == 1}

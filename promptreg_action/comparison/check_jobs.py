@@ -10,6 +10,8 @@ from promptreg_action.records import Answer, NoAnswer
 
 
 class CheckJobs:
+    """This runs the checks' jobs through the scheduler, and counts the judge's calls."""
+
     def __init__(
         self, scheduler: Scheduler, budget: Budget, suite: str, oldest: Callable[[int], float]
     ) -> None:

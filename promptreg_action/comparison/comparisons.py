@@ -36,6 +36,8 @@ LARGEST_FILE_SHOWN = 300_000
 
 @dataclass(frozen=True)
 class Comparison:
+    """A comparison holds two sides of one suite, their cases and the policy that judges them."""
+
     suite: Suite
     policy: Policy
     reference: Variant  # the source of the cases and check functions; in a check, the candidate
@@ -64,7 +66,7 @@ class Comparison:
 
     @cached_property
     def is_deterministic(self) -> bool:
-        """A check function may not be: it may call a model."""
+        """Say whether every model always answers the same. A check function may call one that does not."""
         has_functions = any(case.functions for case in self.cases)
         judges = [self.judge.provider] if self.judge and self.is_judged else []
         users = [self.user.answerer] if self.user and self.has_a_simulated_user else []
@@ -114,7 +116,10 @@ class Comparison:
         return replace(self, candidate=candidate, baseline=next(iter(baseline), None), not_run=not_run)
 
     def against(self, baseline: Baseline | None, record: FileRecord) -> "Comparison":
-        """Raises UserError if either side could run a function that the other has a stub for."""
+        """Add the baseline.
+
+        Raises UserError if either side could run a function that the other has a stub for.
+        """
         variant, error, is_adopted = baseline or (None, None, False)
         later = self.candidate.variant
         if stubs := {**(variant.stubs if variant else {}), **later.stubs, **self.reference.stubs}:
@@ -133,7 +138,7 @@ class Comparison:
 
     @cached_property
     def files_in_scope(self) -> list[str]:
-        """Those that differ between the sides, and that their code may read."""
+        """List the files that differ between the sides, and that their code may read."""
         if not (self.baseline and self.candidate.variant.runs_code):
             return []
         new, old = self.variants
@@ -141,17 +146,17 @@ class Comparison:
         return sorted({path for scope in scopes for path in scope.changed(old.snapshot, new.snapshot)})
 
     def sides_are_alike(self, record: FileRecord) -> bool:
-        """Whether the same request would meet the same model and the same code on both."""
+        """Say whether the same request would meet the same model and the same code on both."""
         return bool(self.baseline) and record.are_alike(*(variant.responder for variant in self.variants))
 
     def sends_the_same(self, record: FileRecord) -> bool:
-        """Whether the change makes no difference to any answer."""
+        """Say whether the change makes no difference to any answer."""
         is_tied = self.baseline and all(task.is_tied for task in self.baseline.tasks)
         return bool(is_tied) and self.sides_are_alike(record)
 
     @cached_property
     def redactor(self) -> Redactor:
-        """By both sides' rules, so that a change cannot lift one."""
+        """Redact by both sides' rules, so that a change cannot lift one."""
         variants = [each for variant in self.variants for each in (variant, variant.host) if each]
         settings, repo = [variant.settings for variant in variants], self.reference.snapshot.repo
         responders = [*(each.responder for each in (*variants, self.judge) if each), self.user]
@@ -177,7 +182,7 @@ class Comparison:
         return paths[0], max(1, min(next(differing, 1), len(texts[0])))
 
     def edited_files(self) -> list[tuple[str, str, str]]:
-        """The texts that differ between the sides and shape the answers, without their secrets."""
+        """Give the texts that differ between the sides and shape the answers, without their secrets."""
         if not self.baseline:
             return []
         new, old = self.variants
@@ -225,7 +230,7 @@ def unsent_inputs(variant: Variant) -> list[Phrase]:
 
 
 def without_baseline(suite: Suite, variant: Variant) -> Comparison:
-    """Raises UserError if the prompt, a case or the policy is wrong."""
+    """Load a suite's candidate alone. Raises UserError if the prompt, a case or the policy is wrong."""
     _ = variant.prompt  # first, so that a wrong path is reported before anything about the cases
     side, notes = Side.of(variant, variant.golden.cases), list(variant.golden.warnings)
     if not (variant.builders and variant.snapshot.is_untrusted):

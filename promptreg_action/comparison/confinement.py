@@ -42,7 +42,7 @@ _Settings = TypeVar("_Settings", bound=VariantSettings)
 
 
 def has_secrets(trusted: Snapshot, config_path: str) -> bool:
-    """Whether the job has a variable that is named like a secret, or that the trusted config names."""
+    """Say whether the job has a variable that is named like a secret, or that the trusted config names."""
     words = set(
         re.findall(
             r"(?:\$\{|api_key_env\W+)(\w+)", (trusted.read(config_path) or b"").decode(errors="replace")
@@ -71,7 +71,7 @@ def trusted_variant(trusted: Snapshot, origin: Origin) -> Variant | None:
 
 
 def objection(comparison: Comparison, record: FileRecord) -> UserError | None:
-    """Why the trusted provider's answers would not show what a stranger's change does."""
+    """Say why the trusted provider's answers would not show what a stranger's change does."""
     candidate, baseline = comparison.reference, comparison.baseline and comparison.baseline.variant
     if not candidate.snapshot.is_untrusted:
         return None

@@ -24,7 +24,7 @@ from promptreg_action.verdict.verdicts import OVERALL
 
 
 class Progress(NamedTuple):
-    """The first samples of the cases that are chosen so far."""
+    """This holds the first samples of the cases that are chosen so far."""
 
     whole: Comparison
     groups: dict[str, list[int]]
@@ -88,7 +88,7 @@ LIMITS: tuple[Callable[[Progress], Iterator[Limit]], ...] = (
 
 
 def rounds_of(comparison: Comparison) -> Rounds | None:
-    """Returns None if every case must run."""
+    """Plan the comparison's rounds. Returns None if every case must run."""
     policy, baseline = comparison.policy, comparison.baseline
     needs_every_case = policy.block_untested or comparison.acceptances or comparison.baseline_error
     if not (policy.early_stopping and baseline) or needs_every_case:

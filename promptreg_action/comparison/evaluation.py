@@ -24,6 +24,8 @@ from promptreg_action.verdict.findings import combine, standing
 
 
 class Evaluation(NamedTuple):
+    """An evaluation is a suite's report, and the samples that it rests on."""
+
     report: SuiteReport
     samples: Samples
 
@@ -95,7 +97,7 @@ def _with_renewed_support(measured: Measurements) -> Samples | None:
 
 
 class Strategy(NamedTuple):
-    """Decides which of a comparison's cases run."""
+    """A strategy decides which of a comparison's cases run."""
 
     first_part: Callable[[Comparison], Comparison]  # what is sure to run
     evaluate: Callable[[Comparison, Scheduler, Budget | None, Sequence[Rule]], Evaluation]

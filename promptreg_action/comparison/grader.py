@@ -31,6 +31,8 @@ class _Needs(Exception):
 
 
 class Grader(NamedTuple):
+    """A grader holds one version of a case, and all that is needed to grade an answer by it."""
+
     case: Case
     functions: Mapping[str, Responder]
     strict_json: bool
@@ -43,7 +45,7 @@ class Grader(NamedTuple):
         sample: int,
         results: Mapping[tuple[Responder, str], Answer | NoAnswer],
     ) -> Outcome | Job:
-        """Or the job whose result it needs first."""
+        """Give the answer's outcome, or the job whose result that needs first."""
         if isinstance(answer, Answer) and answer.outcomes:
             unknown = ["error", [], "the answer was redacted before these checks saw it"]
             status, checks, error = answer.outcomes.get(self.checks_hash(), unknown)
@@ -94,6 +96,6 @@ class Grader(NamedTuple):
 
 
 def storable(outcome: Outcome) -> list[Any]:
-    """Without its reasons, which could quote a secret out of the context that marks it as one."""
+    """Drop the outcome's reasons, which could quote a secret out of the context that marks it as one."""
     error = outcome.error and "a check could not be made on an answer that was then redacted"
     return [outcome.status, [[check.name, "judged before redaction"] for check in outcome.failed], error]

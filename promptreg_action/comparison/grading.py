@@ -17,7 +17,7 @@ from promptreg_action.records import Answer
 
 
 class Graders(NamedTuple):
-    """One case's. They are all the same unless the change edited the case or a check function."""
+    """These are one case's graders. They differ only if the change edited the case or a check function."""
 
     candidate: Grader
     baseline: Grader  # the candidate's, with any rename undone
@@ -26,6 +26,8 @@ class Graders(NamedTuple):
 
 
 class Grading:
+    """This grades a comparison's answers by their checks and by the judge."""
+
     def __init__(
         self, comparison: Comparison, scheduler: Scheduler, run: Callable[[list[Job]], list[Result]]
     ) -> None:
@@ -91,7 +93,7 @@ class Grading:
         return any(graders.old != graders.baseline for graders in each)
 
     def may_be_weakened(self, index: int) -> bool:
-        """Whether the change edited code, a criterion, or the checks of a case that must pass."""
+        """Say whether the change edited code, a criterion, or the checks of a case that must pass."""
         _, _, old, edited = self.graders(index)
         if old.case.must_pass and (old.case.checks, old.case.settings) != (
             edited.case.checks,
@@ -130,7 +132,7 @@ class Grading:
         return {slot: (own[slot], new[slot]) for slot in answers}
 
     def passes(self, answers: Mapping[Slot, Result], *, shared_checks: bool) -> dict[Slot, bool]:
-        """For a version between the two sides, which may answer in the manner of either."""
+        """Grade a version between the two sides, which may answer in the manner of either."""
         kinds = ("old", "edited") if shared_checks else ("baseline", "candidate")
         old, new = (self.grade(answers, kind) for kind in kinds)
         weakened = {slot for slot in answers if shared_checks and self.may_be_weakened(slot[0])}
@@ -175,7 +177,7 @@ class Grading:
         return dict(zip(answers, map(Outcome.unless_in_doubt, outcomes), strict=True))
 
     def _all(self, items: Sequence[tuple[Grader, Result, int]]) -> list[Outcome]:
-        """Runs the jobs that the checks need, and grades again, until none needs any more."""
+        """Run the jobs that the checks need, and grade again, until none needs any more."""
         results: dict[tuple[Responder, str], Result] = {}
         found = [grader.outcome(answer, sample, results) for grader, answer, sample in items]
         while jobs := {n: job for n, job in enumerate(found) if isinstance(job, Job)}:

@@ -21,7 +21,7 @@ _IS_THE_REFERENCE = Ruling("yes", "The answer is the reference itself.")
 
 
 class _Dispute(NamedTuple):
-    """A judged check that one side failed, in a case that the other side passed."""
+    """A dispute is a judged check that one side failed, in a case that the other side passed."""
 
     slot: Slot
     failed: Judgement
@@ -39,6 +39,8 @@ def _differ_only_in_answer(first: Question, second: Question) -> bool:
 
 @dataclass
 class Judging:
+    """This asks the judge for grades and second opinions."""
+
     ask: Callable[..., list[Ruling]]  # as `Judge.rulings`, less the redactor and the scheduler
     inputs: Callable[..., Inputs]  # by a case's index, and whether they are the baseline's
     redacted: Callable[[str], str]
@@ -53,7 +55,10 @@ class Judging:
     def graded(
         self, items: Sequence[tuple[Slot, Case, Outcome]], *, is_baseline: bool = False
     ) -> list[Outcome]:
-        """Takes each answer's outcome by its other checks. One that failed those needs no call."""
+        """Add the judge's grades to outcomes by the other checks.
+
+        An answer that failed those needs no call.
+        """
         wanted = [
             (number, slot, check, outcome.answer)
             for number, (slot, case, outcome) in enumerate(items)
@@ -80,7 +85,10 @@ class Judging:
         ]
 
     def passes_the_control(self, questions: Sequence[Question]) -> bool | None:
-        """Whether the judge tells these answers from nonsense, in both orders. None if it gave no ruling."""
+        """Say whether the judge tells these answers from nonsense, in both orders.
+
+        None if it gave no ruling.
+        """
         pairs = zip(cycle(questions), NONSENSE)
         askings = [each for own, nonsense in pairs for each in in_both_orders(own, own.answer, nonsense, 0)]
         rulings = self.rulings(askings)
@@ -129,7 +137,7 @@ class Judging:
         return {slot: (updated(slot, old), updated(slot, new)) for slot, (old, new) in pairs.items()}
 
     def _compared(self, disputes: Sequence[_Dispute]) -> dict[int, Judgement]:
-        """Shows the judge both answers in both orders. It settles a dispute only if the orders agree."""
+        """Show the judge both answers in both orders. It settles a dispute only if the orders agree."""
         asked = {
             n: in_both_orders(each.passed, each.passed.answer, each.failed.question.answer, each.slot[1])
             for n, each in enumerate(disputes)
@@ -150,7 +158,7 @@ class Judging:
         return opinions
 
     def _rechecked(self, disputes: Sequence[_Dispute]) -> list[Judgement]:
-        """Grades each answer again with another prompt, which must find the same difference."""
+        """Grade each answer again with another prompt, which must find the same difference."""
         asked = [
             [
                 Asking("recheck", question, each.slot[1])

@@ -19,7 +19,7 @@ from promptreg_action.verdict.results import CaseResult
 
 
 class Request(NamedTuple):
-    """Further samples of both sides that a rule needs. It is asked again once they have been taken."""
+    """A rule returns a request for further samples of both sides, and is asked again once they are taken."""
 
     slots: Sequence[Slot]
     basis: Basis | None  # with none, they are not graded
@@ -28,6 +28,8 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True)
 class Measurements:
+    """These are the graded samples and the findings so far, as a rule is shown them."""
+
     samples: Samples
     findings: tuple[Finding, ...] = ()  # of the rules so far
     optional_samples: bool = True  # false once some could not be afforded
@@ -39,7 +41,7 @@ class Measurements:
 
     @property
     def policy(self) -> Policy:
-        """The suite's policy. A model that always answers the same is not resampled."""
+        """Give the suite's policy. A model that always answers the same is not resampled."""
         policy = self.comparison.policy
         return replace(policy, confirm=False) if self.comparison.is_deterministic else policy
 

@@ -109,7 +109,7 @@ def _without(samples: Samples, paths: frozenset[str], sharing: Sharing) -> Sampl
 
 
 def _lost_cases(shared: Samples, afresh: Samples) -> bool:
-    """Whether the files held more than the application can make again, such as its data."""
+    """Say whether the files held more than the application can make again, such as its data."""
     passed = [slot for slot, pair in shared.first.items() if all(each.status == "pass" for each in pair)]
     lost = [slot for slot in passed if all(each.status != "pass" for each in afresh.first[slot])]
     return len(lost) > len(passed) // CASES_FOR_EACH_LOSS

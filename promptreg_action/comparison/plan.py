@@ -27,6 +27,8 @@ Runs = dict[Slot, Run | NoAnswer]  # NoAnswer where the prompt cannot be rendere
 
 @dataclass(frozen=True)
 class Plan:
+    """A plan joins a comparison to the scheduler and the budget that will run it."""
+
     comparison: Comparison
     scheduler: Scheduler
     budget: Budget

@@ -17,6 +17,8 @@ from promptreg_action.verdict.policy import Policy
 
 
 class Preferences:
+    """This compares the two sides' answers, and remembers the judge's choices."""
+
     def __init__(self, judging: Judging, policy: Policy) -> None:
         self._judging, self._criterion = judging, policy.no_worse or ""
         self.choices: dict[Slot, tuple[str, str]] = {}  # the judge's, in each order
@@ -27,7 +29,10 @@ class Preferences:
         return in_both_orders(question, first, second, slot[1])
 
     def outcomes(self, graded: Outcomes) -> Outcomes:
-        """Takes the outcomes by the cases' checks. Where only one side passes those, that side is better."""
+        """Compare answers that their checks have graded.
+
+        Where only one side passes those, that side is better.
+        """
         texts = {
             slot: (shown_to_a_judge(old.answer), shown_to_a_judge(new.answer))
             for slot, (old, new) in graded.items()

@@ -12,7 +12,7 @@ from promptreg_action.suite.pins import pin_path
 
 
 def code_dependencies(variant: Variant, record: FileRecord) -> Dependencies:
-    """Of its provider, its check functions and its judge."""
+    """Give what the variant's provider, check functions and judge depend on."""
     responders = [variant.responder, *map(variant.function, (variant.host or variant).function_names)]
     paths = frozenset[str]().union(*map(record.code_files, responders))
     if judge := variant.judge:
@@ -26,7 +26,7 @@ def code_dependencies(variant: Variant, record: FileRecord) -> Dependencies:
 
 
 def dependencies_of(variant: Variant, record: FileRecord) -> Dependencies:
-    """All that may matter. Complete once the variant has rendered its cases."""
+    """Give all that may matter to the suite. This is complete once the variant has rendered its cases."""
     paths = frozenset({*variant.prompt_files(), *variant.case_files.opened, pin_path(variant.origin)})
     scopes = frozenset([variant.scope] if variant.runs_code else [])
     return Dependencies(paths, frozenset(variant.golden_files), scopes).joined(
@@ -35,12 +35,12 @@ def dependencies_of(variant: Variant, record: FileRecord) -> Dependencies:
 
 
 def is_touched(variant: Variant, change: Change, record: FileRecord) -> bool:
-    """Whether something changed that the suite is known to read."""
+    """Say whether something changed that the suite is known to read."""
     return not any(_same_in(parent, variant, record) for parent in (change.baseline, *change.merging))
 
 
 def files_in_doubt(variant: Variant, change: Change) -> list[str]:
-    """The changed files that the suite's code may read."""
+    """Give the changed files that the suite's code may read."""
     if not variant.runs_code:
         return []
     return min(

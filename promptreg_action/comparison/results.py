@@ -87,7 +87,7 @@ def _notes(measured: Measurements) -> Iterator[Phrase]:
 
 
 def _known_files(samples: Samples) -> set[str]:
-    """Those that the code of either side has been seen to read, or names."""
+    """List the files that the code of either side has been seen to read, or names."""
     record = samples.plan.scheduler.files
     return {path for each in samples.comparison.variants for path in record.code_files(each.responder)}
 

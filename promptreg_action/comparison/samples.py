@@ -22,6 +22,8 @@ _Side = dict[Slot, Played]
 
 @dataclass(frozen=True)
 class Samples:
+    """This holds the episodes of both sides by case and sample number. It is never changed."""
+
     plan: Plan
     episodes: Mapping[Slot, tuple[Played, Played]] = field(default_factory=dict)  # the baseline's comes first
     first: Outcomes = field(default_factory=dict)  # of the first samples, by the checks
@@ -42,7 +44,7 @@ class Samples:
 
     @property
     def baseline_is_retired(self) -> bool:
-        """Whether it is the baseline itself that does not run, and not the account or the service."""
+        """Say whether it is the baseline itself that does not run, and not the account or the service."""
         if self.baseline_error is None or isinstance(self.baseline_error, OutOfCredit):
             return False
         return bool(self.comparison.baseline_error) or not self._has_one_model()

@@ -30,6 +30,8 @@ from promptreg_action.verdict.verdicts import Verdict
 
 
 class ChangedSuites:
+    """This holds a change's suites, as they are after it and as they were before."""
+
     def __init__(
         self, change: Change, config_path: str, record: FileRecord, trusted: Snapshot | None = None
     ) -> None:
@@ -51,7 +53,7 @@ class ChangedSuites:
             return {}
 
     def candidates(self, only: list[str]) -> list[Comparison]:
-        """Each with no baseline yet."""
+        """Load the chosen suites, with no baseline yet."""
         return [self._candidate(suite, self.change.candidate) for suite in choose_suites(self.suites, only)]
 
     def _candidate(self, suite: Suite, snapshot: Snapshot, prompt_file: str | None = None) -> Comparison:
@@ -65,7 +67,7 @@ class ChangedSuites:
         return is_touched(candidate.reference, self.change, self.record)
 
     def compared(self, alone: Comparison, baseline: Baseline | None = None) -> Comparison:
-        """Gives it its baseline, and the stricter policy if the model is sent anything different."""
+        """Give the suite its baseline, and the stricter policy if the model is sent anything different."""
         candidate = alone.reference
         baseline = baseline or find_baseline(self.change, candidate, self.suites)
         acceptances = tuple(each for each in self._acceptances if each.suite == alone.suite.name)

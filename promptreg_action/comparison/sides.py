@@ -15,7 +15,7 @@ from promptreg_action.subjects.variants import Variant
 
 
 class Task(NamedTuple):
-    """One case as one side takes it."""
+    """A task is one case as one side takes it."""
 
     case: Case
     error: UserError | None = None  # the prompt cannot be rendered for it
@@ -25,6 +25,8 @@ class Task(NamedTuple):
 
 
 class Side(NamedTuple):
+    """A side is a variant, and the cases that it answers."""
+
     variant: Variant
     tasks: Sequence[Task]
 
@@ -35,7 +37,7 @@ class Side(NamedTuple):
 
 
 def earlier_cases(variant: Variant, reference: Variant) -> Sequence[Case]:
-    """The variant's own, without loading them again if they are the reference's."""
+    """Give the variant's own cases. They are not loaded again if they are the reference's."""
     paths = frozenset([reference.origin.config_path, *reference.case_files.opened])
     read = Dependencies(paths, frozenset(reference.golden_files))
     own, theirs = ((v.origin.config_path, v.origin.name, v.golden_patterns) for v in (variant, reference))
@@ -44,7 +46,7 @@ def earlier_cases(variant: Variant, reference: Variant) -> Sequence[Case]:
 
 
 def earlier_side(variant: Variant, later: Side, reference: Variant, record: FileRecord) -> Side:
-    """The later side's cases, as an earlier revision takes them."""
+    """Give the later side's cases, as an earlier revision takes them."""
     _ = variant.prompt
     own, cases = earlier_cases(variant, reference), [task.case for task in later.tasks]
     matches = match_cases(cases, own)

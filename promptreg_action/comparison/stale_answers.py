@@ -21,7 +21,7 @@ SPOT_CHECKS = 5
 
 
 def doubted(first: Outcomes, cases: Sequence[Case], began: float, *, again: bool) -> list[int]:
-    """A few cases that the cached baseline fails, if it fails nearly all or the candidate gains a lot."""
+    """Pick a few cases that the cached baseline fails, if it fails nearly all or gains are large."""
     pairs = {index: pair for (index, sample), pair in first.items() if sample == 0}
     before, after = ({n for n, pair in pairs.items() if pair[side].status == "pass"} for side in (0, 1))
     if (before or after or not again) and all(created(new.answer) < began for _, new in pairs.values()):
@@ -45,13 +45,13 @@ def doubted(first: Outcomes, cases: Sequence[Case], began: float, *, again: bool
 
 
 def refute(first: Outcomes, fresh: Sequence[Outcome]) -> bool:
-    """Whether the baseline passes too many of the doubted cases now."""
+    """Say whether the baseline passes too many of the doubted cases now."""
     passed = sum(outcome.status == "pass" for outcome in fresh)
     return passed * 2 > len(fresh) or (passed > 0 and all(old.status != "pass" for old, _ in first.values()))
 
 
 def contradict(first: Outcomes, later: Outcomes, began: float) -> bool:
-    """Whether the baseline now fails every sample of most of the cases that it passed in the cache."""
+    """Say whether the baseline now fails every sample of most of the cases that it passed in the cache."""
     fresh = [
         (index, old.status)
         for (index, _), (old, _) in later.items()
@@ -64,7 +64,7 @@ def contradict(first: Outcomes, later: Outcomes, began: float) -> bool:
 
 
 def is_older(baseline: Played, candidate: Played, start_of_run: Callable[[float], float]) -> bool:
-    """Whether the baseline's answer is from before the run that gave the candidate's."""
+    """Say whether the baseline's answer is from before the run that gave the candidate's."""
     if not (isinstance(baseline, Episode) and isinstance(candidate, Episode)):
         return False
     newest = max([candidate.answer.created, *(step.created for step in candidate.steps)])
@@ -86,7 +86,7 @@ def mix_versions(*sides: Mapping[Slot, Played]) -> bool:
 def superseded(
     own: Mapping[Slot, Played], other: Mapping[Slot, Played], before: float = math.inf
 ) -> list[Slot]:
-    """Where the other side's answer is later, and this one's version of the model is no longer served."""
+    """List the slots whose model version has been replaced, as the other side's later answer shows."""
     later = [
         s
         for s in own

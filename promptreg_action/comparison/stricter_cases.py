@@ -15,6 +15,8 @@ _ALL_MUST_HOLD = ("expected_schema_keys", "expected_patterns", "must_not_contain
 
 
 class StricterCases(NamedTuple):
+    """These are the cases that a change is judged by, and the ways in which it loosened them."""
+
     pairs: list[tuple[Case, Case | None]]  # each case and its earlier version; the deleted ones come last
     old_names: dict[str, str]  # of each earlier category
     loosenings: list[Phrase]
@@ -83,7 +85,7 @@ def _kind(check: Check) -> tuple[str, int | None]:
 def _renamed_categories(
     kept: Sequence[tuple[Case, Case]], cases: Sequence[Case], earlier: Sequence[Case]
 ) -> dict[str, str]:
-    """Those whose cases all went to one new name, and alone."""
+    """Find the categories whose cases all went to one new name, and alone."""
     targets, sources = defaultdict(set), defaultdict(set)
     for new, old in kept:
         targets[old.category].add(new.category)
@@ -111,7 +113,7 @@ def _removed_checks(new: Sequence[Check], old: Sequence[Check]) -> list[Check]:
 
 
 def _dropped_texts(successors: Sequence[Check], old: Check) -> tuple[str, ...]:
-    """Where every text of a list counts, and the list only got shorter."""
+    """Find the texts that were dropped from a list in which every text counts, if it only got shorter."""
     if not _every_text_counts(old):
         return ()
     kept = {text for check in successors for text in check.value}
@@ -123,7 +125,7 @@ def _every_text_counts(check: Check) -> bool:
 
 
 def without_new_checks(new: Sequence[Check], old: Sequence[Check]) -> tuple[Check, ...]:
-    """The old checks as the change edited them. One that was only made longer stays as it was."""
+    """Give the old checks as the change edited them. One that was only made longer stays as it was."""
     added, checks = [check for check in new if check not in old], []
     other_kinds = [check for check in added if _kind(check) not in map(_kind, old)]
     for check in old:

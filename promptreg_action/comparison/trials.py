@@ -11,6 +11,8 @@ from promptreg_action.subjects.variants import Variant
 
 
 class Attempt(NamedTuple):
+    """An attempt is one case to be run on one in-between variant."""
+
     variant: Variant
     case: Case
     slot: Slot

@@ -32,7 +32,7 @@ _WAS_TOO_LONG = re.compile(
 
 
 class CacheEntry(NamedTuple):
-    """An answer with all that is needed to find it again."""
+    """An entry is an answer with all that is needed to find it again."""
 
     responder: str
     key: str
@@ -50,7 +50,7 @@ class CacheEntry(NamedTuple):
 
 
 def stored_answer(record: Any, created: float, messages: Callable[[], Any] | None = None) -> Answer:
-    """Raises ValueError if the record is damaged."""
+    """Read an answer from its record. Raises ValueError if the record is damaged."""
     if not (_has_stored_fields(record) and all(map(_is_outcome, record["outcomes"].values()))):
         raise ValueError("a field of the answer is missing or has the wrong type")
     if problem := shape_problem(record.get("trace")):
@@ -69,7 +69,10 @@ def _is_outcome(value: Any) -> bool:
 
 
 def trace_fields(trace: Trace, messages: Callable[[], Any] | None) -> dict[str, Any]:
-    """Of an answer. With `messages`, the trace's copy is dropped: a large prompt would fill the memory."""
+    """Give the fields of an answer that come from its trace.
+
+    With `messages`, the trace's copy of them is dropped: a large prompt would fill the memory.
+    """
     rest = _with_messages(trace, None) if messages else trace
     whole = (lambda: _with_messages(rest, messages())) if messages else lambda: rest
     return {"run_id": trace["run_id"], "steps": steps_in(trace), "turns": turns_in(trace), "trace": whole}
@@ -80,8 +83,11 @@ def _with_messages(trace: Trace, messages: Any) -> Trace:
 
 
 class Cache:
-    """Which files provider code reads is known only once it has answered, so they cannot be in the key
-    that is looked up. Each answer names them instead, and serves any revision that has the same ones."""
+    """The cache finds a job's answer by its key, and by the files that the code had read.
+
+    Those files are known only once the code has answered, so they cannot be in the key. Each answer names
+    them instead, and serves any revision that has the same ones.
+    """
 
     def __init__(self, store: Store, files: FileRecord) -> None:
         self.store, self._files = store, files
@@ -100,7 +106,7 @@ class Cache:
                     yield CacheEntry(job.responder.name, job.key, file_set, known[file_set], answer)
 
     def find(self, job: Job, oldest: float = 0, *, from_this_run: bool = False) -> CacheEntry | None:
-        """The newest."""
+        """Find the newest usable answer to the job."""
         if not (from_this_run or self._earlier.get(job.key)):
             self._earlier[job.key] = list(self._stored(job))
         for entry in [
@@ -149,7 +155,7 @@ class Cache:
         self.store.save()
 
     def take_in(self, entries: Iterable[CacheEntry], *, keep: bool = False) -> None:
-        """For this run only, unless they are to be kept."""
+        """Make entries available for this run only, unless they are to be kept."""
         if keep:
             self.store.expect_writes()
         for entry in sorted(entries, key=lambda entry: entry.answer.created):

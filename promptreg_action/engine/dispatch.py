@@ -28,7 +28,7 @@ class Stopped(Exception):
 
 
 def seconds_left(deadline: float | None) -> float | None:
-    """Raises Stopped once the deadline has passed."""
+    """Give the time that is left. Raises Stopped once the deadline has passed."""
     left = None if deadline is None else deadline - time.monotonic()
     if left is not None and left <= 0:
         raise Stopped("the hook's time limit")
@@ -36,7 +36,7 @@ def seconds_left(deadline: float | None) -> float | None:
 
 
 class Dispatch:
-    """Runs the calls on an event loop or on daemon threads, so that Ctrl-C need not wait for a slow server.
+    """This runs calls on an event loop or on daemon threads, so that Ctrl-C need not wait for a slow server.
 
     If `essential` refuses to answer, as for a wrong key, nothing more is sent to any provider.
     """
@@ -61,7 +61,7 @@ class Dispatch:
         return self.outages.get(_model_of(job.provider))
 
     def results(self, jobs: Sequence[Job]) -> Iterator[list[Arrival]]:
-        """Each time, all that have arrived meanwhile."""
+        """Send the jobs. Each list that is yielded has the results that have arrived since the last."""
         endpoints: defaultdict[object, deque[list[Job]]] = defaultdict(deque)
         for provider, group in groupby(jobs, key=lambda job: job.provider):
             own, size = list(group), provider.batch_size

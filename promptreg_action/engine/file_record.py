@@ -6,7 +6,7 @@ from promptreg_action.engine.store import FileSet, Store
 
 
 class FileRecord:
-    """Holds each set of files, with their fingerprints, from which a responder's code has answered."""
+    """The record holds each set of files from which a responder's code has answered, with fingerprints."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -40,7 +40,7 @@ class FileRecord:
         return answerer.named_files() | answerer.files_read() | self.read_by_any_revision(responder)
 
     def are_alike(self, first: Responder, second: Responder) -> bool:
-        """Whether the same request would meet the same model and the same code in both."""
+        """Say whether the same request would meet the same model and the same code in both."""
         if first.name != second.name:
             return False
         paths = self.code_files(first) | self.code_files(second)

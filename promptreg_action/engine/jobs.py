@@ -15,7 +15,7 @@ from promptreg_action.records import Answer, Request, Script, Step
 
 
 class Responder:
-    """What answers a job: an answerer at one revision, with the files that the suite watches."""
+    """A responder is an answerer at one revision, with the files that the suite watches."""
 
     def __init__(
         self, answerer: Answerer, watch: Sequence[str] = (), scopes: Callable[[], Sequence[Scope]] = tuple
@@ -42,7 +42,7 @@ class Responder:
         return [scope.state(self.answerer.snapshot) for scope in self._scopes()] or [None]
 
     def has(self, name: str, files: FileSet, *, strictly: bool) -> bool:
-        """Whether this revision's files are those that an answer was made from."""
+        """Say whether this revision's files are those that an answer was made from."""
         if (name, strictly) not in self._holds:
             now = dict(self.fingerprints(files))
             if not strictly and INCOMPLETE in files and files[INCOMPLETE] in self._scope_states:
@@ -55,7 +55,7 @@ Messages = Sequence[dict[str, Any]]
 
 
 class Scenario(NamedTuple):
-    """What happens in a run after its first request: the user's further messages, and the tools' results."""
+    """A scenario is what follows a run's first request: further messages, and the tools' results."""
 
     script: Script | None
     stubs: Mapping[str, Any]
@@ -70,6 +70,8 @@ class Scenario(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
+    """A job is one request to one responder."""
+
     responder: Responder
     render: Callable[[], Request]  # called when the request is needed, so that few are in memory at once
     redactor: Redactor
@@ -91,7 +93,7 @@ class Job:
 
     @property
     def provider(self) -> Provider:
-        """The answerer of a job that the scheduler sends."""
+        """Give the answerer of a job that the scheduler sends."""
         provider = self.responder.answerer
         assert isinstance(provider, Provider)
         return provider
@@ -107,7 +109,10 @@ class Job:
 
     @property
     def redacted_messages(self) -> Callable[[], list[dict[str, Any]]]:
-        """Every answer keeps this, so it does not keep the job."""
+        """Give a function that renders the messages again.
+
+        Every answer keeps it, so it must not keep the job.
+        """
         render, redactor = self.render, self.redactor
         return lambda: list(redactor.value(render().messages))
 
@@ -117,7 +122,10 @@ class Job:
 
     @cached_property
     def key(self) -> str:
-        """Caches and recordings hold it, so its input keeps the layout of their version 1."""
+        """Give the cache key.
+
+        Caches and recordings hold it, so its input keeps the layout of their version 1.
+        """
         request = self.render()
         variables = request.vars if self.answerer.runs_repository_code else None
         sample = 0 if self.answerer.is_deterministic and self.is_stored else self.sample

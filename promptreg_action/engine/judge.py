@@ -22,6 +22,8 @@ RunJobs = Callable[[list[Job]], list[Answer | NoAnswer]]
 
 
 class Asking(NamedTuple):
+    """An asking is one question to the judge, with the prompt that puts it."""
+
     prompt: str  # the name of a judge's prompt
     question: Question
     sample: int = 0
@@ -37,6 +39,8 @@ def in_both_orders(question: Question, first: str, second: str, sample: int) -> 
 
 
 class Judge:
+    """A judge is a model that grades answers."""
+
     def __init__(self, settings: JudgeSettings, provider: Provider) -> None:
         self.settings, self.files = settings, Files(provider.snapshot)
         self.provider, self.responder = provider, Responder(provider)

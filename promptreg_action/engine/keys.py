@@ -14,7 +14,7 @@ _Piece = tuple[str, bool]  # a text, and whether it is JSON already
 
 
 class KeyHasher:
-    """Remembers the state of the hash after each piece of the last request."""
+    """This remembers the state of the hash after each piece of the last request."""
 
     def __init__(self) -> None:
         self._last: Sequence[tuple[_Piece, Any]] = ()

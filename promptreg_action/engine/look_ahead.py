@@ -12,7 +12,7 @@ LEAST_PATIENCE = 1.0  # seconds
 
 
 class LookAhead:
-    """Holds the calls that were made early. Nothing reads one until its job is sent in the ordinary way."""
+    """This holds the calls that were made early. Nothing reads one until its job is sent in the usual way."""
 
     def __init__(self) -> None:
         self._waiting: deque[Job] = deque()

@@ -19,6 +19,8 @@ from promptreg_action.records import Answer, NoAnswer, Request
 
 
 class ModelCall(NamedTuple):
+    """This is one request that an application made to a model, and the means to send it."""
+
     upstream: Answerer
     request: Request | None  # stands for the call in the cache; None if it cannot be cached
     send: Callable[[], Awaitable[Answer | NoAnswer]]  # a reply with no step is not kept
@@ -27,7 +29,10 @@ class ModelCall(NamedTuple):
 
 
 class Gateway:
-    """Serves the calls of the cases that run at one time. Once it is closed, calls no longer count."""
+    """A gateway serves the calls of the cases that run at one time.
+
+    Once it is closed, calls no longer count.
+    """
 
     def __init__(self, models: Models) -> None:
         self.models = models
@@ -56,7 +61,7 @@ class Gateway:
         return [answer.trace()["prompt"]["assembled"] for answer in answers]
 
     async def result(self, call: ModelCall, case: Job) -> tuple[Answer | NoAnswer, bool]:
-        """Returns the reply, and whether it came from the cache."""
+        """Give the call's reply, and whether it came from the cache."""
         if call.request is None or not case.is_stored:
             return await self._sent(call), False
         scheduler, job = self.models.scheduler, self.job(call.upstream, call.request, case)
@@ -119,7 +124,7 @@ class Gateway:
 
 @dataclass(frozen=True)
 class CaseCalls:
-    """The calls of one run of a case. They take its sample number, its age limit and its redaction."""
+    """This makes the calls of one run of a case, with its sample number, its age limit and its redaction."""
 
     gateway: Gateway
     case: Job

@@ -11,7 +11,7 @@ from promptreg_action.records import Answer, NoAnswer
 
 @dataclass(frozen=True)
 class Models:
-    """Puts every call through the cache and one suite's budget.
+    """This puts every call through the cache and one suite's budget.
 
     `results` takes jobs that are known beforehand. `model_calls.Gateway` takes calls as they come.
     """

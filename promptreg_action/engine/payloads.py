@@ -28,5 +28,5 @@ def pack(value: Any, keep: Callable[[str, Any], None], key: str = "") -> Any:
 
 
 def unpacker(fetch: Callable[[str], Any]) -> json.JSONDecoder:
-    """Reads packed JSON. Whatever `fetch` raises for a payload that is gone passes through."""
+    """Make a reader of packed JSON. Whatever `fetch` raises for a payload that is gone passes through."""
     return json.JSONDecoder(object_hook=lambda part: fetch(part[REFERENCE]) if REFERENCE in part else part)

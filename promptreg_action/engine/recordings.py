@@ -55,7 +55,7 @@ def to_text(entries: Iterable[CacheEntry]) -> str:
 
 
 def read_recording(snapshot: Snapshot, path: str) -> list[CacheEntry]:
-    """Empty if there is none."""
+    """Read a recording's entries. A missing file has none."""
     return from_text(Files(snapshot).text(path), path) if snapshot.exists(path) else []
 
 

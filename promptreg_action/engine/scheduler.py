@@ -33,7 +33,7 @@ Call = tuple[str, str]  # a job's key, and the state of the code that would answ
 
 @dataclass
 class Budget:
-    """One suite's model calls. An answer that serves both sides counts once."""
+    """A budget counts one suite's model calls. An answer that serves both sides counts once."""
 
     most: int | None = None
     live: int = 0
@@ -58,6 +58,8 @@ class Budget:
 
 
 class Scheduler:
+    """The scheduler runs all jobs that are known beforehand, for every suite of a run."""
+
     def __init__(self, store: Store, progress: Progress | None = None, *, offline: bool = False) -> None:
         self.files = FileRecord(store)
         self.cache = Cache(store, self.files)
@@ -71,7 +73,7 @@ class Scheduler:
     def run(
         self, jobs: Sequence[Job], budget: Budget, title: str, essential: Answerer | None = None
     ) -> list[Answer | NoAnswer]:
-        """Takes what it can from the cache, and sends the rest if all of it fits the budget."""
+        """Take what it can from the cache, and sends the rest if all of it fits the budget."""
         waiting = {job.identity: job for job in jobs}
         results: _Results = {}
         calls_before = budget.live + budget.cached
@@ -136,7 +138,7 @@ class Scheduler:
         return entry.answer
 
     def count(self, jobs: Iterable[Job]) -> tuple[set[Call], set[Call]]:
-        """The calls that the jobs would need, and those that the cache would spare."""
+        """Give the calls that the jobs would need, and those that the cache would spare."""
         jobs = list(jobs)
         with self.cache.store.reading():
             missing = set(self.distinct(job for job in jobs if not self._find(job)))
@@ -215,7 +217,10 @@ def _redacted(failure: NoAnswer, job: Job) -> NoAnswer:
 
 
 def finished(raw: Answer, job: Job) -> Answer:
-    """With its trace and without its secrets. If that alters it, the raw answer is kept for grading."""
+    """Add the answer's trace, and take out its secrets.
+
+    If that alters it, the raw one is kept for grading.
+    """
     settings = job.answerer.settings
     trace = build_trace(job.request(), raw, settings.name, settings.params, job.redactor)
     fields, output = trace_fields(trace, job.redacted_messages), trace["output"]

@@ -40,6 +40,8 @@ def cache_path(repo: Repository) -> Path:
 
 
 class Store:
+    """The store reads and writes the cache's SQLite file."""
+
     def __init__(self, path: Path | None) -> None:
         self.warning: Phrase | None = None
         self._path = path
@@ -78,14 +80,14 @@ class Store:
             return []
 
     def expect_writes(self) -> None:
-        """Makes each answer cheap to store, and lets other runs read meanwhile."""
+        """Make each answer cheap to store, and lets other runs read meanwhile."""
         with contextlib.suppress(sqlite3.Error):  # another run is switching it, or the disk cannot
             if self._connection:
                 self._connection.execute("PRAGMA journal_mode = WAL")
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
-        """Locks the file once for all the look-ups within."""
+        """Lock the file once for all the look-ups within."""
         self._execute("BEGIN")
         try:
             yield
@@ -94,13 +96,16 @@ class Store:
                 self._execute("COMMIT")
 
     def answers(self, key: str) -> list[tuple[str, Any, float]]:
-        """The name of its file set, its record and its time, the newest first."""
+        """List the file set, the record and the time of each answer under the key, the newest first."""
         select = "SELECT file_set, record, created FROM answers WHERE key = ? ORDER BY created DESC"
         rows = self._execute(select, key)
         return [(files, self._without_messages(record), time) for files, record, time in rows]
 
     def _without_messages(self, text: str) -> Any:
-        """Whoever has the key can render them, and they are often all that would have to be fetched."""
+        """Read a record without its messages.
+
+        Whoever has the key can render them, which saves fetching them.
+        """
         try:
             prompt = (record := json.loads(text))["trace"]["prompt"]
             references, prompt["assembled"] = str(prompt["assembled"]).count(REFERENCE), []
@@ -124,7 +129,7 @@ class Store:
         return json.loads(self._execute("SELECT value FROM payloads WHERE name = ?", name)[0][0])
 
     def put_answer(self, key: str, file_set: str, record: Callable[[], Any], created: float) -> None:
-        """It is in the file after the next `save`."""
+        """Queue an answer. It is in the file after the next `save`."""
         if self._connection:
             text = json.dumps(pack(record(), self._unsaved_payloads.__setitem__))
             self._unsaved_answers.append((key, file_set, text, created))
@@ -132,7 +137,7 @@ class Store:
                 self.save()
 
     def save(self) -> None:
-        """In few statements: after each, this thread queues behind all that make calls.
+        """Write what is queued, in few statements: after each, this thread waits behind all that make calls.
 
         Payloads go in last, and every time: another run may have pruned those that no answer used.
         """
@@ -154,14 +159,14 @@ class Store:
         return self._unpacked(rows[0][0]) if rows else None
 
     def contents(self) -> tuple[int, int, float | None]:
-        """The number of answers, the bytes in use, and when the oldest was made."""
+        """Give the number of answers, the bytes in use, and when the oldest was made."""
         pages = "pragma_page_size, pragma_page_count, pragma_freelist_count"
         size = f"SELECT page_size * (page_count - freelist_count) FROM {pages}"
         rows = self._execute(f"SELECT count(*), ({size}), min(created) FROM answers")
         return rows[0] if rows else (0, 0, None)
 
     def prune(self, max_age_days: float, max_mb: float, keep_from: float = math.inf) -> int:
-        """Removes what is too old, and then the oldest until the rest fit. Gives the number removed."""
+        """Remove what is too old, and then the oldest until the rest fit. Returns the number removed."""
         before, _, oldest = self.contents()
         if oldest is not None and oldest < (limit := min(time.time() - max_age_days * 86400, keep_from)):
             self._remove("created < ?", limit)
@@ -191,7 +196,7 @@ class Store:
         self._execute("REPLACE INTO file_sets VALUES (?, ?, ?)", responder, name, json.dumps(files))
 
     def memo(self, subject: object) -> Any:
-        """What an earlier run noted, such as the files that a config's suites read."""
+        """Give what an earlier run noted, such as the files that a config's suites read."""
         rows = self._execute("SELECT footprint FROM footprints WHERE scope = ?", digest(subject))
         return self._parsed(rows[0][0]) if rows else None
 

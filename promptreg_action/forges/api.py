@@ -22,6 +22,8 @@ PAGE_SIZE = 100
 
 
 class ApiError(Exception):
+    """A request to the forge failed."""
+
     def __init__(self, problem: str, status: int = 0, wait: float | None = None) -> None:
         super().__init__(problem)
         self.status = status  # 0: no usable response came
@@ -33,6 +35,8 @@ class ApiError(Exception):
 
 
 class Api:
+    """This client calls the forge with the job's token, and retries."""
+
     def __init__(self, job: ActionsJob) -> None:
         self._job = job
         self._waited = 0.0
@@ -51,7 +55,7 @@ class Api:
         return annotate("warning", f"promptreg could not post its {what}", f"{problem}. The verdict stands.")
 
     def _patiently(self, operation: Callable[[], None]) -> None:
-        """Repeats the whole operation, not its last call: a write that seemed to fail may have landed."""
+        """Repeat the whole operation, not its last call: a write that seemed to fail may have landed."""
         for attempt in range(TRIES):
             try:
                 return operation()
@@ -67,7 +71,7 @@ class Api:
         return self._send(method, url, body)[0]
 
     def look_up(self, method: str, url: str, body: object = None) -> Any:
-        """As `call`, but None where this token or this server has no such thing."""
+        """Make a call. Returns None where this token or this server has no such thing."""
         try:
             return self.call(method, url, body)
         except ApiError as error:

@@ -14,7 +14,10 @@ MOST_BYTES = 64_000  # GitHub takes 65,536, and the marker and two more lines go
 
 
 class Marker(NamedTuple):
-    """The comment's hidden first line. Later formats may add fields, and must keep the opening."""
+    """A marker is the comment's hidden first line.
+
+    Later formats may add fields, and must keep the opening.
+    """
 
     run: int
     head: str

@@ -21,6 +21,8 @@ SHORTEST_REAL_TOKEN = 12
 
 @dataclass(frozen=True)
 class ActionsJob:
+    """This holds the event, its payload and the variables of a GitHub Actions job."""
+
     event: str
     payload: Mapping[str, Any]
     variables: Mapping[str, str] = field(repr=False)
@@ -63,7 +65,7 @@ class ActionsJob:
 
     @property
     def follows_a_fork(self) -> bool:
-        """Whether it is a `workflow_run` that was started by a fork's pull request."""
+        """Say whether it is a `workflow_run` that was started by a fork's pull request."""
         source, event = (
             str(self.get("workflow_run", *k)) for k in (("head_repository", "full_name"), ("event",))
         )
@@ -89,7 +91,10 @@ class ActionsJob:
 
     @property
     def head(self) -> str:
-        """The commit that gets the status. One on a test merge commit would be lost as the base moves."""
+        """Give the commit that gets the status.
+
+        One on a test merge commit would be lost as the base moves.
+        """
         of_the_run = self.get("workflow_run", "head_sha")
         named = of_the_run or self.get("pull_request", "head", "sha") if self.is_pull_request else None
         return str(named or self.get("merge_group", "head_sha") or self.variables.get("GITHUB_SHA", ""))
@@ -129,7 +134,7 @@ class ActionsJob:
         return git_settings(environment, f"http.{self.server_url}/.extraheader", values)
 
     def withhold_tokens(self, environment: MutableMapping[str, str]) -> None:
-        """Takes them, under whatever name, out of the environment that providers inherit."""
+        """Take the job's tokens, under whatever name, out of the environment that providers inherit."""
         is_real = len(self.token) >= SHORTEST_REAL_TOKEN
         for name, value in list(environment.items()):
             if name in ("GITHUB_TOKEN", *_RUNNER_TOKENS) or (is_real and self.token in value):
@@ -137,7 +142,7 @@ class ActionsJob:
 
 
 def git_settings(environment: Mapping[str, str], key: str, values: list[str]) -> dict[str, str]:
-    """The variables that add these values to git's config."""
+    """Give the variables that add these values to git's config."""
     first = int(environment.get("GIT_CONFIG_COUNT") or 0)
     variables = {"GIT_CONFIG_COUNT": str(first + len(values))} if values else {}
     for index, value in enumerate(values, first):

@@ -16,6 +16,8 @@ CHECK_RUN_BYTES = 65_000
 
 
 class Channels(NamedTuple):
+    """These switches say where a result is published."""
+
     comment: bool
     status: bool
     check_run: bool

@@ -14,6 +14,8 @@ from promptreg_action.verdict.verdicts import Verdict, worst
 
 
 class Annotation(NamedTuple):
+    """An annotation is a message that the forge shows beside a line of the change."""
+
     level: str
     title: str
     message: str
@@ -22,6 +24,8 @@ class Annotation(NamedTuple):
 
 @dataclass(frozen=True)
 class Judged:
+    """The job ended with a report."""
+
     report: Report
     allow_missing_key: bool
 
@@ -82,7 +86,7 @@ class Judged:
         return [*verdicts, *dict.fromkeys(accusations), *dict.fromkeys(untested)]
 
     def score(self, side: str) -> str:
-        """Over all the suites that ran. Empty unless that side answered every case."""
+        """Give a side's score over all suites that ran. It is empty unless that side answered every case."""
         results = [
             result
             for suite in self.report.suites
@@ -97,6 +101,8 @@ class Judged:
 
 @dataclass(frozen=True)
 class Failed:
+    """The job ended with an error, and no verdict."""
+
     error: UserError
     exit_code: int
     concerns_the_change: bool = False

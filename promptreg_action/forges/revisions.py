@@ -16,6 +16,8 @@ from promptreg_action.forges.job import ActionsJob
 
 @dataclass(frozen=True)
 class EventRevisions:
+    """These are the commits that an event asks about, and the branch that they would be merged into."""
+
     change: Change
     target: Snapshot | None = None  # the tip of a pull request's base branch, if the baseline is not that
 
@@ -79,7 +81,7 @@ def _queue_start(job: ActionsJob, remote: Remote, head: str) -> str:
 
 
 def base_branch(job: ActionsJob, repo: Repository) -> Snapshot:
-    """The tip of the branch that a pull request would be merged into."""
+    """Give the tip of the branch that a pull request would be merged into."""
     remote, branch = Remote(repo), job.get("pull_request", "base", "ref")
     tip = (branch and remote.branch(branch)) or remote.commit(job.need("pull_request", "base", "sha"))
     return at_commit(repo, tip)

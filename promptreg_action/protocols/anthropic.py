@@ -31,6 +31,8 @@ _UNFINISHED = {
 
 
 class Messages(ModelFormat):
+    """This format reads the requests and replies of the Messages API."""
+
     route = (
         "/v1/messages|/publishers/anthropic/models/(?!count-tokens)([^/]+):(?:rawPredict|streamRawPredict)"
     )
@@ -108,6 +110,8 @@ MESSAGES = Messages()
 
 
 class Anthropic(Protocol):
+    """This protocol is Anthropic's own API."""
+
     name = "anthropic"
     formats = (MESSAGES, Stateless("/count_tokens"))
     default_url = "https://api.anthropic.com"

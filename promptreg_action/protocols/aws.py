@@ -20,7 +20,7 @@ _STRING_HEADER = 7
 
 
 class DamagedStream(Exception):
-    pass
+    """An AWS event stream cannot be decoded."""
 
 
 def require_botocore() -> None:

@@ -18,13 +18,15 @@ _OWN_VALUES = ("args", "arguments", "response")  # of a tool; an id in there is 
 
 
 class ToolCall(NamedTuple):
+    """This is a tool call in a request or a reply, with the id that its result names."""
+
     id: object
     name: str
     arguments: Any
 
 
 class Format:
-    """By itself, this class stands for a request whose reply promptreg cannot read.
+    """A format reads one kind of request and reply. This base class stands for one that cannot be read.
 
     Cache keys are made from `described`, so a released format must keep describing its messages as it does.
     """
@@ -47,18 +49,18 @@ class Format:
         return next(filter(None, found.groups()), None) if found else None
 
     def asks_a_model(self, body: Json) -> bool:
-        """Whether the reply is a model's answer, which `read` can give."""
+        """Say whether the reply is a model's answer, which `read` can give."""
         return False
 
     def is_stateless(self, body: Json) -> bool:
-        """Whether the request alone decides the reply, so that it can be cached."""
+        """Say whether the request alone decides the reply, so that it can be cached."""
         return self.asks_a_model(body)
 
     def is_streamed(self, path: str, body: Json) -> bool:
         return bool(body.get("stream"))
 
     def refers_to_stored_replies(self, body: Json) -> bool:
-        """Whether the request builds on an earlier reply, which the vendor may have forgotten."""
+        """Say whether the request builds on an earlier reply, which the vendor may have forgotten."""
         return False
 
     def without_labels(self, body: Json) -> Json:
@@ -121,7 +123,7 @@ class Format:
             return "a stream that broke off"
 
     def events(self, text: str) -> list[Json] | None:
-        """Returns None if the reply is not a stream."""
+        """Split a streamed reply into its events. Returns None if the reply is not a stream."""
         return events_in(text) if is_stream(text) else None
 
     def assemble(self, events: list[Json]) -> Any:
@@ -129,7 +131,7 @@ class Format:
         raise LookupError("this format has no stream")
 
     def read(self, response: Any, request: Json) -> Answer:
-        """May raise LookupError, TypeError or AttributeError on a response of another shape."""
+        """Read a reply. One of another shape may raise LookupError, TypeError or AttributeError."""
         raise LookupError("this format cannot be read")
 
     def calls(self, response: Any) -> list[ToolCall]:
@@ -142,12 +144,14 @@ class Format:
 
 
 class ModelFormat(Format):
+    """This is the base of the formats in which a model answers."""
+
     def asks_a_model(self, body: Json) -> bool:
         return not body.get("background")  # then the reply is only a receipt
 
 
 class Stateless(Format):
-    """A request that can be cached, though no model answers it in words. An embedding is one."""
+    """Such a request can be cached, though no model answers it in words. An embedding is one."""
 
     def __init__(self, route: str) -> None:
         self.route = route
@@ -165,7 +169,10 @@ class Stateless(Format):
 
 
 class Protocol:
-    """One vendor's API. docs/routing.md says how these attributes route an application's calls."""
+    """A protocol is one vendor's API.
+
+    docs/routing.md says how these attributes route an application's calls.
+    """
 
     name: str  # its key under `upstream`, if it has `variables`
     formats: Sequence[Format] = ()

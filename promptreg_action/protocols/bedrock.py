@@ -36,6 +36,8 @@ _METRICS = "amazon-bedrock-invocationMetrics"
 
 
 class Converse(ModelFormat):
+    """This format reads Bedrock's Converse API."""
+
     route = "/model/(.+)/converse(?:-stream)?"
     tool_keys = ("toolConfig",)
     labels = ("requestMetadata",)
@@ -117,7 +119,7 @@ def _texts(blocks: Any) -> list[str]:
 
 
 class Invoked(Format):
-    """Wraps a model's own format. Its stream's events arrive as chunks of an AWS event stream."""
+    """InvokeModel wraps a model's own format. A stream's events arrive as chunks of an AWS event stream."""
 
     route = "/model/(.+)/invoke(?:-with-response-stream)?"
 
@@ -131,11 +133,15 @@ class Invoked(Format):
 
 
 class InvokedClaude(Invoked, Messages):
+    """This format reads Claude's messages inside InvokeModel."""
+
     def fits(self, path: str, body: Json) -> bool:
         return super().fits(path, body) and "anthropic_version" in body and "messages" in body
 
 
 class InvokedNova(Invoked, Converse):
+    """This format reads Nova's messages inside InvokeModel."""
+
     def fits(self, path: str, body: Json) -> bool:
         blocks = (
             block for item in objects_in(body.get("messages")) for block in objects_in(item.get("content"))
@@ -144,6 +150,8 @@ class InvokedNova(Invoked, Converse):
 
 
 class InvokedChat(Invoked, ChatCompletions):
+    """This format reads OpenAI's style of chat inside InvokeModel."""
+
     def fits(self, path: str, body: Json) -> bool:
         return super().fits(path, body) and "messages" in body
 
@@ -156,7 +164,7 @@ class InvokedChat(Invoked, ChatCompletions):
 
 
 class InvokedText(Invoked, ModelFormat):
-    """Llama, Titan, Mistral and Cohere, when they are given one prompt."""
+    """This format reads Llama, Titan, Mistral and Cohere, when they are given one prompt."""
 
     turn_keys = ("prompt", "inputText", "message")
 
@@ -203,6 +211,8 @@ def _counts(event: Json) -> Json:
 
 
 class Bedrock(Protocol):
+    """This protocol is Amazon Bedrock's runtime API."""
+
     name = "bedrock"
     formats = (
         *(Converse(), InvokedClaude(), InvokedNova(), InvokedChat(), InvokedText()),

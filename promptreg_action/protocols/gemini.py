@@ -27,7 +27,7 @@ _MEDIA = ("inlineData", "fileData")
 
 
 class GenerateContent(ModelFormat):
-    """Tool calls often have no id, so a result is matched to its call by name and order."""
+    """This format reads generateContent. Calls often have no id, so results are matched by name and order."""
 
     route = "/([^/]+):(?:generateContent|streamGenerateContent)"
     system_keys = ("systemInstruction", "system_instruction")
@@ -137,6 +137,8 @@ def _is_blocked(response: Json) -> bool:
 
 
 class Gemini(Protocol):
+    """This protocol is the Gemini API at Google's own address."""
+
     name = "gemini"
     formats = (
         GenerateContent(),
@@ -150,6 +152,8 @@ class Gemini(Protocol):
 
 
 class Vertex(Protocol):
+    """This protocol is Vertex AI, which serves Google's models and those of others."""
+
     name = "vertex"
     variables = ("GOOGLE_VERTEX_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL", "VERTEXAI_API_BASE")
     hosts = r"([a-z0-9-]+-)?aiplatform\.([a-z]+\.rep\.)?googleapis\.com"

@@ -47,5 +47,5 @@ def patience(headers: Mapping[str, str]) -> float:
 
 
 def ignores_retry_advice(headers: Mapping[str, str]) -> bool:
-    """Whether the client is known to go by the status alone, whatever `x-should-retry` says."""
+    """Say whether the client is known to go by the status alone, whatever `x-should-retry` says."""
     return bool(re.search("(?i)ai-sdk|botocore|aws-sdk|google-genai", headers.get("user-agent", "")))

@@ -54,6 +54,8 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class HttpError:
+    """This describes a failed request, and what should happen next."""
+
     action: Literal["retry", "give_up", "refused", "too_long", "bad_request", "stop_run"]
     message: str
     status: int = 0
@@ -73,11 +75,11 @@ class HttpError:
 
     @property
     def is_about_the_output(self) -> bool:
-        """Whether the server discarded what the model wrote, as for a tool call that is not valid JSON."""
+        """Say whether the server discarded the model's output, such as a call that is not valid JSON."""
         return bool(_ABOUT_THE_OUTPUT.search(self.body))
 
     def is_about(self, params: Iterable[str]) -> bool:
-        """Whether it seems to be about the model's settings, as opposed to one case's content."""
+        """Say whether it seems to be about the model's settings, as opposed to one case's content."""
         names_one = any(re.search(rf"\b{re.escape(name)}\b", self.message) for name in params)
         return names_one or bool(_ABOUT_THE_SETTINGS.search(self.body))
 
@@ -123,7 +125,7 @@ def _status_of(detail: dict[str, Any], said: str) -> int:
 
 
 def _error_object(body: str) -> tuple[dict[str, Any], bool]:
-    """Also say whether it is an object of its own inside the body."""
+    """Find the error in a body, and say whether it is an object of its own there."""
     try:
         value = json.loads(body)
     except (ValueError, RecursionError):

@@ -23,7 +23,7 @@ from promptreg_action.records import Answer
 
 
 class Chat(ModelFormat):
-    """Tool calls may have no id, so a result is matched to its call by order."""
+    """This format reads Ollama's chat. Calls may have no id, so results are matched by order."""
 
     route = "/api/(?:chat|generate)"
     labels = ("keep_alive",)
@@ -78,6 +78,8 @@ class Chat(ModelFormat):
 
 
 class Ollama(Protocol):
+    """This protocol is Ollama's own API."""
+
     name = "ollama"
     formats = (Chat(), Stateless("/api/embed"))
     default_url = "http://127.0.0.1:11434"

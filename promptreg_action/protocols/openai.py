@@ -8,6 +8,8 @@ from promptreg_action.protocols.openai_responses import RESPONSES
 
 
 class OpenAI(Protocol):
+    """This protocol is OpenAI's own API."""
+
     name = "openai"
     formats = (CHAT, RESPONSES, Stateless("/(?:embeddings|moderations|completions|rerank|input_tokens)"))
     default_url = "https://api.openai.com/v1"
@@ -23,6 +25,8 @@ class OpenAI(Protocol):
 
 
 class Azure(Protocol):
+    """This protocol is Azure's, which serves OpenAI's and Anthropic's formats."""
+
     name = "azure"
     variables = ("AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE")
     hosts = (
@@ -35,11 +39,15 @@ class Azure(Protocol):
 
 
 class Compatible(Protocol):
+    """This protocol is that of any vendor who offers OpenAI's formats at its own host."""
+
     def __init__(self, name: str, hosts: tuple[str, ...], key_names: tuple[str, ...] = ()) -> None:
         self.name, self.hosts, self.key_names = name, "|".join(map(re.escape, hosts)), key_names
 
 
 class OpenRouter(Compatible):
+    """OpenRouter offers OpenAI's formats under /api/."""
+
     paths = "/api/"
 
 

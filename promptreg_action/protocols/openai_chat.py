@@ -11,6 +11,8 @@ _FINISHES: dict[str, Finish] = {"length": "length", "tool_calls": "tool_calls", 
 
 
 class ChatCompletions(ModelFormat):
+    """This format reads the requests and replies of Chat Completions."""
+
     route = "(?:/deployments/([^/]+))?/chat/completions"
 
     def calls_in(self, item: Json) -> Iterator[ToolCall]:

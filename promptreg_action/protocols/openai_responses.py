@@ -11,6 +11,8 @@ _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class Responses(ModelFormat):
+    """This format reads the requests and replies of the Responses API."""
+
     route = "/responses"
 
     def is_stateless(self, body: Json) -> bool:

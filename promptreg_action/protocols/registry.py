@@ -23,5 +23,5 @@ def format_of(path: str, body: Json) -> Format:
 
 
 def describes_the_server(method: str, path: str) -> bool:
-    """Whether the request only asks which models there are."""
+    """Say whether the request only asks which models there are."""
     return path == "/api/show" or (method in ("GET", "HEAD") and bool(_LIST_OF_MODELS.fullmatch(path)))

@@ -21,7 +21,7 @@ def data_in(text: str) -> list[str]:
 
 
 def events_in(text: str) -> list[dict[str, Any]]:
-    """Raises ValueError if one is not a JSON object."""
+    """Parse a stream's events. Raises ValueError if one is not a JSON object."""
     return objects_only([json.loads(data) for data in data_in(text) if data.strip()])
 
 

@@ -13,7 +13,7 @@ from promptreg_action.suite.model_settings import VARIABLE, ModelSettings
 
 
 class Access:
-    """The real environment wins over a `.env` file."""
+    """This looks up a model's address, key and headers. The real environment wins over a `.env` file."""
 
     def __init__(
         self, settings: ModelSettings, repo: Repository, origin: Origin, key_names: list[str]
@@ -66,7 +66,7 @@ class Access:
         ]
 
     def headers(self) -> dict[str, str]:
-        """The config's own."""
+        """Give the config's own headers, with their variables filled in."""
         return {
             name.lower(): VARIABLE.sub(lambda match: self._required(match[1], "headers"), value)
             for name, value in self._settings.headers.items()

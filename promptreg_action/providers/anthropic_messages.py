@@ -16,6 +16,8 @@ _SAMPLING = {"temperature", "top_p", "top_k"}
 
 
 class AnthropicProvider(HostedProvider):
+    """This provider speaks the Messages API."""
+
     protocol = ANTHROPIC
     format = MESSAGES
     path = "/v1/messages"
@@ -37,7 +39,7 @@ class AnthropicProvider(HostedProvider):
         }
 
     def _params(self) -> dict[str, Any]:
-        """Those written for OpenAI, under Anthropic's names."""
+        """Give parameters that were written for OpenAI under Anthropic's names."""
         params = dict(self.settings.params)
         if "max_completion_tokens" in params:
             params.setdefault("max_tokens", params.pop("max_completion_tokens"))
@@ -91,7 +93,7 @@ def _blocks(content: Any) -> list[Any]:
 
 
 def _in_blocks(message: dict[str, Any]) -> dict[str, Any]:
-    """With Anthropic's blocks for images and PDFs, and with a cache marker on the last block."""
+    """Convert images and PDFs to Anthropic's blocks, and put a cache marker on the last block."""
     message = dict(message)
     if isinstance(message.get("content"), list):
         message["content"] = list(map(_block, message["content"]))

@@ -13,7 +13,7 @@ HELPER_SECONDS = 30
 
 
 class Answerer:
-    """Something whose answers are stored. Its identity and files decide which stored ones still apply."""
+    """An answerer's answers are stored. Its identity and files decide which stored ones still apply."""
 
     default_concurrency = 8
     runs_repository_code = False  # then it also sees the case's variables
@@ -32,7 +32,10 @@ class Answerer:
 
     @property
     def is_deterministic(self) -> bool:
-        """Whether a request always gets the same answer. A hosted model's does not, even at temperature 0."""
+        """Say whether a request always gets the same answer.
+
+        A hosted model's does not, even at temperature 0.
+        """
         return False
 
     def model_address(self) -> object:
@@ -80,7 +83,7 @@ class Answerer:
 
 
 class Provider(Answerer, ABC):
-    """A way to reach a model. The scheduler sends it requests."""
+    """A provider is a way to reach a model. The scheduler sends it requests."""
 
     runs_in_process = False
     batch_size = 1
@@ -95,5 +98,5 @@ class Provider(Answerer, ABC):
 
 
 def helper_settings(provider: str, name: str) -> ModelSettings:
-    """For code that builds a prompt or checks an answer."""
+    """Make the settings for code that builds a prompt or checks an answer."""
     return ModelSettings.model_validate({"provider": provider, "name": name, "timeout": HELPER_SECONDS})

@@ -29,6 +29,8 @@ TRIES_TO_REACH = 2  # a server that has not answered yet
 
 
 class HttpReply(NamedTuple):
+    """This is a server's response, as it arrived."""
+
     status: int
     text: str
     headers: Mapping[str, str] = {}
@@ -40,6 +42,8 @@ Read = Callable[[Any], Answer | NoAnswer]
 
 
 class Client(ABC):
+    """A client sends one model's requests, and retries them within its limits."""
+
     def __init__(self, provider: Endpoint) -> None:
         self.provider, self.settings = provider, provider.settings
         self.host = urlsplit(provider.endpoint).netloc.rpartition("@")[2] or provider.endpoint
@@ -50,7 +54,7 @@ class Client(ABC):
 
     @abstractmethod
     async def exchange(self, body: dict[str, Any]) -> HttpReply | HttpError:
-        """One try. Raises asyncio.TimeoutError once it has taken `timeout` in all."""
+        """Try the request once. Raises asyncio.TimeoutError once that has taken `timeout` in all."""
 
     @abstractmethod
     async def close(self) -> None: ...
@@ -83,7 +87,7 @@ class Client(ABC):
             await asyncio.sleep(wait)
 
     def _ending(self, error: HttpError, errors: list[HttpError], wait: float) -> Answer | NoAnswer | None:
-        """None if the call is worth another try."""
+        """Decide how a failed call ends. Returns None if it is worth another try."""
         if error.action in ("refused", "too_long"):
             return Answer(error.message, error.action)
         if error.status == 401 and not any(self.provider.secrets()) and self.provider.key_names:
@@ -141,7 +145,10 @@ def in_the_background(work: Coroutine[Any, Any, Any]) -> Future[Any]:
 
 @cache
 def _event_loop(process: int) -> asyncio.AbstractEventLoop:
-    """On a thread of its own, since a notebook that calls the Python interface is running a loop already."""
+    """Start a loop on a thread of its own.
+
+    A notebook that calls the Python interface has one running already.
+    """
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop

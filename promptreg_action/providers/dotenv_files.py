@@ -15,7 +15,7 @@ from promptreg_action.change.repository import Repository
 
 
 def dotenv_paths(repo: Repository, folder: str) -> list[str]:
-    """In that folder and those above it, the nearest first."""
+    """List the `.env` files in that folder and those above it, the nearest first."""
     paths = (posixpath.join(each, ".env") for each in folders_above(folder))
     return [path for path in paths if (repo.root / path).is_file()]
 

@@ -8,6 +8,8 @@ from promptreg_action.providers.base import Answerer
 
 
 class Endpoint(Answerer):
+    """An endpoint is an answerer that is reached over HTTP."""
+
     protocol: Protocol
 
     @property
@@ -20,7 +22,7 @@ class Endpoint(Answerer):
 
     @property
     def endpoint(self) -> str:
-        """The address, without its query string."""
+        """Give the address, without its query string."""
         written = self.access.base_url or self.protocol.default_url
         return self.protocol.address(written.partition("?")[0].rstrip("/"))
 

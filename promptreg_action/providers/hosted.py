@@ -20,6 +20,8 @@ _AUTHENTICATING = {"authorization", "api-key", "x-api-key"}
 
 
 class HostedProvider(Endpoint, Provider):
+    """This is the base of the providers that call an HTTP API."""
+
     format: Format
     path: str
     _client: Client | None = None
@@ -56,7 +58,7 @@ class HostedProvider(Endpoint, Provider):
         return HttpClient(self, self.endpoint + self.path + self.access.filled(self.query), headers)
 
     def start(self, work: Coroutine[Any, Any, Any]) -> Future[Any]:
-        """Runs it on the event loop that all hosted providers share."""
+        """Run it on the event loop that all hosted providers share."""
         from promptreg_action.providers.client import in_the_background
 
         return in_the_background(work)

@@ -21,6 +21,8 @@ CONNECT_SECONDS = 4
 
 
 class HttpClient(Client):
+    """This client sends requests with aiohttp."""
+
     def __init__(self, provider: Endpoint, url: str, headers: dict[str, str]) -> None:
         super().__init__(provider)
         parts = urlsplit(url)

@@ -17,6 +17,8 @@ _QUIET_IMPORT = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUC
 
 
 class LiteLLMClient(Client):
+    """This client hands requests to LiteLLM."""
+
     def __init__(self, provider: Endpoint) -> None:
         super().__init__(provider)
         access, base_url = provider.access, self.settings.base_url
@@ -64,7 +66,7 @@ class LiteLLMClient(Client):
 
 
 def _dotenv_variables(provider: Endpoint) -> dict[str, str]:
-    """Without those of a vendor whose key is in the real environment: a key goes with its own address."""
+    """Read `.env`, without a vendor whose key is in the real environment: a key goes with its own address."""
     vendors = {name.partition("_")[0] for name, value in os.environ.items() if value and is_secret_name(name)}
     files = reversed(dotenv_files(provider.snapshot.repo, provider.origin.folder))
     return {

@@ -27,6 +27,8 @@ _loaded: dict[str, tuple[Any, Any]] = {}  # the last two: a model that both side
 
 
 class LocalProvider(Provider):
+    """This provider runs a Hugging Face model with transformers."""
+
     default_concurrency = 12
     runs_in_process = True
 
@@ -42,7 +44,7 @@ class LocalProvider(Provider):
 
     @cached_property
     def _weights(self) -> list[object]:
-        """Tells one content of a model folder from another. Empty for a model on the hub."""
+        """Identify the content of a model's folder. For a model on the hub, this is empty."""
         versioned = [[path, self.snapshot.fingerprint(path)] for path in sorted(self.named_files())]
         unversioned = [
             [file.name, file.stat().st_size, file.stat().st_mtime_ns]
@@ -208,5 +210,5 @@ def _load_model(source: str) -> tuple[Any, Any]:
 
 
 def _no_bar(make_bar: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    """Silences the bar for loading weights; the hub's bar for a download stays."""
+    """Silence the bar for loading weights; the hub's bar for a download stays."""
     return make_bar(*arguments, **{**options, "disable": True})

@@ -11,6 +11,8 @@ from promptreg_action.suite.attachments import with_file_contents
 
 
 class OpenAIProvider(HostedProvider):
+    """This provider speaks Chat Completions."""
+
     protocol = OPENAI
     format: Format = CHAT
     path = "/chat/completions"

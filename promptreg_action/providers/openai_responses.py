@@ -9,6 +9,8 @@ from promptreg_action.suite.attachments import with_file_contents
 
 
 class ResponsesProvider(OpenAIProvider):
+    """This provider speaks the Responses API."""
+
     format = RESPONSES
     path = "/responses"
 

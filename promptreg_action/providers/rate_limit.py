@@ -10,7 +10,7 @@ _SECONDS_BETWEEN_LOOKS = 0.01
 
 
 class RateLimit:
-    """Halves the calls at once on a throttle, and adds one back for each full round that gets through."""
+    """This halves the calls at once on a throttle, and adds one back for each round that gets through."""
 
     def __init__(self, most_at_once: int, per_minute: float | None) -> None:
         self.answered = 0
@@ -22,7 +22,7 @@ class RateLimit:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[float]:
-        """Waits until a call may start. Gives the time at which it did."""
+        """Wait until a call may start, and give the time at which it did."""
         while (early := self._next_at - time.monotonic()) > 0 or self._running >= int(self.at_once):
             await asyncio.sleep(early if early > 0 else _SECONDS_BETWEEN_LOOKS)
         self._running += 1
@@ -46,5 +46,5 @@ class RateLimit:
 
 @cache
 def rate_limit_for(model_address: object, most_at_once: int, per_minute: float | None) -> RateLimit:
-    """One for all sides and suites that use the same model, as the server counts them together."""
+    """Share one limit among all sides and suites that use a model, as the server counts them together."""
     return RateLimit(most_at_once, per_minute)

@@ -13,6 +13,8 @@ TEXT_LENGTH = 150
 
 
 class Graded(NamedTuple):
+    """This is a labelled answer, with the judge's grade of it."""
+
     name: str
     line: int | None
     query: str
@@ -23,6 +25,8 @@ class Graded(NamedTuple):
 
 
 class Rate(NamedTuple):
+    """A rate counts the answers on which the judge agreed with the label."""
+
     agreed: int
     total: int
 
@@ -36,6 +40,8 @@ class Rate(NamedTuple):
 
 
 class Agreement(NamedTuple):
+    """This measures the judge on one kind of check."""
+
     check: str
     graded: Sequence[Graded]
     errors: Sequence[Graded]
@@ -54,6 +60,8 @@ class Agreement(NamedTuple):
 
 
 class Calibration(NamedTuple):
+    """A calibration holds the judge's agreement for each kind of check."""
+
     judge: str
     checks: Sequence[Agreement]
     calls: Calls

@@ -39,7 +39,7 @@ def explanation(each: Covered) -> Phrase | None:
 
 
 def changed_sections(changed: Sequence[Covered]) -> list[tuple[str, list[Phrase]]]:
-    """Headings and lines for the report of a check."""
+    """Give the headings and lines for the report of a check."""
     found = []
     for status, claim in (
         ("harmful", "the cause of a loss that does not block"),

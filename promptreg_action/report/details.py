@@ -16,7 +16,7 @@ from promptreg_action.records import Answer, Calls
 from promptreg_action.report.evidence import sampling_remarks, size_remarks
 from promptreg_action.report.excerpts import excerpts
 from promptreg_action.report.model import Report, Revision, SuiteReport
-from promptreg_action.report.traces import describe_divergence, divergences_of, trace_remarks
+from promptreg_action.report.traces import describe_divergence, telling_divergences, trace_remarks
 from promptreg_action.text import clip
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.results import CaseResult
@@ -25,7 +25,7 @@ MOST_ERRORS_SHOWN = 3
 
 
 class Wording(NamedTuple):
-    """How a kind of decision speaks of its cases."""
+    """These are the words in which a kind of decision speaks of its cases."""
 
     lost_cases: str = "Cases that broke"
     has_flaky_cases: bool = True
@@ -48,7 +48,7 @@ def remarks_on(decision: Decision, with_detail: bool) -> tuple[list[Phrase], lis
 
 
 def cases_to_see(decision: Decision) -> tuple[str, list[CaseResult]]:
-    """A heading and the cases, with those that block first and their categories taking turns."""
+    """Give a heading and the cases, with those that block first and their categories taking turns."""
     compared = decision.overall.baseline is not None and not decision.nothing_passes
 
     def is_shown(result: CaseResult) -> bool:
@@ -97,7 +97,7 @@ def case_lines(result: CaseResult, limit: int, *, with_trace: bool = True) -> li
     lines += [("failed", failure(check, turn)) for check in after.failed]
     if after.answer and after.answer.turns:
         lines += [(label, Phrase("{}", clip(text, limit))) for label, text in transcript_of(after.answer)]
-    parts = divergences_of(result) if with_trace else []
+    parts = telling_divergences(result) if with_trace else []
     # After a first point, the output is no news: it stands just above.
     lines += [
         ("then" if n else "differs", describe_divergence(p))
@@ -254,7 +254,7 @@ def comparison_footer(reports: Sequence[Report]) -> Phrase:
 
 
 def comparison_remarks(reports: Sequence[Report], suite_index: int) -> list[Phrase]:
-    """Those that do not hold for every version say which they are about."""
+    """List the remarks. One that does not hold for every version says which it is about."""
     each = [(report.candidate.label, remarks(report.suites[suite_index])) for report in reports]
     uses = Counter(str(remark) for _, found in each for remark in found)
     return [

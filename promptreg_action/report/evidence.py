@@ -106,7 +106,7 @@ def in_general(score: Score) -> Phrase:
 
 
 def size_remarks(decision: Decision, *, with_detail: bool) -> list[Phrase]:
-    """Where the number of cases, and not the threshold, decides what blocks."""
+    """Point out where the number of cases, and not the threshold, decides what blocks."""
     if decision.overall.baseline is None:
         return []
     remarks, min_broken = [], decision.policy.min_broken
@@ -138,6 +138,8 @@ def size_remarks(decision: Decision, *, with_detail: bool) -> list[Phrase]:
 
 
 class NoiseGap(NamedTuple):
+    """This counts the cases that pass as written, and their perturbed versions that pass."""
+
     pairs: int
     passed: dict[str, tuple[int, int]]  # for each side, of the cases and of their perturbed versions
 

@@ -14,7 +14,7 @@ _WORD = re.compile(r"\S+")
 
 
 def excerpts(before: str, after: str, failed: Sequence[Check], limit: int) -> tuple[str, str]:
-    """Around a banned text that appeared, a required one that went, or else the largest change."""
+    """Cut both around a banned text that appeared, a required one that went, or else the largest change."""
     if max(len(before), len(after)) <= limit:
         return before, after
     changes = list(_changes(before, after)) or [(0, 0, 0, 0)]
@@ -33,7 +33,7 @@ def excerpts(before: str, after: str, failed: Sequence[Check], limit: int) -> tu
 
 
 def _changes(before: str, after: str) -> Iterator[tuple[int, int, int, int]]:
-    """Where each starts and ends, in the one and in the other."""
+    """Yield where each change starts and ends, in the one text and in the other."""
     shared = len(list(takewhile(bool, map(str.__eq__, before, after))))
     shared = before.rfind(" ", max(0, shared - 20), shared) + 1 or shared
     old, new = (list(islice(_WORD.finditer(text, shared), MOST_WORDS_COMPARED)) for text in (before, after))

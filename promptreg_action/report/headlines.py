@@ -54,7 +54,7 @@ def tone_of(suite: SuiteReport) -> str:
 
 
 def short_headline(suite: SuiteReport) -> Phrase:
-    """For a place with room for one short line."""
+    """Summarise the suite in one short line."""
     moves = score_moves(suite.decision) if suite.decision and not suite.headline_findings else None
     return Phrase(
         f"{title(suite)} ({{}}). {{}}", suite.name, _with_the_sample(moves or _outcome(suite), suite)

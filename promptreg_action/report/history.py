@@ -34,14 +34,14 @@ def _fell(score: Score) -> bool:
 
 
 class Point(NamedTuple):
-    """A category at one commit."""
+    """A point is a category's score at one commit."""
 
     value: int | None  # None if answers are missing
     fell: bool
 
 
 class Series(NamedTuple):
-    """A category over time."""
+    """A series is a category's score over time."""
 
     name: Phrase
     critical: bool

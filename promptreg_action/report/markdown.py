@@ -39,7 +39,7 @@ def inline(phrase: Phrase) -> str:
 
 
 def render_within(report: Report, most_bytes: int, where_the_rest_is: str) -> str:
-    """Keeps the gravest suites, rows and cases that fit."""
+    """Keep the gravest suites, rows and cases that fit."""
     whole = render(report)
     ending = f"\n> Shortened to fit. {where_the_rest_is}\n"
     shorter = (render(report, 2**power // 2) + ending for power in range(12, -1, -1))

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 
 class Revision(NamedTuple):
+    """A revision is a side's label, and its commit if it has one."""
+
     label: str
     commit: str | None = None
 
@@ -34,7 +36,7 @@ class Revision(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """A case whose query or expectations the change edited."""
+    """An edit is a case whose query or expectations the change edited."""
 
     result: CaseResult
     earlier: Case
@@ -42,7 +44,7 @@ class Edit(NamedTuple):
 
 
 class BlamedWords(NamedTuple):
-    """A piece of a change. With neither text, it is the whole file."""
+    """These words are a piece of a change. With neither text, the piece is the whole file."""
 
     path: str
     line: int  # in the candidate; for removed text, where it was
@@ -52,6 +54,8 @@ class BlamedWords(NamedTuple):
 
 
 class Culprit(NamedTuple):
+    """A culprit names the words that broke a category."""
+
     category: str
     words: Sequence[BlamedWords]
     fixed: int  # of the broken cases that were tried without the words
@@ -61,6 +65,8 @@ class Culprit(NamedTuple):
 
 
 class Repair(NamedTuple):
+    """A repair is the change without the words at fault, and its own report."""
+
     suite: SuiteReport  # of the candidate less the guilty words
     patch: str | None  # only if that passes the gate
     undoes_everything: bool
@@ -69,6 +75,8 @@ class Repair(NamedTuple):
 
 @dataclass
 class Blame:
+    """This holds what the search for a block's cause has found."""
+
     culprits: list[Culprit] = field(default_factory=list)
     repair: Repair | None = None
     remarks: list[Phrase] = field(default_factory=list)
@@ -76,12 +84,16 @@ class Blame:
 
 
 class BlameEffort(NamedTuple):
+    """This says how long blame may search."""
+
     has_time_limit: bool = False  # a hook shows nothing until it ends
     is_deep: bool = False
     calls: int | None = None
 
 
 class Forecast(NamedTuple):
+    """A forecast counts the calls that a suite would make."""
+
     name: str
     live: int
     cached: int
@@ -93,11 +105,11 @@ class Forecast(NamedTuple):
 
 
 class PolicyChange(Phrase):
-    """One that is held back like a loosening, since nothing shows whether it is looser or stricter."""
+    """This change waits like a loosening, since nothing shows whether it is looser or stricter."""
 
 
 class Covered(NamedTuple):
-    """An instruction, and whether some case fails without it."""
+    """This holds an instruction, and whether some case fails without it."""
 
     path: str
     line: int  # for a deleted one, in the baseline
@@ -113,6 +125,8 @@ class Covered(NamedTuple):
 
 
 class SuiteCoverage(NamedTuple):
+    """This holds the coverage of one suite's instructions."""
+
     name: str
     instructions: Sequence[Covered]
     calls: Calls
@@ -123,6 +137,8 @@ class SuiteCoverage(NamedTuple):
 
 @dataclass(frozen=True)
 class SuiteReport:
+    """This holds one suite's verdict, and all that the views show of it."""
+
     name: str
     verdict: Verdict
     findings: Sequence[Finding] = ()  # none if it was skipped, removed or not evaluated
@@ -160,7 +176,7 @@ class SuiteReport:
 
     @cached_property
     def decisions(self) -> list[Decision]:
-        """The tables to show. The first has every rule's marks."""
+        """Give the tables to show. The first has every rule's marks."""
         shown = [each.decision for each in self.findings if each.decision and each.is_table_shown]
         marks = sorted(
             (mark for each in self.findings for mark in each.marks.items()), key=lambda m: m[1].blocks
@@ -172,7 +188,7 @@ class SuiteReport:
 
     @property
     def decision(self) -> Decision | None:
-        """The table that weighs most in the verdict."""
+        """Give the table that weighs most in the verdict."""
         return min(self.decisions, key=lambda each: list(Verdict).index(each.verdict), default=None)
 
     @property
@@ -182,7 +198,7 @@ class SuiteReport:
 
     @property
     def headline_findings(self) -> list[Finding]:
-        """The findings whose summaries open the report."""
+        """Give the findings whose summaries open the report."""
         deciding = self.deciding_finding
         leading = [each for each in self.findings if each.leads and each.verdict is Verdict.SKIPPED]
         return [*leading, *([deciding] if deciding and deciding.summary else [])]
@@ -207,7 +223,7 @@ class SuiteReport:
 
 @dataclass(frozen=True)
 class Invocation:
-    """How the run was started, so that the commands that a report suggests work as printed."""
+    """This says how the run was started, so that the commands that a report suggests work as printed."""
 
     place: Literal["shell", "commit", "push", "github"] = "shell"
     config: str | None = None
@@ -227,6 +243,8 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Report:
+    """A report holds the verdicts of all suites on one change."""
+
     suites: Sequence[SuiteReport]
     baseline: Revision
     candidate: Revision
@@ -239,7 +257,7 @@ class Report:
 
     @property
     def judged(self) -> list[SuiteReport]:
-        """The suites that were not skipped, the worst first."""
+        """Give the suites that were not skipped, the worst first."""
         suites = (suite for suite in self.suites if suite.verdict is not Verdict.SKIPPED)
         return sorted(suites, key=lambda suite: list(Verdict).index(suite.verdict))
 
@@ -249,6 +267,8 @@ class Report:
 
 
 class History(NamedTuple):
+    """A history holds a suite's report for each of its past commits."""
+
     suite: str
     reports: Sequence[Report]  # each version against the one before, the oldest first
     subjects: Sequence[str]  # each commit's date and subject

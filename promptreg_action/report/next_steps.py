@@ -14,6 +14,8 @@ _ADVICE_ON_KEYS = (
 
 
 class NextStep(NamedTuple):
+    """A step is a piece of advice, and perhaps the command that follows it."""
+
     advice: Phrase
     command: str | None = None
     overrides: bool = False  # it lets the change through unfixed, which is for a person to decide

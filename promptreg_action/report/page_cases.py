@@ -24,7 +24,7 @@ _Trace = dict[tuple[str, int], str]  # by its label, and how often that label ha
 
 
 class PageCases:
-    """Turns results into data for the page. Each text is written once, and is named by its number."""
+    """This turns results into data for the page. Each text is written once, and is named by its number."""
 
     def __init__(self) -> None:
         self.texts: dict[str, int] = {}

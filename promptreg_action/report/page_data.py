@@ -9,7 +9,7 @@ from promptreg_action.report.model import Report, SuiteReport
 from promptreg_action.report.page_cases import PageCases
 from promptreg_action.report.page_files import diffs
 from promptreg_action.report.sections import sections
-from promptreg_action.report.traces import describe_divergence, divergences_of
+from promptreg_action.report.traces import describe_divergence, telling_divergences
 from promptreg_action.report.usage import usage_line
 from promptreg_action.verdict.decision import Decision
 from promptreg_action.verdict.findings import Column
@@ -54,7 +54,7 @@ def _cases(cases: PageCases, suite: SuiteReport) -> list[dict[str, Any]]:
             "known": first.policy.is_known_failure(result.case),
             "diverges": has_trace
             and result.broke
-            and [str(describe_divergence(d)) for d in divergences_of(result)],
+            and [str(describe_divergence(d)) for d in telling_divergences(result)],
         }
         if compared is not result:
             sides = (compared.candidate, compared.baseline)
@@ -66,11 +66,6 @@ def _cases(cases: PageCases, suite: SuiteReport) -> list[dict[str, Any]]:
 def _chart(decision: Decision, columns: Sequence[Column]) -> dict[str, Any]:
     def row(score: Score) -> dict[str, Any]:
         name, is_critical = tables.row_name(score, decision)
-        further = (
-            f"{each.heading.lower()} {' '.join(each.cells[score.name].split())}"
-            for each in columns
-            if each.cells.get(score.name, "-") != "-"
-        )
         counts = [score.baseline, score.candidate]
         lowest = [(score.baseline or 0) / score.total - float(score.threshold)] * (score.baseline is not None)
         return {
@@ -80,14 +75,17 @@ def _chart(decision: Decision, columns: Sequence[Column]) -> dict[str, Any]:
             "total": score.total,
             "passed": counts,
             "intervals": [None if n is None else wilson_interval(n, score.total) for n in counts],
-            "limit": max([*lowest, float(score.min_score or 0)]),
+            # Where another rule has marked the row, this limit is not the one that matters.
+            "limit": 0 if score.mark else max([*lowest, float(score.min_score or 0)]),
             "moves": [score.fixed, score.broken],
             "errors": score.unanswered,
             "tone": tables.tone(score),
-            "remark": "; ".join(filter(None, [tables.remark(score, decision), *further])),
+            "remark": tables.remark(score, decision),
+            "further": [each.cells.get(score.name, "-").split()[0] for each in columns],
         }
 
     return {
         "byPreference": tables.layout_of(decision).in_one_cell is not None,
+        "further": [each.heading for each in columns],
         "rows": list(map(row, decision.scores)),
     }

@@ -18,7 +18,7 @@ def _leaders(reports: Sequence[Report], index: int) -> list[Report]:
 
 
 def best_version(reports: Sequence[Report], index: int) -> Report | None:
-    """Returns None if no version improves on the first."""
+    """Pick the version with the largest gain. Returns None if none improves on the first."""
     return next(iter(_leaders(reports, index)), None)
 
 

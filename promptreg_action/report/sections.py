@@ -46,7 +46,7 @@ def sections(suite: SuiteReport) -> list[Section]:
 
 
 def estimates(suite: SuiteReport) -> list[Phrase]:
-    """For a view with room for nothing else."""
+    """Say how sure each drop is, for a view with room for nothing else."""
     return _explained(suite, general=False) if not suite.is_deterministic else []
 
 

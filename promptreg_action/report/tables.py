@@ -26,11 +26,15 @@ _REMARKS = {
 
 
 class Cell(NamedTuple):
+    """A cell holds a figure or a remark, and the tone in which it is shown."""
+
     text: str  # our own wording and numbers only
     tone: Tone = "plain"
 
 
 class TableRow(NamedTuple):
+    """A row holds one category's cells."""
+
     name: Phrase
     critical: bool
     cells: list[Cell]
@@ -38,6 +42,8 @@ class TableRow(NamedTuple):
 
 
 class Table(NamedTuple):
+    """A table holds the rows that every view lays out in its own way."""
+
     headings: list[Phrase]  # after the name's column; the last one is for remarks
     rows: list[TableRow]  # the last is the overall row
     legend: Sequence[str] = ()
@@ -86,7 +92,7 @@ def remark(score: Score, decision: Decision) -> str:
 
 
 class Layout(NamedTuple):
-    """How a kind of decision fills a table."""
+    """A layout says how a kind of decision fills a table."""
 
     headings: Sequence[str]
     figures: Callable[[Score], list[str]]
@@ -153,7 +159,7 @@ def category_table(
 
 
 def comparison_table(reports: Sequence[Report], suite_index: int) -> Table:
-    """Passed cases per version. A `!` marks a score that regressed against the first."""
+    """Tabulate the cases that each version passed. A `!` marks a score that regressed against the first."""
     decisions = [decision for report in reports if (decision := report.suites[suite_index].decision)]
     first = decisions[0]
 

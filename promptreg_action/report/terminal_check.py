@@ -32,7 +32,7 @@ VERBOSE_ANSWER_LENGTH = 400
 
 
 class _Detail(NamedTuple):
-    """The most of each thing to show."""
+    """A level of detail gives the most of each thing to show."""
 
     rows: int | None
     cases: int | None
@@ -66,7 +66,10 @@ _WHEN_PASSED = (
 
 
 class _Suite(NamedTuple):
-    """What there is to say of one suite. It is worked out once, and may be laid out several times."""
+    """This holds what there is to say of one suite.
+
+    It is worked out once, and may be laid out several times.
+    """
 
     report: SuiteReport
     usage: Phrase | None

@@ -20,6 +20,16 @@ def divergences_of(result: CaseResult) -> list[Divergence]:
     return divergences(old.trace(), new.trace()) if old and new and old.run_id != new.run_id else []
 
 
+def telling_divergences(result: CaseResult) -> list[Divergence]:
+    """Leave out an application's first request. It differs after any prompt edit, and has its own section."""
+    opens_with_a_model = any(step.proxy and step.kind == "model" for step in _steps(result)[:1])
+    return [
+        each
+        for each in divergences_of(result)
+        if not (opens_with_a_model and each.what == "step 1's arguments")
+    ]
+
+
 def _steps(result: CaseResult) -> Sequence[Step]:
     answer = result.candidate[0].answer
     return answer.steps if answer else []
@@ -33,7 +43,7 @@ def describe_divergence(divergence: Divergence) -> Phrase:
 
 
 def divergence_counts(decision: Decision) -> dict[str, int]:
-    """How many cases diverge at each point, in the order of a run."""
+    """Say how many cases diverge at each point, in the order of a run."""
     points = Counter(
         (
             {"prompt": -2, "model": -1}.get(each.at, each.step or float("inf")),
@@ -71,7 +81,7 @@ def trace_remarks(decision: Decision, *, with_detail: bool) -> list[Phrase]:
 
 
 def sent_changes(decision: Decision) -> list[tuple[RequestChange, int]]:
-    """Each with its number of cases, the commonest first."""
+    """List each change in the requests with its number of cases, the commonest first."""
     pairs = ((r.baseline[0].answer, r.candidate[0].answer) for r in decision.results if r.baseline)
     changes = (
         change for old, new in pairs if old and new for change in request_changes(old.steps, new.steps)
@@ -91,7 +101,7 @@ def sent_lines(decision: Decision) -> list[Phrase]:
 
 
 def frozen_remarks(results: Sequence[CaseResult]) -> list[Phrase]:
-    """For results whose candidate was given the baseline's inputs."""
+    """Describe the replayed calls, for results whose candidate was given the baseline's inputs."""
     steps = [(t, step) for t in results for step in _steps(t) if step.kind in INPUTS]
     live = [(result, step) for result, step in steps if not step.frozen]
     remarks = []

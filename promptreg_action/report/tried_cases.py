@@ -12,7 +12,7 @@ _VERBS = {"pass": "passes", "fail": "fails", "error": "has no answer"}
 
 
 class TriedCases(NamedTuple):
-    """The chosen cases, with the first samples of both sides."""
+    """This holds the chosen cases, with the first samples of both sides."""
 
     results: Sequence[CaseResult]
     notes: Sequence[Phrase]

@@ -19,6 +19,8 @@ _MEASURES = (
 
 
 class Usage(NamedTuple):
+    """This holds one side's tokens, latency and cost."""
+
     input_tokens: int | None
     output_tokens: int | None
     median_seconds: float | None
@@ -26,7 +28,7 @@ class Usage(NamedTuple):
 
 
 def usage_of(suite: SuiteReport) -> tuple[Usage | None, Usage | None]:
-    """Over the cases that both sides answered, so that the two can be compared."""
+    """Measure both sides over the cases that both answered, so that the two can be compared."""
     results = [result for result in suite.decision.results if result.compared] if suite.decision else []
     before = [answer for result in results if result.baseline and (answer := result.baseline[0].answer)]
     after = [answer for result in results if (answer := result.candidate[0].answer)]
@@ -55,7 +57,7 @@ def cost_of(answers: list[Answer], prices: Prices) -> float:
 
 
 def usage_rows(suites: Sequence[SuiteReport]) -> list[tuple[str, list[str]]]:
-    """For a comparison: each measure of the first version, and then of the others."""
+    """Give each measure for the first version of a comparison, and then for the others."""
     usages = [usage_of(suites[0])[0], *(usage_of(suite)[1] for suite in suites)]
     rows = (
         (label, form, [usage and getattr(usage, field) for usage in usages])
@@ -74,11 +76,17 @@ def usage_line(suite: SuiteReport, *, only_rises: bool = False) -> Phrase | None
     for field, label, form in _MEASURES:
         values = [getattr(usage, field) for usage in sides]
         if any(value and (field != "median_seconds" or value >= 0.005) for value in values):
-            shown = " -> ".join("?" if value is None else form.format(value) for value in values)
+            shown = " -> ".join(
+                dict.fromkeys("?" if value is None else form.format(value) for value in values)
+            )
             is_notable = field != "median_seconds" and len(values) == 2 and all(values)
             factor = values[1] / values[0] if is_notable else 1
             if factor >= NOTABLE_FACTOR:
                 parts.append(f"{label} {shown} ({factor:.1f}x)")
             elif not only_rises:
                 parts.append(f"{label} {shown}")
-    return Phrase(f"For all cases: {'; '.join(parts)}.") if parts else None
+    return (
+        Phrase(f"For {'the cases that ran' if suite.not_run else 'all cases'}: {'; '.join(parts)}.")
+        if parts
+        else None
+    )

@@ -26,7 +26,7 @@ _Process = TypeVar("_Process", Program, WorkerProcess)
 
 
 class Blueprint(NamedTuple):
-    """All that a side's copies are made from."""
+    """A blueprint holds all that a side's copies are made from."""
 
     snapshot: Snapshot
     folders: Sequence[str]  # the config's, and then those of the code
@@ -39,6 +39,8 @@ class Blueprint(NamedTuple):
 
 
 class Copy:
+    """A copy is a folder with one side's files, in which its code runs."""
+
     def __init__(self, blueprint: Blueprint) -> None:
         self.snapshot, self._blueprint = blueprint.snapshot, blueprint
         self._trees = trees_of(self.snapshot.repo)

@@ -15,6 +15,8 @@ _LOADER_REVISION = 4
 
 
 class Dependencies(NamedTuple):
+    """These are the files, patterns and scopes that a suite depends on."""
+
     paths: frozenset[str]
     patterns: frozenset[str] = frozenset()
     scopes: frozenset[Scope] = frozenset()
@@ -31,7 +33,10 @@ class Dependencies(NamedTuple):
         return self._files(first) == self._files(second) and not self._scope_changed(first, second)
 
     def have_state(self, state: str, change: Change) -> bool:
-        """On both sides. Comparing a scope's two sides is quicker than working out its state again."""
+        """Say whether both sides have this state.
+
+        Comparing a scope's two sides is quicker than hashing it again.
+        """
         if self._scope_changed(change.baseline, change.candidate):
             return False
         scopes, sides = self._scope_states(change.candidate), (change.candidate, change.baseline)
@@ -63,7 +68,7 @@ def remember(
 
 
 def untouched_suites(store: Store, config_path: str, change: Change) -> list[str] | None:
-    """The config's suites, if both sides are known to hold just what they read last time."""
+    """List the config's suites, if both sides are known to hold just what the suites read last time."""
     record = store.memo([_LOADER_REVISION, config_path])
     try:
         scopes = frozenset(Scope(*map(tuple, each)) for each in record["scopes"])

@@ -19,6 +19,8 @@ _SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf"
 
 
 class Extra(NamedTuple):
+    """An extra is one file, folder or link that is placed in a copy."""
+
     path: str
     # "settings" is a file that may name the checkout. "packages" is a folder of hard links.
     kind: Literal["folder", "file", "settings", "link", "packages"]
@@ -46,12 +48,14 @@ class Extra(NamedTuple):
 
 
 class Extras(NamedTuple):
+    """This lists what a copy gets besides its revision, and what was too large to copy."""
+
     entries: list[Extra]
     too_large: list[str]  # these are linked, and not copied
 
     @property
     def shared(self) -> list[str]:
-        """The folders that are used where they are: virtual environments, and what is too large to copy."""
+        """List the folders that are not copied: virtual environments, and what is too large."""
         links = (each for each in self.entries if each.kind == "link" and "node_modules/" not in each.path)
         return [each.path for each in links if each.source.is_absolute()]
 
@@ -146,7 +150,7 @@ class _Walk:
 
 
 def is_environment(folder: Path) -> bool:
-    """Whether this is a Python environment, which only works at the place where it was made."""
+    """Say whether this is a Python environment, which only works at the place where it was made."""
     return folder.is_dir() and any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
 
 

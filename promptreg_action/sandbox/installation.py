@@ -45,6 +45,8 @@ _WRITE_LAYER = (
 
 
 class Installation:
+    """An installation is the result of `setup` for one side."""
+
     def __init__(
         self, command: str, snapshot: Snapshot, folder: str, checkouts: Sequence[Path], keys: Sequence[str]
     ) -> None:

@@ -47,7 +47,7 @@ _OWN_NAME = re.compile(r'(?m)(?:"name"\s*:\s*"|^name\s*=\s*["\']|^module\s+)([^"
 
 
 def language_of(words: Iterable[str]) -> str | None:
-    """Of a command, if that is plain to see."""
+    """Name a command's language, if that is plain to see."""
     names = [posixpath.basename(word) for word in words]
     found = [
         language for language, pattern in _PROGRAMS.items() if any(re.fullmatch(pattern, n) for n in names)
@@ -85,7 +85,7 @@ def dependency_files(snapshot: Snapshot, folders: Iterable[str], language: str |
 
 
 def is_usual_manifest(path: str, folder: str) -> bool:
-    """Whether a manifest has a usual name, and lies in `folder` or above it."""
+    """Say whether a manifest has a usual name, and lies in `folder` or above it."""
     place, name = _place_of(path)
     return place in folders_above(folder) and (name in _USUAL_REQUIREMENTS or not name.endswith(".txt"))
 
@@ -100,7 +100,10 @@ def project_folder(snapshot: Snapshot, folder: str) -> str | None:
 
 
 def changed_packages(old: Snapshot, new: Snapshot, path: str) -> list[str]:
-    """Those that both need, in different versions. One that was only added or removed is no obstacle."""
+    """List the packages that both sides need in different versions.
+
+    An added or removed one is no obstacle.
+    """
     if old.fingerprint(path) == new.fingerprint(path):
         return []
     before, after = _versions(old, path), _versions(new, path)
@@ -125,7 +128,7 @@ def _versions(snapshot: Snapshot, path: str) -> dict[str, set[str]]:
 
 
 def _pins(name: str, text: str) -> Iterator[tuple[str, Any]]:
-    """Without development tools, where the file marks them."""
+    """Yield each package and its version, without development tools where the file marks them."""
     if name in _PINS_IN_TEXT:
         yield from re.findall(_PINS_IN_TEXT[name], text)
     elif name.startswith("requirements") or name.endswith(".txt"):
@@ -164,7 +167,7 @@ def _toml(text: str) -> dict[str, Any]:
 
 
 def workspace_packages(snapshot: Snapshot, folder: str) -> list[str]:
-    """The folders of the repository's other packages that the one in `folder` needs, directly or not."""
+    """Give the folders of the repository's other packages that the one in `folder` needs, directly or not."""
     if not folder:
         return []
     manifests = [

@@ -10,6 +10,8 @@ _GIVEN_OUT: set[int] = set()
 
 
 class MovedPorts:
+    """This reads where the start-up hooks have moved a server's ports."""
+
     def __init__(self, log: Path) -> None:
         """Each line of the log has a usual port, and the host and port that stand in for it."""
         self._log = log

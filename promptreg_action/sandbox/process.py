@@ -19,12 +19,16 @@ EXIT_GRACE = 2
 
 
 class WorkerLost(Exception):
+    """A worker died, timed out or broke the protocol."""
+
     def __init__(self, reason: str, *, timed_out: bool = False) -> None:
         super().__init__(reason)
         self.timed_out = timed_out
 
 
 class WorkerProcess:
+    """This sends requests to one worker, and reads its replies."""
+
     def __init__(
         self,
         command: Sequence[str],
@@ -82,7 +86,7 @@ class WorkerProcess:
                 raise WorkerLost("the worker's reply does not repeat the request's `id`")
 
     def stop(self) -> None:
-        """Closes its input, which asks it to end, and ends it if it does not."""
+        """Close its input, which asks it to end, and end it if it does not."""
         if self._is_stopped:
             return
         self._is_stopped = True

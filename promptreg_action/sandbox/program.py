@@ -18,6 +18,8 @@ LEAST_PIPE_CAPACITY = 4096
 
 
 class Program:
+    """A program is a running command whose output goes to files."""
+
     def __init__(
         self,
         command: Sequence[str] | str,
@@ -40,7 +42,7 @@ class Program:
             self._process, self._mark, self._kill = scratch.start(command, environment, cwd=folder, **streams)
 
     def wait(self, seconds: float) -> int | None:
-        """Its exit status, or None if it is still running."""
+        """Wait for its exit status. Returns None if it is still running."""
         with suppress(subprocess.TimeoutExpired):
             return self._process.wait(seconds)
         return None

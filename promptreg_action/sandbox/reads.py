@@ -19,6 +19,8 @@ def looks_built(path: str) -> bool:
 
 
 class ReadLog:
+    """This reads the log of the files that one copy's code has opened."""
+
     def __init__(self, file: Path, tree: Path, folder: Path, checkouts: Sequence[Path]) -> None:
         self.file = file
         self._tree, self._folder, self._checkouts = tree, folder, checkouts

@@ -23,6 +23,8 @@ _NOTHING = Extras([], [])
 
 
 class Sandbox:
+    """A sandbox owns one side's installation and copies."""
+
     def __init__(self, snapshot: Snapshot, folders: Sequence[str]) -> None:
         """`folders` are the config's, in which commands run, and then those of the code."""
         self._snapshot, self._folders = snapshot, folders

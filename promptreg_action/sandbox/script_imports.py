@@ -15,7 +15,10 @@ _ALIAS = re.compile(r"^(?:[@~#$]\w*)?/")
 
 
 def files_imported_by(snapshot: Snapshot, entry: str) -> set[str]:
-    """With the script itself. A wrong guess only runs a suite needlessly, so it errs towards too many."""
+    """List the script and what it imports.
+
+    A wrong guess only runs a suite needlessly, so it errs towards more.
+    """
     if entry.endswith(".py") and snapshot.exists(entry):
         return files_named_by(snapshot, entry)
     found, pending = {entry}, [entry]

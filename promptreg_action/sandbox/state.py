@@ -30,7 +30,7 @@ class _Scan(NamedTuple):
 
 
 class State:
-    """Follows one copy from its clean state, through the application's start, to the end of each case."""
+    """This follows a copy from its clean state, through the application's start, to each case's end."""
 
     def __init__(
         self, root: Path, counts: Callable[[str], bool], put_back: Callable[[Collection[str]], None]

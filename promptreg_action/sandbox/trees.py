@@ -30,6 +30,8 @@ _CANNOT_KEEP = OSError, sqlite3.Error, RuntimeError
 
 
 class Tree:
+    """A tree is a borrowed folder that holds a snapshot."""
+
     def __init__(self, repo: Repository, home: Path, lock: sqlite3.Connection | None = None) -> None:
         self.home, self.path = home, home / "files"
         self.export = Export(repo, self.path, home / "index")
@@ -39,7 +41,7 @@ class Tree:
 
     @property
     def notes(self) -> dict[str, Any]:
-        """What its last user wanted the next to know."""
+        """Read what the tree's last user wanted the next to know."""
         with suppress(OSError, ValueError):
             return dict(json.loads((self.home / "notes.json").read_bytes()))
         return {}
@@ -54,6 +56,8 @@ class Tree:
 
 
 class Trees:
+    """This lends out a repository's trees, and takes them back."""
+
     def __init__(self, repo: Repository) -> None:
         self.scratch = Scratch()
         self._repo = repo
@@ -137,7 +141,10 @@ def _shelf() -> Path:
 
 
 def _locked(home: Path) -> sqlite3.Connection | None:
-    """SQLite's lock works on every system, and ends with the process. None if another holds it."""
+    """Lock the folder, unless another process has.
+
+    SQLite's lock works everywhere, and ends with the process.
+    """
     connection = sqlite3.connect(home / "lock", timeout=0, isolation_level=None, check_same_thread=False)
     try:
         connection.execute("BEGIN EXCLUSIVE")

@@ -14,8 +14,10 @@ _EVENT = struct.Struct("iIII")
 
 
 class Watcher:
-    """Uses Linux's inotify, whose events are queued by the time that a write returns. Libraries deliver
-    them later, on a thread. Without inotify, or past its limits, the answer is always yes."""
+    """This uses Linux's inotify, whose events are queued by the time that a write returns.
+
+    Libraries deliver them later, on a thread. Without inotify, or past its limits, the answer is always yes.
+    """
 
     def __init__(self, root: Path, counts: Callable[[str], bool]) -> None:
         self._root, self._counts = root, counts
@@ -34,7 +36,7 @@ class Watcher:
             self._folders[number] = prefix
 
     def saw_a_change(self) -> bool:
-        """Whether anything happened since the last call."""
+        """Say whether anything happened since the last call."""
         found = self._queue < 0
         with suppress(BlockingIOError):
             while self._queue >= 0:

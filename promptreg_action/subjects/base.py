@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class Definition(Protocol):
-    """What a subject is made from: a suite at one revision. `Variant` is the implementation."""
+    """A subject is made from a definition, which is a suite at one revision. `Variant` implements it."""
 
     @property
     def snapshot(self) -> Snapshot: ...
@@ -52,7 +52,7 @@ class Definition(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Episode:
-    """One run of one case. A conversation's answer holds each of its turns."""
+    """An episode is one run of one case. A conversation's answer holds each of its turns."""
 
     answer: Answer
 
@@ -73,14 +73,17 @@ def answer_of(played: Played) -> Answer | NoAnswer:
 
 
 class Run(NamedTuple):
-    """A request to run one case once. The job holds the case's input, its sample number and its key."""
+    """A run asks for one case to be run once.
+
+    The job holds the case's input, its sample number and its key.
+    """
 
     subject: Subject
     job: Job
 
 
 class Needs(NamedTuple):
-    """What some runs would take."""
+    """These are the calls that some runs would take."""
 
     missing: set[Call]
     cached: set[Call]
@@ -98,7 +101,7 @@ class Needs(NamedTuple):
 
 @dataclass(frozen=True)
 class Observation:
-    """What one side did, for a subject to review."""
+    """An observation holds what one side did, for a subject to review."""
 
     definition: Definition
     subject: Subject
@@ -108,23 +111,25 @@ class Observation:
 
     @cached_property
     def runs(self) -> Sequence[Run | None]:
-        """Each case's first run, or None if it could not be made."""
+        """Give each case's first run, or None if it could not be made."""
         return self.list_runs()
 
     @property
     def answers(self) -> list[Answer]:
-        """The first answer to each case that got one."""
+        """Give the first answer to each case that got one."""
         return [samples[0].answer for samples in self.outcomes if samples and samples[0].answer]
 
 
 class Sides(NamedTuple):
+    """This holds what both sides did, and the files in which they differ."""
+
     baseline: Observation | None  # None unless it ran
     candidate: Observation
     changed: Sequence[str]  # the files that differ, and that the code may read
 
 
 class Sharing(NamedTuple):
-    """A sign that both sides used something that git ignores, in place of their own revisions."""
+    """This is a sign that both sides used something that git ignores, in place of their own revisions."""
 
     finding: Finding  # for a run that cannot be made afresh
     attempts: Sequence[frozenset[str]] = ()  # sets of ignored paths to withhold, the smallest first
@@ -133,12 +138,14 @@ class Sharing(NamedTuple):
 
 
 class Review(NamedTuple):
+    """A review holds a subject's findings and notes on how a run went."""
+
     findings: Sequence[Finding] = ()
     notes: Sequence[Phrase] = ()
 
 
 class Subject(ABC):
-    """One revision of what is tested. Nothing is loaded or started until a case must run."""
+    """A subject is one revision of what is tested. Nothing is loaded or started until a case must run."""
 
     responder: Responder
     replays_steps = False  # it can be given recorded responses in place of its tools' own
@@ -186,7 +193,7 @@ class Subject(ABC):
         return self.request(definition, case)
 
     def takes_a_history(self) -> bool:
-        """Returns False only if its source shows that it does not."""
+        """Say whether it can be given earlier turns. That is assumed, unless its source shows otherwise."""
         return True
 
     def calls_in(self, answer: Answer) -> int:

@@ -16,6 +16,8 @@ from promptreg_action.sandbox.script_imports import files_imported_by, paths_nam
 
 
 class OwnCode(Answerer):
+    """This is the base of the answerers that run the repository's code."""
+
     default_concurrency = 4
     runs_repository_code = True
     _is_prepared = False
@@ -23,7 +25,7 @@ class OwnCode(Answerer):
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        """An empty one until `prepare` replaces it."""
+        """Give an empty sandbox, which `prepare` replaces."""
         return Sandbox(self.snapshot, [self.origin.folder])
 
     def files_to_run(self) -> Snapshot:
@@ -65,7 +67,7 @@ class OwnCode(Answerer):
 
     @cached_property
     def folders(self) -> list[str]:
-        """The folders of the paths that the settings name, and then the config's."""
+        """Give the folders of the paths that the settings name, and then the config's."""
         named = (
             posixpath.dirname(p) if p in self.snapshot.entries else p for p in sorted(self.named_paths())
         )

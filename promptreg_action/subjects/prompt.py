@@ -17,6 +17,8 @@ from promptreg_action.subjects.registry import provider_class
 
 
 class PromptSubject(Subject):
+    """This subject sends a rendered prompt to a provider."""
+
     def __init__(self, definition: Definition) -> None:
         provider = provider_class(definition.model)(definition.model, definition.snapshot, definition.origin)
         self.responder = Responder(provider, definition.watch, definition.scopes)

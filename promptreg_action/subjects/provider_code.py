@@ -7,6 +7,8 @@ from promptreg_action.subjects.shared_code import shared_code_findings
 
 
 class ProviderCode(PromptSubject):
+    """This subject sends a rendered prompt to the user's own code."""
+
     replays_steps = True
 
     def review(self, sides: Sides, models: Models) -> Review:

@@ -23,6 +23,8 @@ _OWN_LABEL = re.compile(r"(?i)^(user|you):\s*")
 
 
 class End(NamedTuple):
+    """The user has nothing more to say."""
+
     is_cut_short: bool = False
 
 

@@ -54,7 +54,7 @@ class _Rendered:
 
 @dataclass(frozen=True)
 class Variant:
-    """Equal by content. Everything else is read from these fields when it is first needed."""
+    """A variant is equal by content. Everything else is read from these fields when it is first needed."""
 
     snapshot: Snapshot
     origin: Origin = field(hash=False)
@@ -80,7 +80,7 @@ class Variant:
 
     @cached_property
     def files(self) -> Files:
-        """Those of the prompt and its includes."""
+        """Give the reader of the prompt's files and its includes."""
         return Files(self.snapshot)
 
     @cached_property
@@ -128,7 +128,7 @@ class Variant:
             self.subject.check_stubs_against(self, other)
 
     def scenario(self, case: Case, user: Responder | None) -> Scenario | None:
-        """Returns None if a run of the case is one request."""
+        """Give what follows the case's first request, or None if a run of it is that one request."""
         if not ((stubs := self.subject.stubs_for(self, case)) or case.script):
             return None
 
@@ -174,7 +174,7 @@ class Variant:
         return None
 
     def prompt_files(self) -> set[str]:
-        """Complete once the cases have been rendered."""
+        """List the prompt's files. This is complete once the cases have been rendered."""
         return self.files.opened | self.builders.files()
 
     def _fragments(self) -> list[dict[str, Any]]:
@@ -187,7 +187,7 @@ class Variant:
 
     @cached_property
     def model(self) -> ModelSettings:
-        """The config's settings, over those in the prompt's file."""
+        """Give the config's settings, over those in the prompt's file."""
         try:
             return self.model_override or with_hints(self.settings.model, self.prompt.hints)
         except UserError:  # whoever needs the prompt will report it
@@ -212,12 +212,12 @@ class Variant:
 
     @property
     def runs_code(self) -> bool:
-        """Whether the repository's code answers, or builds the prompt."""
+        """Say whether the repository's code answers, or builds the prompt."""
         return self.answerer.runs_repository_code or bool(self.builders)
 
     @cached_property
     def scope(self) -> Scope:
-        """The files that this code may read, apart from those that are known to be the suite's own."""
+        """Give the files that this code may read, apart from those that are known to be the suite's own."""
         return self._scope(self.answerer.dependency_files(), self.answerer.named_paths())
 
     def scopes(self) -> list[Scope]:
@@ -252,7 +252,7 @@ class Variant:
 
     @cached_property
     def user(self) -> Responder | None:
-        """The model that plays the user."""
+        """Give the model that plays the user."""
         if self.host or not (settings := self.settings.simulated_user):
             return self.host.user if self.host else None
         origin = replace(self.origin, model_key="simulated_user")
@@ -260,7 +260,7 @@ class Variant:
 
     @cached_property
     def tools(self) -> list[dict[str, Any]]:
-        """Those that the model is offered. The config's may include a vendor's own, which have no schema."""
+        """List the tools that the model is offered, apart from a vendor's own, which have no schema."""
         written = listed(self.model.params.get("tools"))
         tools = []
         for tool in written:
@@ -292,7 +292,7 @@ class Variant:
 
     @cached_property
     def loadable_cases(self) -> list[Case]:
-        """For an earlier revision, whose golden set may be broken."""
+        """List the cases, or none if they do not load. An earlier revision's golden set may be broken."""
         try:
             return self.golden.cases
         except UserError:
@@ -308,7 +308,7 @@ class Variant:
 
     @property
     def code(self) -> set[str]:
-        """The functions and expressions that its checks run."""
+        """Give the functions and expressions that its checks run."""
         return {each for case in self.loadable_cases for each in case.code}
 
     @cached_property
@@ -316,7 +316,7 @@ class Variant:
         return self.host._functions if self.host else {}
 
     def function(self, name: str) -> Responder:
-        """One of the user's check or execute functions, as this revision has it."""
+        """Give one of the user's check or execute functions, as this revision has it."""
         if name not in self._functions:
             from promptreg_action.subjects.workers.functions import function_provider
 
@@ -325,7 +325,7 @@ class Variant:
         return self._functions[name]
 
     def close(self) -> None:
-        """Stops its workers and forgets its requests. Both are made again when they are needed."""
+        """Stop its workers and forget its requests. Both are made again when they are needed."""
         vars(self).pop("_rendered", None)
         self.builders.close()
         for responder in (self.responder, *self._functions.values()):

@@ -36,7 +36,7 @@ def path_for(acceptance: Acceptance, config_path: str) -> str:
 
 
 def new_acceptances(change: Change, config_path: str, suites: Collection[str]) -> list[Acceptance]:
-    """Those that the baseline does not hold, under any file name or wording."""
+    """List the acceptances that the baseline does not hold, under any file name or wording."""
     baseline, candidate = change.baseline, change.candidate
     changed = [path for path in _paths(candidate, config_path) if not change.keeps(path)]
     held = set()
@@ -97,7 +97,7 @@ def _read(snapshot: Snapshot, path: str) -> Acceptance:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Quotes every value: this writer and our reader differ on what looks like a number."""
+    """This quotes every value, since this writer and our reader differ on what looks like a number."""
 
 
 _Dumper.add_representer(

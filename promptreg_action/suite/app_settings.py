@@ -73,6 +73,8 @@ def _with_a_zone(written: str) -> str:
 
 
 class ClockSettings(Section):
+    """These settings fix the time that some of an application's files see."""
+
     at: Annotated[Name, AfterValidator(_with_a_zone)]
     files: Annotated[Names, Field(min_length=1)]
 
@@ -102,6 +104,8 @@ _Headers = Annotated[dict[str, Text], AfterValidator(_with_valid_headers)]
 
 
 class HttpStep(Section):
+    """A step is one request to an application's server."""
+
     url: _OwnUrl
     body: Annotated[Any, BeforeValidator(plain)] = None
     headers: _Headers = {}
@@ -109,7 +113,7 @@ class HttpStep(Section):
 
     @property
     def port(self) -> int | None:
-        """None stands for {port}."""
+        """Give the fixed port, or None for {port}."""
         return int(port) if (port := split_address(self.url)[1]).isdecimal() else None
 
 
@@ -121,6 +125,8 @@ def split_address(url: str) -> tuple[str, str, str]:
 
 
 class AppSettings(Section):
+    """These settings say how to run an application, and give it a case."""
+
     run: Name | None = None
     call: Name | None = None
     start: Name | None = None
@@ -197,7 +203,7 @@ class AppSettings(Section):
 
     @property
     def steps(self) -> list[HttpStep]:
-        """A server's requests. The last one asks the query."""
+        """List a server's requests. The last one asks the query."""
         own = {"url": self.url, "body": self.body, "save": self.save}
         return [*self.before, HttpStep.model_construct(**own)] if self.url else []
 
@@ -207,16 +213,16 @@ class AppSettings(Section):
 
     @property
     def upstreams(self) -> dict[str, str]:
-        """The servers that are named for vendors."""
+        """Give the servers that are named for vendors."""
         return {key: url for key, url in (self.upstream or {}).items() if url and key in _protocols()}
 
     @property
     def hosts(self) -> dict[str, str | None]:
-        """The hosts whose requests are rerouted, each with the server that stands in for it, if any."""
+        """Give the hosts whose requests are rerouted, each with the server that stands in for it, if any."""
         return {key: url for key, url in (self.upstream or {}).items() if key not in _protocols()}
 
     def as_model(self) -> ModelSettings:
-        """The settings that any provider has."""
+        """Give the settings that any provider has."""
         shared = {key: value for key, value in self if key in ModelSettings.model_fields}
         return ModelSettings.model_construct(
             provider="command", name=self.run or self.call or self.start, **shared

@@ -25,7 +25,7 @@ _PLACEHOLDER_OR_VARIABLE = re.compile(f"{PLACEHOLDER.pattern}|{VARIABLE.pattern}
 
 
 class Filler(NamedTuple):
-    """Fills in placeholders and ${VARIABLE} in one pass, so that a query is never read as either."""
+    """This fills in placeholders and ${VARIABLE} in one pass, so that a query is never read as either."""
 
     values: Mapping[str, Any]
     variables: Mapping[str, str]
@@ -77,6 +77,8 @@ class Filler(NamedTuple):
 
 
 class AppInput(NamedTuple):
+    """This holds one turn's input, in the form that each way in takes."""
+
     words: list[str]  # of a command
     stdin: str
     filler: Filler  # for a server, whose requests also hold what it answered before
@@ -102,7 +104,7 @@ def variables_in(app: AppSettings) -> list[str]:
 
 
 def app_request(app: AppSettings, case: Case, shared: dict[str, Any], place: Place) -> Request:
-    """Raises UserError if the application would not get the case's input."""
+    """Make a case's first request. Raises UserError if the application would not get the case's input."""
     saved = (name for step in app.steps for name in step.save)
     known = [*_variables(case, shared), *sorted(CARRY_A_CONVERSATION), "uuid", *saved]
     names = {name for name in names_in(app) if not (app.start and name.startswith(COOKIE))}

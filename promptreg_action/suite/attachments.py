@@ -28,7 +28,7 @@ def is_attachment(value: object) -> bool:
 
 
 def attachments_in(value: Any, files: Files, folders: Sequence[str], place: Place) -> tuple[Attachment, ...]:
-    """Of every string in `value` that is such a name. The first of the folders that has the file counts."""
+    """Find the attachments that the strings in `value` name. The first folder that has the file counts."""
     found = []
     for name in dict.fromkeys(_names(value)):
         paths = [path for folder in folders if (path := join_inside(folder, name.removeprefix("file://")))]
@@ -57,7 +57,7 @@ def _data_url(files: Files, path: str | None, place: Place) -> str:
 
 
 def with_file_contents(request: Request) -> list[Message]:
-    """The messages, with each attachment as a content part in OpenAI's chat format."""
+    """Give the messages, with each attachment as a content part in OpenAI's chat format."""
     if not request.attachments:
         return request.messages
     named = {attachment.name: attachment for attachment in request.attachments}

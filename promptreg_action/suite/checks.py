@@ -20,6 +20,8 @@ _SWITCHES = ("expected_clarification", "expected_refusal")
 
 
 class CheckReader:
+    """This turns written checks into `Check` objects, and says what is wrong with them."""
+
     def __init__(self, files: Files, folder: str) -> None:
         """Paths are relative to `folder`, the config's."""
         self._files, self._folder = files, folder
@@ -102,7 +104,7 @@ class CheckReader:
 
 
 def _is_left_out(key: str, value: Any) -> bool:
-    """Whether the value is like an empty cell. `expected_calls: []` and `expected: false` are not."""
+    """Say whether the value is like an empty cell. `expected_calls: []` and `expected: false` are not."""
     return not value if key in _SWITCHES else value is None or (value == [] and key != "expected_calls")
 
 

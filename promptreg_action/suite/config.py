@@ -42,7 +42,7 @@ Section = TypeVar("Section", bound=BaseModel)
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a suite is written, which its paths and error messages depend on."""
+    """An origin is where a suite is written. Its paths and error messages depend on that."""
 
     config_path: str
     name: str
@@ -71,6 +71,8 @@ class Origin:
 
 @dataclass(frozen=True)
 class Suite:
+    """A suite is one entry of the config, with its settings validated."""
+
     origin: Origin
     settings: SuiteSettings
 
@@ -99,7 +101,7 @@ def load_config(snapshot: Snapshot, path: str) -> ConfigFile:
 
 
 def suite_origins(snapshot: Snapshot, path: str) -> dict[str, Origin]:
-    """The suites of a config that may not be valid as a whole."""
+    """Give the suites of a config that may not be valid as a whole."""
     document = read_document(snapshot, path)
     suites = document.get("suites")
     if not isinstance(suites, dict):
@@ -113,7 +115,7 @@ def written_suite(origin: Origin) -> dict[str, Any]:
 
 
 def variant_settings(origin: Origin) -> VariantSettings:
-    """Reads only what shapes the answers, so that an error in the old policy does not cost the baseline."""
+    """Read only what shapes the answers, so that an error in the old policy does not cost the baseline."""
     written = {
         key: value for key, value in written_suite(origin).items() if key in VariantSettings.model_fields
     }

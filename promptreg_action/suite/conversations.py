@@ -66,7 +66,7 @@ def _call(written: Any, number: int, complain: Complain) -> dict[str, Any]:
 
 
 def read_tools(written: Any, complain: Complain) -> list[dict[str, Any]]:
-    """Each as its `name`, `description` and `parameters`."""
+    """Read each tool as its `name`, `description` and `parameters`."""
     tools = []
     for tool in plain(listed(written)):
         tool = tool.get("function", tool) if isinstance(tool, dict) else None

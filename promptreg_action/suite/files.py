@@ -10,6 +10,8 @@ _REMEDY = 'Save it as UTF-8. From Excel, choose "CSV UTF-8" or .xlsx.'
 
 
 class Files:
+    """This reads one snapshot's files, and notes which were asked for."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.opened: set[str] = set()  # absent files too: creating one is a change
@@ -45,7 +47,7 @@ class Files:
 
 
 def read_bytes(file: Path, folder: Path = Path()) -> bytes:
-    """From the disk, for a file that the user names on the command line."""
+    """Read a file that the user names on the command line, from the disk."""
     try:
         return (folder / file).read_bytes()
     except OSError as error:

@@ -41,11 +41,13 @@ def checked_address(url: str) -> str:
 
 
 class Section(BaseModel):
+    """A section of the config is frozen, and refuses keys that it does not know."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 class Prices(Section):
-    """For a million tokens."""
+    """Each price is for a million tokens."""
 
     input: float = Field(ge=0, allow_inf_nan=False)
     output: float = Field(ge=0, allow_inf_nan=False)
@@ -54,6 +56,8 @@ class Prices(Section):
 
 
 class ModelSettings(Section):
+    """These settings name a model, and say how to reach it."""
+
     provider: ProviderName
     name: Text = ""  # the prompt's file may name it
     api: Literal["chat", "responses"] = "chat"

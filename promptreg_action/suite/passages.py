@@ -29,13 +29,15 @@ def words_of(text: str) -> list[str]:
 
 
 def likeness(first: str, second: str) -> float:
-    """The share of words in common. It is of the shorter text, so that a line stays itself as it grows."""
+    """Give the share of the shorter text's words that both have, so that a line stays itself as it grows."""
     one, other = (set(re.findall(r"\w+", text.casefold())) for text in (first, second))
     shared = len(one & other)
     return shared / min(len(one), len(other)) + shared / len(one | other) / 100 if shared else 0
 
 
 class Passage(NamedTuple):
+    """A passage is a text, and the place at which it starts."""
+
     start: Place
     text: str
     keeps_its_lines: bool = False
@@ -73,7 +75,7 @@ def strings_in(value: Any, place: Place, is_block: bool = False) -> Iterator[Pas
 
 
 def continues(line: str, following: str) -> bool:
-    """Whether a sentence is wrapped from the end of this line onto the next."""
+    """Say whether a sentence is wrapped from the end of this line onto the next."""
     line, following = line.rstrip(), following.strip()
     if not (line and following and (line[-1].isalnum() or line[-1] == ",")) or line.lstrip().startswith("#"):
         return False

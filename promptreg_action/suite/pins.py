@@ -27,6 +27,8 @@ class NewerPin(UserError):
 
 
 class Entry(NamedTuple):
+    """An entry records how often one case passed."""
+
     id: str
     fingerprint: str
     passes: int  # of PIN_SAMPLES
@@ -34,6 +36,8 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Pin:
+    """A pin records how each of a suite's cases did at one time."""
+
     commit: str | None
     date: str
     model: str
@@ -59,7 +63,10 @@ class Pin:
 
 
 def fingerprint_of(case: Case) -> str:
-    """Pins hold this, so its input must keep the layout of their version 1."""
+    """Hash what makes a case the same.
+
+    Pins hold this, so its input must keep the layout of their version 1.
+    """
     checks = sorted(digest(check.described_with_turn()) for check in case.checks)
     settings = case.settings.intent_field, case.settings.calls_match, case.settings.clarify_tool
     return digest(

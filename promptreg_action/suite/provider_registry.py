@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Entry(NamedTuple):
+    """An entry says where a provider's class is, and whether the provider is hosted."""
+
     address: str  # of its class
     is_hosted: bool = False  # it takes `base_url`, `api_key_env` and `headers`
 

@@ -51,6 +51,8 @@ Sources = Annotated[
 
 
 class JudgePromptFiles(Section):
+    """These files replace the judge's built-in prompts."""
+
     judge: Name | None = None
     grounded_in: Name | None = None
     same_meaning_as: Name | None = None
@@ -59,16 +61,22 @@ class JudgePromptFiles(Section):
 
 
 class JudgeSettings(ModelSettings):
+    """These settings name the model that grades answers."""
+
     name: Name
     prompt_version: Literal[1] = 1  # the default never changes, so that an upgrade changes no grade
     prompts: JudgePromptFiles = Field(default_factory=JudgePromptFiles)
 
 
 class UserSettings(ModelSettings):
+    """These settings name the model that plays the user."""
+
     name: Name
 
 
 class ToolSettings(Section):
+    """These settings say where a prompt's tools come from."""
+
     mcp: Name
 
 
@@ -82,6 +90,8 @@ _Increase = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_
 
 
 class IncreaseSettings(Section):
+    """Each limit is the share by which a change may raise a measure."""
+
     tokens: _Increase | None = None
     cost: _Increase | None = None
     latency: _Increase | None = None
@@ -91,6 +101,8 @@ PerturbationKind = Literal["apostrophes", "lower", "upper", "typo", "spaces"]
 
 
 class PerturbationSettings(Section):
+    """These settings say how perturbed copies of the cases are made."""
+
     kinds: Annotated[
         list[PerturbationKind],
         Field(min_length=1),
@@ -104,6 +116,8 @@ def _switched(value: object) -> object:
 
 
 class RedactSettings(Section):
+    """These settings name further text that must not be stored or shown."""
+
     patterns: Names = []
     fields: Names = []
 
@@ -123,7 +137,7 @@ def _model_of(app: AppSettings | None) -> ModelSettings:
 
 
 class VariantSettings(Section):
-    """What shapes the answers and the cases. Each revision has its own."""
+    """These settings shape the answers and the cases. Each revision has its own."""
 
     prompt: Sources = []
     app: AppSettings | None = None
@@ -175,7 +189,7 @@ class VariantSettings(Section):
 
     @property
     def code(self) -> tuple[object, ...]:
-        """The settings that say how the repository's code is run."""
+        """Give the settings that say how the repository's code is run."""
         return self.app, self.model.setup, self.tools
 
     def commands_borrowed_from(self, later: VariantSettings) -> list[str]:
@@ -202,6 +216,8 @@ class VariantSettings(Section):
 
 
 class SuiteSettings(VariantSettings):
+    """These settings say what a suite tests, and by what policy."""
+
     strict_json: bool = False
     critical: Names | None = None
     threshold: Share = 0.1
@@ -227,11 +243,15 @@ class SuiteSettings(VariantSettings):
 
 
 class CacheSettings(Section):
+    """These settings limit the cache's age and size."""
+
     max_age_days: float = Field(default=180, gt=0)
     max_mb: float = Field(default=500, gt=0)
 
 
 class ConfigFile(Section):
+    """The config names the suites of a repository."""
+
     cache: CacheSettings = Field(default_factory=CacheSettings)
     version: int = 1
     suites: Annotated[dict[str, SuiteSettings], Field(min_length=1)]

@@ -9,12 +9,16 @@ from promptreg_action.verdict.results import CaseResult
 
 
 class CaseName(NamedTuple):
+    """This names a case in an acceptance."""
+
     id: str
     query: str | None  # with it, a renumbering cannot pass the excuse on to another case
 
 
 @dataclass(frozen=True)
 class Acceptance:
+    """An acceptance excuses certain losses in one suite, and gives the reason."""
+
     id: str
     suite: str
     reason: str
@@ -40,7 +44,7 @@ def _names_of(case: Case) -> list[CaseName]:
 
 
 def at_stake(results: Sequence[CaseResult]) -> list[CaseResult]:
-    """Those that were lost or may have been. With no baseline, all that do not pass."""
+    """List the cases that were lost or may have been. With no baseline, that is all that do not pass."""
     return [r for r in results if (r.loss.most > 0 if r.baseline else r.rate_after.least < 1)]
 
 

@@ -26,7 +26,7 @@ SPOT_CHECK_LEVEL = 0.001
 def weigh_collapse(
     results: Sequence[CaseResult], limits: Limits, *, optional_samples: bool
 ) -> Evidence | MoreSamples | None:
-    """None unless the collapse is beyond doubt and the lost cases are lost again.
+    """Confirm a collapse. Returns None unless it is beyond doubt and the lost cases are lost again.
 
     The spot check guards against what no statistic can see: a baseline that was cached on a better day.
     """

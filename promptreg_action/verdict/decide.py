@@ -63,7 +63,7 @@ def decide(
 
 
 class _Stage(NamedTuple):
-    """The scores as the earlier stages left them."""
+    """A stage holds the scores as the earlier stages left them."""
 
     scores: list[Score]
     suspects: list[int]  # the groups whose lost cases could block
@@ -109,7 +109,10 @@ def _collapses(stage: _Stage) -> _Weighed:
 
 
 def _categories(stage: _Stage) -> _Weighed:
-    """Slices too. After a collapse they only affect the table, so the cheapest few are settled."""
+    """Weigh categories and slices.
+
+    After a collapse they only affect the table, so the cheapest few are settled.
+    """
     costs = {
         index: ROUNDS[0] * sum(result.disagrees for result in stage.scores[index].counted)
         for index in stage.waiting()
@@ -128,7 +131,7 @@ def _categories(stage: _Stage) -> _Weighed:
 
 
 def _overall(stage: _Stage) -> _Weighed:
-    """After the categories, since it needs every changed case resampled."""
+    """Weigh the overall score. This follows the categories, since it needs every changed case resampled."""
     index, overall = len(stage.scores) - 1, stage.scores[-1]
     if index in stage.waiting() and not stage.is_blocked:
         yield index, _with(overall, stage.disagreements(overall))

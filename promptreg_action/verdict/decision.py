@@ -14,6 +14,8 @@ from promptreg_action.verdict.verdicts import Verdict
 
 @dataclass(frozen=True)
 class Decision:
+    """A decision holds the score of each category and slice, and the overall score."""
+
     policy: Policy
     results: Sequence[CaseResult]
     overall: Score  # like the categories, without perturbed cases: they repeat a case, and add no evidence
@@ -69,7 +71,7 @@ class Decision:
 
 
 class PreferenceDecision(Decision):
-    """The decision of `no_worse`, in which a fixed case is a win and a broken one a loss."""
+    """This is the decision of `no_worse`, in which a fixed case is a win and a broken one a loss."""
 
     def _is_a_rise(self, fixed: int, broken: int) -> bool:
         return sign_p(fixed, broken) <= SIGNIFICANCE

@@ -29,7 +29,7 @@ NEARLY_ALWAYS = Fraction(4, 5)
 
 
 def could_block(results: Sequence[CaseResult], limits: Limits) -> bool:
-    """By the cases lost, not the net loss: a lucky gain must not hide a real break."""
+    """Go by the cases lost, and not by the net loss: a lucky gain must not hide a real break."""
     lost = sum(max(0, result.loss.most) for result in results)
     return limits.blocks(lost, sum(min(r.rate_before.least, r.rate_after.least) for r in results))
 

@@ -17,6 +17,8 @@ CLEAR_BREAK = Fraction(2, 3)  # a case that loses this share of its samples is b
 
 @dataclass(frozen=True)
 class Evidence:
+    """Evidence is what further samples showed about a drop."""
+
     finding: Conclusion
     loss: Amount  # the estimated net loss of the whole group, in cases
     passes: Amount  # the candidate's, estimated in the same way
@@ -30,7 +32,7 @@ class Evidence:
 
 
 class MoreSamples(NamedTuple):
-    """A request to bring both sides of each case up to a number of samples, first ones included."""
+    """This asks for both sides of each case to be brought up to a number of samples, first ones included."""
 
     counts: Mapping[CaseResult, int]
     optional: bool = False  # a verdict can be given without them
@@ -47,14 +49,17 @@ def merged(requests: Iterable[MoreSamples]) -> MoreSamples | None:
 
 
 def missing_samples(fresh: Mapping[CaseResult, int], *, optional: bool = False) -> MoreSamples | None:
-    """None if each case already has that many fresh samples."""
+    """Ask for so many fresh samples of each case. Returns None if each has them already."""
     totals = ((result, result.first_samples + count) for result, count in fresh.items())
     counts = {result: total for result, total in totals if len(result.candidate) < total}
     return MoreSamples(counts, optional) if counts else None
 
 
 class Tally(NamedTuple):
-    """One case's passes. A missing answer is counted in the candidate's favour, and in `missing`."""
+    """A tally counts one case's passes.
+
+    A missing answer counts in the candidate's favour, and in `missing`.
+    """
 
     before: int
     after: int
@@ -78,5 +83,5 @@ def p_value(tallies: Iterable[Tally]) -> float:
 
 
 def shuffled(results: Sequence[CaseResult]) -> list[CaseResult]:
-    """In an order that is the same in every run, so that cached samples and recordings are used again."""
+    """Shuffle in the same way in every run, so that cached samples and recordings are used again."""
     return sorted(results, key=lambda result: digest([result.case.id, result.case.category]))

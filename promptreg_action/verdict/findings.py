@@ -18,7 +18,7 @@ _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 class Section(NamedTuple):
-    """A list with a heading, shown below the suite's table."""
+    """A section is a list with a heading, shown below the suite's table."""
 
     heading: str
     lines: list[Phrase]
@@ -27,14 +27,14 @@ class Section(NamedTuple):
 
 
 class Column(NamedTuple):
-    """A further column of the category table."""
+    """A rule may add such a column to the category table."""
 
     heading: str
     cells: Mapping[str, str]  # by the name of the row
 
 
 class Excuse(NamedTuple):
-    """What an acceptance has to list in order to lift a finding."""
+    """An excuse is what an acceptance has to list in order to lift a finding."""
 
     lost: Sequence[CaseResult] = ()
     at_risk: Sequence[CaseResult] = ()  # they may have been lost, but an answer is missing
@@ -43,6 +43,8 @@ class Excuse(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """A finding is a rule's verdict, with all that the views show of it."""
+
     verdict: Verdict
     # The headline if this finding decides the verdict, and otherwise a note. Scores need none.
     summary: Phrase | None = None

@@ -18,6 +18,8 @@ TIMED_PAIRS = 12  # in each round
 
 
 class Increase(NamedTuple):
+    """This compares the rise in one measure with its limit."""
+
     measure: str  # "tokens", "cost" or "latency"
     limit: Fraction
     finding: Finding | Literal["accepted", "unmeasured"]
@@ -30,7 +32,7 @@ class Increase(NamedTuple):
 
 
 def weigh_total(measure: str, limit: Fraction, samples: Samples, *, is_exact: bool) -> Increase:
-    """For tokens and cost, whose total is the bill. The lengths of a model's answers vary from run to run."""
+    """Weigh tokens or cost by the total, which is the bill. The lengths of answers vary from run to run."""
     before, after = (sum(fmean(pair[side] for pair in case) for case in samples) for side in (0, 1))
     excesses = [[new - float(1 + limit) * old for old, new in case] for case in samples]
     excess, repeated = sum(map(fmean, excesses)), [case for case in excesses if len(case) > 1]
@@ -48,7 +50,7 @@ def weigh_total(measure: str, limit: Fraction, samples: Samples, *, is_exact: bo
 
 
 def weigh_latency(limit: Fraction, samples: Samples) -> Increase:
-    """By the typical call, so that one slow reply or a cold start decides nothing."""
+    """Weigh latency by the typical call, so that one slow reply or a cold start decides nothing."""
     pairs = [pair for case in samples for pair in case]
     slower = sum(new > float(1 + limit) * old + NEGLIGIBLE_SECONDS for old, new in pairs)
     is_clear = sign_p(slower, len(pairs) - slower) <= LATENCY_LEVEL

@@ -66,7 +66,10 @@ def weigh_against_pin(result: CaseResult, *, optional_samples: bool) -> State | 
 
 
 def _first_looks(result: CaseResult, optional_samples: bool) -> State | MoreSamples | None:
-    """Returns None if the candidate has failed once, so that the case needs a closer look."""
+    """Take a first look at the case.
+
+    Returns None if the candidate has failed once, which needs a closer one.
+    """
     looks = max(FIRST_LOOKS, result.first_samples) if optional_samples else result.first_samples
     if result.after == "error" or any(each.status == "fail" for each in result.candidate[:looks]):
         return None
@@ -85,6 +88,6 @@ def _with_missing_answers(result: CaseResult, samples: int, baseline_is_retired:
 
 
 def _standard_error(passes: tuple[int, ...], samples: int) -> float:
-    """One imagined pass and failure more: a few samples that agree do not show that there is no noise."""
+    """Add one imagined pass and failure: a few samples that agree do not show that there is no noise."""
     rates = ((each + 1) / (samples + 2) for each in passes)
     return sqrt(sum(rate * (1 - rate) for rate in rates) / samples)

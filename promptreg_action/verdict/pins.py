@@ -18,7 +18,7 @@ _ANY_LOSS = Limits(Fraction(0))
 
 
 class Fall(NamedTuple):
-    """One group's standing against the pin."""
+    """A fall is one group's standing against the pin."""
 
     name: str
     pinned: Pinned  # its cases that count
@@ -47,6 +47,8 @@ def pinned_groups(results: Sequence[CaseResult], pinned: Pinned, policy: Policy)
 
 
 class PinnedGroups(NamedTuple):
+    """This weighs each group of pinned cases against its limit."""
+
     groups: dict[str, Pinned]
     policy: Policy
     acceptances: Sequence[Acceptance] = ()

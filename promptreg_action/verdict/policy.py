@@ -14,7 +14,7 @@ HALF = Fraction(1, 2)
 
 
 class Limits(NamedTuple):
-    """The policy for one group of cases, as numbers of cases."""
+    """These limits are the policy for one group, as numbers of cases."""
 
     allowed: Fraction  # the largest net loss that is not a regression
     min_passes: Fraction | None = None
@@ -31,7 +31,7 @@ class Limits(NamedTuple):
         return (self.regression_blocks and self.regressed(loss)) or self.too_low(loss, passes)
 
     def for_estimates(self) -> Limits:
-        """Limits that an estimate breaks only if it would when rounded to whole cases.
+        """Widen the limits, so that an estimate breaks one only if it would when rounded to whole cases.
 
         Otherwise one allowed loss and a little noise would add up to a regression.
         """
@@ -44,6 +44,8 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Policy:
+    """A policy holds the thresholds and switches that decide a verdict."""
+
     critical: frozenset[str] | None = None  # None: every category
     threshold: Fraction = Fraction(1, 10)
     thresholds: Mapping[str, Fraction] = field(default_factory=dict)
@@ -74,11 +76,11 @@ class Policy:
         return not self.known_failures.isdisjoint((case.category, case.id, case.address, *original))
 
     def counts(self, case: Case) -> bool:
-        """Whether the case can block a change."""
+        """Say whether the case can block a change."""
         return not (case.disputed or self.is_known_failure(case))
 
     def limits(self, name: str, size: int, *, critical: bool, has_baseline: bool = True) -> Limits:
-        """For a group with `size` cases that count."""
+        """Give the limits for a group with `size` cases that count."""
         min_loss = self.min_broken - HALF if self.min_broken > 1 else Fraction(0)
         min_score = self.min_scores.get(name)
         return Limits(

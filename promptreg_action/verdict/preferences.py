@@ -70,7 +70,7 @@ def decide_preferences(
 
 
 def error_rates(scores: Sequence[Score]) -> list[float]:
-    """Each group's share. The last group is the whole suite, which gets half.
+    """Give each group its share of the error rate. The last group is the whole suite, which gets half.
 
     A group that is too small ever to block needs no share (Tarone's correction).
     """
@@ -118,7 +118,7 @@ def _weigh(
 
 
 def _lead(result: CaseResult, samples: int, unknown: int) -> int:
-    """Its losses less its wins. A comparison that could not be made counts as `unknown`."""
+    """Count the case's losses less its wins. A comparison that could not be made counts as `unknown`."""
     pairs = zip(result.baseline[:samples], result.candidate[:samples], strict=True)
     leads = [
         unknown if "error" in (old.status, new.status) else (new.status == "fail") - (old.status == "fail")

@@ -16,7 +16,7 @@ Amount = int | Fraction  # of cases; whole unless samples were averaged
 
 
 class Range(NamedTuple):
-    """Its ends differ only where answers are missing."""
+    """A range holds an amount. Its ends differ only where answers are missing."""
 
     least: Amount
     most: Amount
@@ -32,7 +32,7 @@ def pass_rate(samples: Sequence[Outcome]) -> Range:
 
 @dataclass(frozen=True, eq=False)
 class CaseResult:
-    """In a new suite the baseline has no samples. Otherwise both sides have the same number."""
+    """This holds one case's samples. Both sides have the same number, but a new suite's baseline has none."""
 
     case: Case
     baseline: tuple[Outcome, ...]
@@ -56,19 +56,19 @@ class CaseResult:
 
     @cached_property
     def loss(self) -> Range:
-        """In the first samples."""
+        """Give the loss in the first samples."""
         before, after = self.rate_before, self.rate_after
         loss = Range(before.least - after.most, before.most - after.least)
         return loss if self.baseline and (loss.least == loss.most or not self.tied) else Range(0, 0)
 
     @property
     def is_open(self) -> bool:
-        """Whether a missing answer leaves its loss unknown."""
+        """Say whether a missing answer leaves its loss unknown."""
         return self.loss.least != self.loss.most
 
     @property
     def disagrees(self) -> bool:
-        """Whether the two sides' first samples are known to differ."""
+        """Say whether the two sides' first samples are known to differ."""
         return bool(self.loss.least) and not self.is_open
 
     @property
@@ -105,7 +105,7 @@ _Groups = dict[str, list[CaseResult]]
 
 
 def grouped(results: Sequence[CaseResult]) -> tuple[list[CaseResult], _Groups, _Groups]:
-    """The cases that are not perturbed, those by category, and all by slice."""
+    """Give the cases that are not perturbed, those by category, and all by slice."""
     originals = [result for result in results if not result.case.perturbed_from]
     by_category, by_slice = defaultdict(list), defaultdict(list)
     for result in originals:

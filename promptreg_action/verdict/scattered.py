@@ -84,7 +84,7 @@ def weigh_scattered(
 
 
 def cut_short(results: Sequence[CaseResult], so_far: Evidence | None = None) -> Evidence:
-    """For a drop whose optional samples were not allowed. The first samples are then the best estimate."""
+    """Settle for the first samples as the estimate, for a drop whose optional samples were not allowed."""
     if so_far and so_far.finding == "unsettled":
         return so_far
     loss, passes = sum(r.loss.least for r in results), sum(r.rate_after.most for r in results)
@@ -100,7 +100,7 @@ def _flaky_cases_p(results: Sequence[CaseResult], fresh: int) -> float:
 
 
 def _variance(each: Tally) -> Fraction:
-    """Of the case's estimated loss. From one sample, an upper bound."""
+    """Give the variance of the case's estimated loss. From one sample, this is an upper bound."""
     if each.samples == 1:
         return each.loss**2
     spread = sum(passes * (each.samples - passes) for passes in (each.before, each.after))

@@ -23,7 +23,7 @@ CHANCE_WITH_A_STEADY_LOSS = 0.25  # a p-value
 
 
 class Mark(NamedTuple):
-    """What another rule has found in a group."""
+    """A mark is what another rule has found in a group."""
 
     status: str
     remark: str
@@ -32,6 +32,8 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Score:
+    """A score holds one group's results, and whether they break its limits."""
+
     name: str
     critical: bool
     results: Sequence[CaseResult]
@@ -77,7 +79,7 @@ class Score:
 
     @property
     def change(self) -> Fraction:
-        """Over the cases that both sides answered, so that an error is never a loss."""
+        """Give the change over the cases that both sides answered, so that an error is never a loss."""
         return Fraction(self.fixed - self.broken, self.total)
 
     @property
@@ -86,7 +88,7 @@ class Score:
 
     @property
     def estimate(self) -> tuple[Amount, Amount] | None:
-        """The cases that each side passes, where more than the first sample decided."""
+        """Give the cases that each side passes, where more than the first sample decided."""
         before = sum(result.rate_before.least for result in self.results)
         after = sum(result.rate_after.least for result in self.results)
         if self.evidence and self.evidence.cases and self.evidence.finding != "incomplete":
@@ -96,18 +98,18 @@ class Score:
 
     @property
     def p_over_cases(self) -> float:
-        """Whether there are enough cases to generalise from."""
+        """Give the p-value that says whether there are enough cases to generalise from."""
         return _sign_p([result.loss.least for result in self.counted if not result.is_open])
 
     @property
     def is_scattered(self) -> bool:
-        """Whether it blocks because many cases now fail some of the time."""
+        """Say whether it blocks because many cases now fail some of the time."""
         evidence = self.evidence
         return self.blocks and evidence is not None and evidence.finding == "confirmed" and evidence.scattered
 
     @property
     def has_real_loss(self) -> bool:
-        """Whether resampling found a loss that is no noise, even if it is within the limit."""
+        """Say whether resampling found a loss that is no noise, even if it is within the limit."""
         if (evidence := self.evidence) is None:
             return False
         level = CHANCE_WITH_A_STEADY_LOSS if any(r.is_lost_every_time for r in self.counted) else SIGNIFICANCE
@@ -172,7 +174,7 @@ class Score:
 
 
 def score(name: str, results: Sequence[CaseResult], policy: Policy, *, critical: bool) -> Score:
-    """By the plain rule, on the first samples."""
+    """Score a group by the plain rule, on the first samples."""
     counted = [result for result in results if policy.counts(result.case)]
     limits = policy.limits(name, len(counted), critical=critical, has_baseline=bool(results[0].baseline))
     least_lost, most_lost = (sum(result.loss[end] for result in counted) for end in (0, 1))
@@ -183,7 +185,7 @@ def score(name: str, results: Sequence[CaseResult], policy: Policy, *, critical:
 
 
 def _net_loss_outside(group: Score) -> Amount:
-    """In the known failures, which are shown but never resampled."""
+    """Give the net loss in the known failures, which are shown but never resampled."""
     known = set(group.results) - set(group.counted)
     return sum(result.loss.least for result in known if not result.is_open)
 

@@ -9,10 +9,10 @@ _MOST_CASES_WEIGHED = 300  # with more, their signs alone say enough
 
 
 def permutation_p(cases: Iterable[tuple[int, int, int]]) -> float:
-    """Takes each case's passes by the baseline and by the candidate, and its number of samples on each side.
+    """Take each case's passes by the baseline and by the candidate, and its number of samples on each side.
 
-    Gives the chance of a lead at least this large for the baseline, were each case's answers dealt to the
-    two sides at random.
+    Gives the chance of a lead at least this large for the baseline, were each case's answers dealt to the two
+    sides at random.
     """
     return unequal_permutation_p((before, after, samples, samples) for before, after, samples in cases)
 
@@ -39,7 +39,7 @@ def unequal_permutation_p(cases: Iterable[tuple[int, int, int, int]]) -> float:
 
 
 def sign_p(lost: int, gained: int) -> float:
-    """McNemar's exact test, one-sided: the chance of so many losses, were gains as likely."""
+    """Give the chance of so many losses, were gains as likely. This is McNemar's exact test, one-sided."""
     changed, ways, total = lost + gained, 1, 0
     for gains in range(gained + 1):
         total += ways
@@ -48,7 +48,7 @@ def sign_p(lost: int, gained: int) -> float:
 
 
 def sign_flip_p(leads: Sequence[int]) -> float:
-    """Takes each case's lead for the baseline. The chance of so large a sum, were each sign a coin toss."""
+    """Give the chance of so large a sum of the baseline's leads, were each sign a coin toss."""
     sizes = [abs(lead) for lead in leads if lead]
     if len(set(sizes)) < 2 or len(sizes) > _MOST_CASES_WEIGHED:
         return sign_p(sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads))
@@ -60,7 +60,7 @@ def sign_flip_p(leads: Sequence[int]) -> float:
 
 
 def cohens_kappa(pairs: Sequence[tuple[bool, bool]]) -> float | None:
-    """The agreement of two raters beyond chance. None if both always say the same one thing."""
+    """Give the agreement of two raters beyond chance. Returns None if both always say the same one thing."""
     first, second = (sum(pair[rater] for pair in pairs) / max(1, len(pairs)) for rater in (0, 1))
     by_chance = first * second + (1 - first) * (1 - second)
     if by_chance == 1:
@@ -69,7 +69,7 @@ def cohens_kappa(pairs: Sequence[tuple[bool, bool]]) -> float | None:
 
 
 def wilson_interval(passed: int, total: int) -> tuple[float, float]:
-    """At 95%."""
+    """Give the 95% interval of a pass rate."""
     spread = _Z_95 * sqrt(passed * (total - passed) / total + _Z_95**2 / 4)
     centre, scale = passed + _Z_95**2 / 2, total + _Z_95**2
     return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)

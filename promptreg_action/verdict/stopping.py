@@ -26,7 +26,7 @@ Losses = Mapping[int, tuple[float, float]]  # by the case's index: the least and
 
 
 class Limit(NamedTuple):
-    """The sum of a loss over some cases must not exceed `allowed`."""
+    """A limit says that the sum of a loss over some cases must not exceed `allowed`."""
 
     name: str
     members: Sequence[int]
@@ -38,7 +38,7 @@ class Limit(NamedTuple):
 
 @dataclass(frozen=True)
 class Conclusion(Generic[_Report]):
-    """What the rules made of some cases."""
+    """A conclusion is what the rules made of some cases."""
 
     report: _Report
     exit_code: int
@@ -47,7 +47,7 @@ class Conclusion(Generic[_Report]):
 
 
 class Rounds:
-    """The cases that are chosen so far. A perturbed case comes with its original."""
+    """This holds the cases that are chosen so far. A perturbed case comes with its original."""
 
     def __init__(self, suite: str, cases: Sequence[Case], always: Collection[int]) -> None:
         self._units: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
@@ -73,7 +73,7 @@ class Rounds:
 
     @property
     def likely_next(self) -> list[int]:
-        """The cases that the next round adds, if the categories of this one stay in doubt."""
+        """Give the cases that the next round adds, if the categories of this one stay in doubt."""
         sizes = ((list(self._units[name].values()), self._sizes[name]) for name in self._growing)
         units = chain.from_iterable(zip_longest(*(own[size : _grown(size)] for own, size in sizes)))
         return [index for unit in units for index in unit or ()]

@@ -7,7 +7,7 @@ OVERALL = "overall"
 
 
 class Verdict(Enum):
-    """In order of precedence: a run's verdict is the first that any suite has."""
+    """The verdicts are in order of precedence: a run's verdict is the first that any suite has."""
 
     FALSE_IMPROVEMENT = "false_improvement"
     REGRESSION = "regression"

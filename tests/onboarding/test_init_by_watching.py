@@ -154,7 +154,8 @@ def test_front_end_in_a_browser_with_a_login_and_a_websocket(chat, browser):
     page.close()
     written = "".join(path.read_text() for path in chat.root.glob("[!.]*.yaml")) + str(drafts_of(chat))
     assert ("hunter2" in written + terminal.shown, "pat@" in written) == (False, False)
-    assert [step["url"].rpartition("/")[2] for step in app_of(chat)["before"]] == ["login", "threads"]
+    # The page itself comes first, since it sets a cookie.
+    assert [step["url"].rpartition("/")[2] for step in app_of(chat)["before"]] == ["", "login", "threads"]
     assert "secrets.TEST_PASSWORD" in chat.read(".github/workflows/promptreg.yml")
     assert "TEST_EMAIL, which is not set" in chat.promptreg("check").text
     chat.write(".env", "TEST_EMAIL=pat@shop.example\nTEST_PASSWORD=hunter2!\n")

@@ -23,9 +23,7 @@ def any_browser(request, playwright):
 @pytest.fixture
 def opened(any_browser, tmp_path):
     """Every page must work with no error, and request nothing but itself."""
-    # Playwright cannot set these in a stock Firefox.
-    media = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
-    context, problems = any_browser.new_context(**media), []
+    context, problems = any_browser.new_context(), []
     context.set_default_timeout(20_000)
     context.on("weberror", lambda error: problems.append(error.error))
     context.on("console", lambda message: message.type == "error" and problems.append(message.text))

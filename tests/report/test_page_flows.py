@@ -9,7 +9,8 @@ from rigs.pages import names, selected
 
 pytestmark = [pytest.mark.server, pytest.mark.xdist_group("browser flows")]
 PHONE = {"width": 360, "height": 740}
-IS_IN_VIEW = """mark => {
+IS_IN_VIEW = """async mark => {
+  for (const frame of [1, 2]) await new Promise(requestAnimationFrame);
   const [own, box] = [mark, mark.closest("pre")].map((each) => each.getBoundingClientRect());
   return own.top >= box.top && own.top < box.bottom;
 }"""
@@ -165,7 +166,6 @@ def test_long_answers_and_traces_open_at_their_difference(project, server, opene
     page.get_by_text("Trace").click()
     for place, text in ((".answer del", "Granted"), (".answer ins", "Refused"), (".trace ins", "strict")):
         assert page.locator(place).inner_text() == text
-        page.screenshot()  # which waits for a frame
         assert page.locator(place).evaluate(IS_IN_VIEW)
 
 

@@ -201,7 +201,7 @@ def test_dry_run_starts_nothing(shop):
         ({"call": "assistent.py:answer"}, {}, "Did you mean 'assistant.py'"),
         ({"call": None, "run": "cd app && node cli.js"}, {}, "runs without a shell"),
         ({"call": None, "run": "no-such-program"}, {}, "cannot start 'no-such-program'"),
-        ({"call": None, **WAYS_IN["start"], "url": "http://127.0.0.1:8000/chat"}, {}, "must start with"),
+        ({"call": None, **WAYS_IN["start"], "url": "http://shop.example/chat"}, {}, "must start with"),
         ({"call": None, **WAYS_IN["start"], "body": None}, {}, "needs a `body`"),
         ({"body": {"question": "{{ qeury }}"}}, {}, "Did you mean 'query'"),
         ({"body": {"question": "{query}"}}, {}, "never uses the query"),

@@ -273,7 +273,7 @@ class TestOtherPeoplesFiles:
     def test_text_with_its_golden_set(self, blank, server):
         prompt, golden = "text/rag-postgres/answer.txt", "golden_sets/rag-postgres/ground_truth.jsonl"
         blank.configure(prompt=prompt, golden=golden)
-        assert "`columns: {query: question, expected: truth}`" in blank.check().text
+        assert "`columns: {query: question, same_meaning_as: truth}`" in blank.check().text
         rows = [json.loads(line) for line in blank.read(golden).splitlines()]
         truths = {row["question"]: row["truth"] for row in rows}
         server.intercept = lambda call: truths[call.body["messages"][1]["content"]]

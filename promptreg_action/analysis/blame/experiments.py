@@ -22,6 +22,8 @@ PANEL_SIZE = 3
 
 
 class Experiments:
+    """This runs versions that lie between the two sides, and counts their calls against blame's budget."""
+
     def __init__(self, samples: Samples, baseline: Side, calls: int, basis: Basis) -> None:
         self.samples, self.comparison, self.baseline = samples, samples.comparison, baseline
         self.versions = Versions(
@@ -31,7 +33,7 @@ class Experiments:
         self._calls_left, self._basis = calls, basis
 
     def _case(self, index: int) -> Case:
-        """With both sides' variables, in case the change renamed one."""
+        """Give the case with both sides' variables, in case the change renamed one."""
         old, new = self.baseline.tasks[index].case, self.comparison.cases[index]
         return replace(new, vars={**old.vars, **new.vars})
 
@@ -43,7 +45,7 @@ class Experiments:
         return None if any(task.error for task in tasks) else variant
 
     def passes(self, variant: Variant, slots: Sequence[Slot], *, budgeted: bool = True) -> list[bool] | None:
-        """For each case and sample number. None if the version does not run."""
+        """Say whether each case and sample passes. Returns None if the version does not run."""
         samples, budget = self.samples, self.samples.plan.budget
         if budgeted and self._calls_left < len(slots):
             raise Stopped("its budget of calls")
@@ -63,7 +65,7 @@ class Experiments:
 
 
 class Panel:
-    """A few broken cases that vote on each version: the best of three answers."""
+    """A panel is a few broken cases that vote on each version. The best of three answers decides."""
 
     def __init__(self, experiments: Experiments, cases: Sequence[int], attempt: int = 0) -> None:
         self.is_noisy = experiments.is_noisy

@@ -107,7 +107,7 @@ class _Investigation:
         return any(change.is_rewrite for change in versions.changes if change.path == prompt)
 
     def _broken(self, group: Score) -> list[int]:
-        """The plainest first."""
+        """List the group's broken cases, the clearest break first."""
         index_of = {result: index for index, result in enumerate(self.decision.results)}
         results = [
             r for r in unexcused(group.counted, self.decision.acceptances) if _clarity(r) >= CLEAR_BREAK
@@ -166,7 +166,7 @@ class _Investigation:
     def _weigh(
         self, guilty: frozenset[Piece], group: Score, broken: list[int], unexplained: list[int]
     ) -> list[int]:
-        """Tries every broken case without the pieces, on samples that the search has not seen."""
+        """Try every broken case without the pieces, on samples that the search has not seen."""
         variant = self.experiments.variant(guilty, broken)
         # Outside the budget: the repair needs these same answers.
         passes = variant and self.experiments.passes(
@@ -184,7 +184,7 @@ class _Investigation:
         return [index for index in unexplained if index not in fixed]
 
     def _find_partners(self, guilty: frozenset[Piece], panel: Panel) -> None:
-        """If the pieces do no harm on their own, looks for what they need."""
+        """If the pieces do no harm on their own, look for the other edit that they need."""
         others = [piece for piece in self.pieces if piece not in guilty]
         if len(guilty) > 1 or not others or not panel.fixes(frozenset(others)):
             return

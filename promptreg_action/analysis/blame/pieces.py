@@ -27,6 +27,8 @@ _STRING_STARTS = re.compile(r"""(\s*\+?\s*["'])(.*)""", re.DOTALL)
 
 @dataclass(frozen=True, eq=False)
 class Piece:
+    """A piece is the smallest part of a change that blame can undo."""
+
     position: tuple[str, int, int, int]  # a number for each level
     words: BlamedWords
     old: str = ""  # as in `words`, but with a space in front even at the start of a line
@@ -52,6 +54,8 @@ class _Line:
 
 
 class FileChange:
+    """This holds one file's change as pieces, and rebuilds the file without some of them."""
+
     def __init__(self, path: str, old: bytes, new: bytes | None, *, may_split: bool = True) -> None:
         self.path, self.old, self.new = path, old, new
         self._lines: list[_Line] = []
@@ -90,7 +94,7 @@ class FileChange:
 
     @property
     def is_rewrite(self) -> bool:
-        """Whether next to none of the old words are left in place."""
+        """Say whether next to none of the old words are left in place."""
         kept = sum(
             len(
                 line.head + line.tail + "".join(p for p in line.parts if isinstance(p, str))
@@ -102,7 +106,7 @@ class FileChange:
         return bool(self._lines and self.old.strip()) and kept < max(len(self.old), len(self.new or b"")) / 4
 
     def without(self, undone: Set[Piece]) -> bytes:
-        """The candidate's file, with its own line ends, less these pieces of the change."""
+        """Give the candidate's file, with its own line ends, less these pieces of the change."""
         if not self._lines or self.new is None:
             return self.old
         text = "".join(line.text(undone) for line in self._lines)
@@ -139,7 +143,10 @@ def _indent(line: str) -> str:
 
 
 def _between_quotes(old: str, new: str) -> tuple[str, str, str, str]:
-    """The head, both middles and the tail. Quotation marks, and the code outside them, are in no sentence."""
+    """Give the head, both middles and the tail.
+
+    Quotation marks, and the code outside them, are in no sentence.
+    """
     first, second = old.strip(), new.strip()
     head = _UP_TO_A_QUOTE.findall(first[: shared_start(first, second)])[0]
     first, second = first[len(head) :][::-1], second[len(head) :][::-1]
@@ -154,7 +161,7 @@ def _between_quotes(old: str, new: str) -> tuple[str, str, str, str]:
 
 
 def _phrases(old: str, new: str) -> list[tuple[str | None, str]]:
-    """Each stretch of the line as it was and is. What did not change has None for its old text."""
+    """Give each stretch of the line as it was and is. What did not change has None for its old text."""
     stretches: list[tuple[str | None, str]] = []
     sentences = (_sentences(f" {line.strip()}") if line.strip() else [] for line in (old, new))
     for before, after in _align(*sentences):
@@ -190,7 +197,7 @@ def _word_changes(old: list[str], new: list[str]) -> Iterator[tuple[str | None, 
 
 
 def _align(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    """Pairs each item with its like; one that was only removed or added is paired with an empty text."""
+    """Pair each item with its like; one that was only removed or added is paired with an empty text."""
     for kind, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         yield from (
             zip(old[i:j], new[k:m], strict=True) if kind == "equal" else _pair_likes(old[i:j], new[k:m])

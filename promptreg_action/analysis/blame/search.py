@@ -10,23 +10,26 @@ MOST_PIECES = 4
 
 
 class Judge(Protocol):
+    """The search asks a judge whether a version loads, and whether it fixes the broken cases."""
+
     is_noisy: bool
 
     def loads(self, undone: Set[Piece]) -> bool:
-        """Costs no call."""
+        """Say whether the version without these pieces loads. This costs no call."""
 
     def fixes(self, undone: Set[Piece], *, afresh: bool = False) -> bool | None:
-        """None if that version does not run."""
+        """Say whether undoing the pieces fixes the cases. Returns None if that version does not run."""
 
 
 class TooSpread(Exception):
-    """No few pieces account for it."""
+    """No small set of pieces accounts for the broken cases."""
 
 
 def smallest_undoing(pieces: Sequence[Piece], judge: Judge) -> frozenset[Piece] | None:
-    """Takes it that undoing none fails and undoing all fixes them. None if the answers contradict that.
+    """Find the fewest pieces to undo. Returns None if the answers contradict each other.
 
-    Each round is a bisection that ends at one piece that must go, so k culprits cost about k log n tests.
+    It assumes that undoing none fails and undoing all fixes the cases. Each round is a bisection that ends at
+    one piece that must go, so k culprits cost about k log n tests.
     """
     found: list[list[Piece]] = []
     rest = list(pieces)
@@ -53,7 +56,7 @@ def _union(groups: Sequence[Sequence[Piece]]) -> frozenset[Piece]:
 
 
 def _narrow(pieces: list[Piece], undone: frozenset[Piece], judge: Judge) -> tuple[list[Piece], list[Piece]]:
-    """The piece whose undoing tips the cases, or several that only load together, and those undone before."""
+    """Give the piece whose undoing tips the cases (or several that only load together), and earlier ones."""
     before: list[Piece] = []
     for level in range(1, LEVELS + 1):
         in_order = sorted(pieces, key=lambda piece: piece.position)

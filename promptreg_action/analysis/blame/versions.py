@@ -17,6 +17,8 @@ from promptreg_action.suite.prompts.literals import DATA_SUFFIXES, differ_only_i
 
 
 class Versions:
+    """This builds the candidate with any of its change's pieces undone."""
+
     def __init__(self, baseline: Variant, candidate: Variant, record: FileRecord) -> None:
         self.baseline, self.candidate = baseline, candidate
         self._code = set()
@@ -61,12 +63,12 @@ class Versions:
 
     @property
     def submodules(self) -> list[str]:
-        """Those that changed. They have no pieces."""
+        """List the submodules that changed. They have no pieces."""
         old, new = self.baseline.snapshot.entries, self.candidate.snapshot.entries
         return [path for path in new.with_mode(SUBMODULE) if self._code and old.get(path) != new[path]]
 
     def _earlier(self, path: str) -> str:
-        """Follows a move of the whole project."""
+        """Give the file's path in the baseline, even if the whole project has moved."""
         if self.baseline.snapshot.exists(path):
             return path
         within = relative_to(self.candidate.origin.folder, path)
@@ -76,7 +78,7 @@ class Versions:
         return {c.path: c.without(undone) for c in self.changes if not undone.isdisjoint(c.pieces)}
 
     def variant(self, undone: Set[Piece]) -> Variant:
-        """Raises UserError if that version does not load."""
+        """Build the candidate without these pieces. Raises UserError if that version does not load."""
         candidate, files = self.candidate, self.files(undone)
         programs = (c for c in self.changes if c.path in files.keys() & self._code and is_program(c.path))
         # An undone piece may have held a quotation mark.

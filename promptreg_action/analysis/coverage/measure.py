@@ -16,7 +16,7 @@ STEM = 5  # letters: "refunds" finds "refunded"
 
 
 class Memory:
-    """Only a hint of which case to try first, so that nothing is reported that was not measured again."""
+    """This remembers which case tested each instruction. That case is tried first, and measured again."""
 
     def __init__(self, trials: Trials) -> None:
         origin = trials.files.variant.origin
@@ -38,7 +38,7 @@ class Memory:
 
 
 def counted_cases(trials: Trials) -> list[int]:
-    """Those that could block a change."""
+    """List the cases that could block a change."""
     comparison = trials.samples.comparison
     return [n for n, case in enumerate(comparison.cases) if comparison.policy.counts(case)]
 

@@ -14,7 +14,7 @@ from promptreg_action.suite.prompts.literals import DATA_SUFFIXES, is_program
 
 
 class PromptFiles:
-    """One side's, once it has answered: only then is it known what its code reads and sends."""
+    """These are one side's prompt files. What its code reads and sends is known only once it has answered."""
 
     def __init__(self, side: Side, answers: Sequence[Answer | None], record: FileRecord) -> None:
         self.variant, self._tasks, self._answers, self._cache = side.variant, side.tasks, answers, record
@@ -24,7 +24,7 @@ class PromptFiles:
 
     @cached_property
     def code(self) -> set[str]:
-        """The files that its code reads. A stranger's are never run."""
+        """Give the files that its code reads. A stranger's are never run."""
         variant = self.variant
         runs_code = variant.answerer.runs_repository_code and variant.host is None
         return self._cache.code_files(variant.responder) if runs_code else set()
@@ -51,7 +51,7 @@ class PromptFiles:
         return ""
 
     def written_in(self, path: str) -> list[Instruction]:
-        """Whether they are sent or not."""
+        """List a file's instructions, whether they are sent or not."""
         if path not in self._read:
             found = instructions_in(path, self.text(path))
             if path == self.variant.origin.config_path and path not in self.variant.files.opened:
@@ -62,7 +62,7 @@ class PromptFiles:
 
     @cached_property
     def instructions(self) -> list[Instruction]:
-        """Of a template, also those in a branch that no case takes. Code and data hold other strings too."""
+        """List the instructions that are sent, and those in a template's branch that no case takes."""
         written = (each for path in self.paths for each in self.written_in(path))
         templates = self.variant.files.opened
         return [each for each in written if (each.is_prose and each.path in templates) or self.is_sent(each)]
@@ -86,7 +86,7 @@ class PromptFiles:
 
 
 def _texts(value: Any) -> Iterator[str]:
-    """Without the results of tools, which are data."""
+    """Yield the texts in a request, apart from tool results, which are data."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list | dict) and not (isinstance(value, dict) and value.get("role") == "tool"):

@@ -15,18 +15,24 @@ _NOTHING: frozenset[int] = frozenset()
 
 
 class Trial(NamedTuple):
+    """A trial runs one case with some instructions removed."""
+
     removed: frozenset[int]
     case: int
     control: int = 0  # the number of a harmless edit that is made too; 0 for none
 
 
 class Result(NamedTuple):
+    """A result says whether an instruction is tested, and by which case."""
+
     status: Literal["tested", "untested", "unknown"]
     case: int | None = None  # that fails without it, or without it and its partner
     partner: int | None = None  # says the same, so that neither is missed alone
 
 
 class Search:
+    """The search removes instructions in groups, and narrows down the groups that make a case fail."""
+
     def __init__(
         self, run: Callable[[Sequence[Trial]], Sequence[bool | None]], cases_of: Mapping[int, Sequence[int]]
     ) -> None:
@@ -65,11 +71,11 @@ class Search:
         return self._outcomes([Trial(removed, case, n) for n in range(first, last + 1)]).count(True)
 
     def _fails(self, removed: Sequence[int], case: int) -> bool:
-        """Twice, so that a flaky case seldom misleads."""
+        """Say whether the case fails twice without these, so that a flaky case seldom misleads."""
         return bool(removed) and not any(self._passes(frozenset(removed), case, n, n) for n in (0, 1))
 
     def _is_confirmed(self, removed: frozenset[int], case: int) -> bool:
-        """Whether the case keeps failing without these, and keeps passing under the same harmless edits."""
+        """Say whether the case keeps failing without these, and passing under the same harmless edits."""
         if not self._fails(list(removed), case):
             return False
         if self._known[Trial(removed, case)] is None:
@@ -95,15 +101,15 @@ class Search:
         return is_tested
 
     def _sent_to(self, group: Sequence[int], case: int) -> list[int]:
-        """The likeliest first."""
+        """List the group's instructions that the case is sent, those that it likeliest needs first."""
         return sorted(
             (each for each in group if case in self._ranks[each]), key=lambda e: self._ranks[e][case]
         )
 
     def _clear(self, group: list[int]) -> list[int]:
-        """Runs every case without the whole group, and puts back each instruction that one turns out to need.
+        """Run every case without the whole group, and put back each instruction that one turns out to need.
 
-        Gives those that were put back although they were not needed alone.
+        Returns those that were put back although they were not needed alone.
         """
         turns = chain(*zip_longest(*(self.cases_of[each] for each in group)))
         cases, deferred = [case for case in dict.fromkeys(turns) if case is not None], []
@@ -126,7 +132,7 @@ class Search:
         return self._passes(_NOTHING, case, 1, REPEATS) == REPEATS
 
     def _tipping_point(self, group: Sequence[int], case: int, also: Sequence[int] = ()) -> int:
-        """Where the case starts to fail, as more and more of the group is removed."""
+        """Say where the case starts to fail, as more and more of the group is removed."""
         passing, failing = 0, len(group)
         while failing - passing > 1:
             middle = (passing + failing) // 2
@@ -135,7 +141,7 @@ class Search:
         return failing - 1
 
     def _find_redundant(self, group: list[int]) -> None:
-        """Looks for two instructions of which a case needs one, but neither in particular."""
+        """Look for two instructions of which a case needs one, but neither in particular."""
         for case in dict.fromkeys(self.cases_of[each][0] for each in group):
             own = self._sent_to(group, case)
             if len(own) < 2 or case in self._unstable or not self._fails(own, case):

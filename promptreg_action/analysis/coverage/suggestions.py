@@ -56,7 +56,10 @@ def task(
 
 
 def candidates_in(reply: str, variables: dict[str, Any], *, has_judge: bool) -> list[dict[str, Any]]:
-    """`variables` holds a value for each that the model leaves out. A small model may write queries alone."""
+    """Give `variables` holds a value for each that the model leaves out.
+
+    A small model may write queries alone.
+    """
     lines = (_LEAD.sub("", line).strip().rstrip('"') for line in unwrap(reply).splitlines())
     written = list(_objects(reply)) or [{"query": line} for line in lines if not line.endswith(":")]
     found: dict[str, dict[str, Any]] = {}
@@ -93,7 +96,7 @@ def _text(value: object) -> str:
 
 
 def check_from_answers(instruction: str, query: str, kept: str, removed: str) -> dict[str, Any]:
-    """One that tells the answers with and without the instruction apart, in the instruction's own words."""
+    """Make a check that tells the answers with and without the instruction apart, in its own words."""
     kept, own = unwrap(kept), set(words_of(instruction))
     before, after = words_of(kept), set(words_of(removed))
     if before and own.issuperset(before) and len(kept) <= LONGEST_LABEL and set(before) != after:

@@ -30,6 +30,8 @@ _Edit = tuple[frozenset[int], Instruction | None, int]  # what is removed; where
 
 
 class Trials:
+    """This runs and grades coverage's trials, and keeps their outcomes."""
+
     def __init__(self, samples: Samples, first: Sequence[Outcome], calls: int | None = None) -> None:
         """`first` holds each case's outcome with the whole prompt."""
         self.samples, self.first, self.calls_left = samples, first, calls
@@ -40,7 +42,7 @@ class Trials:
         self._places = cache(self._places_for_a_sentence)
 
     def cost(self, case: int) -> int:
-        """The most calls that one trial should take."""
+        """Give the most calls that one trial should take."""
         comparison = self.samples.comparison
         grades = len(comparison.cases[case].judged_checks) + self.basis.calls_for_each_pair
         answer = self.first[case].answer
@@ -99,7 +101,7 @@ class Trials:
         return trial.removed, place, trial.control
 
     def _places_for_a_sentence(self, case: int) -> list[Instruction]:
-        """In front of another sentence if possible: in a list or an example it would not be harmless."""
+        """Find where a harmless sentence can go. In a list or an example it would not be harmless."""
         sent = [each for each in self.files.instructions if each.is_in(self.files.sent_text(case))]
         plain = [each for each in sent if not each.text.startswith("`")]
         return [each for each in plain if each.text.endswith(tuple(".?!。"))] or plain[:1]

@@ -54,7 +54,7 @@ def unreached_instructions(
 
 
 def _is_named(path: str, code: str) -> bool:
-    """Whether the code names the file, or the folder of prompts that it is in."""
+    """Say whether the code names the file, or the folder of prompts that it is in."""
     folder, name = posixpath.split(path)
     is_in_a_named_folder = "prompt" in folder.lower() and posixpath.basename(folder) in code
     return bool(re.search(rf"[\"'`/]{re.escape(name)}[\"'`]", code)) or is_in_a_named_folder

@@ -30,7 +30,7 @@ _AS_ENTRY: dict[type[Check], tuple[type[TextCondition], bool]] = {
 
 
 def contradictions(case: Case, output_schema: Any) -> Iterator[Phrase]:
-    """Each completes "the case ..."."""
+    """Yield the case's contradictions. Each completes "the case ..."."""
     if output_schema:
         case = replace(case, checks=(*case.checks, JsonSchema.model_construct(value=output_schema)))
     yield from _failing_answers(case)

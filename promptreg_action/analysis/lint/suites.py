@@ -30,6 +30,8 @@ _BARE_NUMBER = re.compile(r"[-$\u20ac\u00a3]?\d+(?:[.,]\d+)*%?")
 
 
 class Finding(NamedTuple):
+    """A finding is one problem that lint found."""
+
     place: Place
     level: Literal["error", "warning"]
     rule: str

@@ -14,6 +14,8 @@ LONGEST_SHOWN = 80
 
 
 class Divergence(NamedTuple):
+    """A divergence is one point at which two traces differ."""
+
     at: str  # prompt, model, retrieval, step or output
     what: str  # in our own words
     step: int | None
@@ -23,7 +25,7 @@ class Divergence(NamedTuple):
 
 
 def divergences(first: Trace, second: Trace) -> list[Divergence]:
-    """In the order in which they came about: the request's, then the first in the run itself."""
+    """List the divergences in the request, and then the first one in the run itself."""
     found = [*_of_the_prompt(first["prompt"], second["prompt"])]
     if first["model"] != second["model"]:
         found.append(
@@ -107,7 +109,7 @@ def shared_start(first: str, second: str) -> int:
 
 
 def short_diff(*values: Any, longest: int = LONGEST_SHOWN) -> tuple[str, str]:
-    """The stretch that differs, with a little on each side."""
+    """Give the stretch that differs, with a little on each side."""
     texts = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values]
     start = shared_start(*texts)
     shared_end = shared_start(*(text[start:][::-1] for text in texts))

@@ -123,7 +123,7 @@ def replayable(steps: Sequence[Step], kinds: Sequence[str]) -> tuple[Step, ...]:
 
 
 def shape_problem(trace: Any) -> str | None:
-    """Why a trace from a file cannot be read."""
+    """Say why a trace from a file cannot be read."""
     if not isinstance(trace, dict) or "format" not in trace:
         return "it is not a trace"
     if trace["format"] != FORMAT_VERSION:

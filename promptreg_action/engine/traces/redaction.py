@@ -32,6 +32,8 @@ _FIELDS = (
 
 
 class Redactor:
+    """A redactor replaces known keys, the user's patterns and secret fields with a mark."""
+
     def __init__(
         self, keys: Iterable[str] = (), patterns: Iterable[str] = (), fields: Iterable[str] = ()
     ) -> None:

@@ -14,13 +14,15 @@ _STANDING = ("system", "developer")
 
 
 class RequestChange(NamedTuple):
+    """This is one difference between the requests that two runs sent."""
+
     part: str  # in our own words
     before: str
     after: str
 
 
 def request_changes(first: Sequence[Step], second: Sequence[Step]) -> list[RequestChange]:
-    """Without what merely follows from an earlier reply that differed."""
+    """List the differences, without those that merely follow from an earlier reply that differed."""
     if not (first and second):
         return []
     old, new = ([s for s in steps if s.proxy and s.kind == "model"] for steps in (first, second))

@@ -23,7 +23,7 @@ def times_in(text: str, now: float) -> Iterator[str]:
 
 
 def volatile_text(answer: Answer, fixed_time: str | None = None) -> str | None:
-    """The time of the run or a random id, unless it came from the request or a step that can be replayed."""
+    """Find a time or a random id in a prompt, unless it came from the request or a replayable step."""
     known = json.dumps(answer.trace()["prompt"]["assembled"]) if answer.steps else ""
     clock_was_read = False
     if fixed_time:
@@ -44,7 +44,7 @@ def volatile_text(answer: Answer, fixed_time: str | None = None) -> str | None:
 
 
 def unsteady_text(earlier: Answer, now: object) -> str | None:
-    """What an application sent differently in two runs of the same files."""
+    """Find what an application sent differently in two runs of the same files."""
     for old, new in zip(earlier.steps, now.steps if isinstance(now, Answer) else (), strict=False):
         if changes := request_changes([old], [new]):
             return None if any(new.args == step.args for step in earlier.steps) else changes[0].after

@@ -38,7 +38,7 @@ _RUNS_ON_IMPORT = re.compile(r"(?m)^(import (streamlit|gradio|chainlit)|while |\
 
 
 def find_applications(files: Files, folder: str) -> list[FoundApp]:
-    """Servers first. `folder` is the config's."""
+    """Find the ways into an application, servers first. `folder` is the config's."""
     found = find_servers(files, folder) or list(_functions(files, folder))
     return [each._replace(obstacles=(*_obstacles(files, each.address), *each.obstacles)) for each in found]
 

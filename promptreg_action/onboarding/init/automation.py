@@ -33,6 +33,8 @@ jobs:
 
 
 class Release(NamedTuple):
+    """A release is the repository and the commit that promptreg was installed from."""
+
     repository: str
     commit: str
 
@@ -43,6 +45,8 @@ class Release(NamedTuple):
 
 
 class Needs(NamedTuple):
+    """These are what the hook and the workflow need in order to run the suites."""
+
     config: str | None  # if it is not the usual one
     extras: list[str]
     keys: list[str]
@@ -50,7 +54,7 @@ class Needs(NamedTuple):
 
 
 def installed_release() -> Release | None:
-    """From what pip noted. A wheel tells nothing."""
+    """Read the release from what pip noted. A wheel tells nothing."""
     noted = json.loads(distribution("promptreg-action").read_text("direct_url.json") or "{}")
     if "vcs_info" in noted:
         return Release(_without_login(noted["url"]), noted["vcs_info"]["commit_id"])
@@ -83,7 +87,10 @@ def hook_entry(release: Release | None, needs: Needs) -> dict[str, Any]:
 
 
 def hook_addition(existing: str, entry: dict[str, Any]) -> str | None:
-    """What to append to the pre-commit config; None if appending would not simply add the entry."""
+    """Give the text to append to the pre-commit config.
+
+    Returns None if that would not simply add the entry.
+    """
     dash = re.search(r"(?m)^( *)- ", existing.partition("repos:")[2])
     lead = "" if existing.endswith("\n") or not existing else "\n"
     item = textwrap.indent(yaml.safe_dump([entry], sort_keys=False), dash[1] if dash else "")

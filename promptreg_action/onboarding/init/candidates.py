@@ -35,7 +35,7 @@ def files_mentioning(snapshot: Snapshot, pattern: str, *globs: str) -> list[str]
 
 
 def source_files(files: Files, pattern: str, *globs: str) -> list[str]:
-    """Those of the application itself, without its tests and tools."""
+    """Find the application's own files that match, without its tests and tools."""
     return [path for path in files_mentioning(files.snapshot, pattern, *globs) if not ASIDE.search(path)]
 
 
@@ -46,7 +46,7 @@ def text_of(files: Files, path: str) -> str:
 
 
 def telling_words(name: str) -> list[str]:
-    """Those of a path or a key that say what it is for, the most particular first."""
+    """List the words of a path or a key that say what it is for, the most particular first."""
     parts = reversed(re.split("[/:]", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
     words = (word for part in parts for word in re.findall(r"[^\W\d_]{3,}", part))
     return [word for word in words if not _COMMON_WORD.fullmatch(word)]

@@ -24,6 +24,8 @@ _LIKELY_NAME = re.compile("(?i)test|eval|golden|case|example|dataset|truth|quest
 
 
 class Dataset(NamedTuple):
+    """A dataset is a file, or a sheet, that may hold cases."""
+
     address: str  # FILE or FILE:SHEET
     rows: list[dict[str, Any]]
 
@@ -33,7 +35,7 @@ class Dataset(NamedTuple):
 
     @property
     def columns(self) -> dict[str, str]:
-        """With a path where a column holds objects, as in an export from Langfuse or LangSmith."""
+        """Guess the columns. One that holds objects, as Langfuse and LangSmith export them, gets a path."""
         columns = guess_columns(self.names)
         for ours, theirs in list(columns.items()):
             value = _as_object(self.rows[0].get(theirs))
@@ -45,7 +47,7 @@ class Dataset(NamedTuple):
 
     @property
     def variables(self) -> list[str]:
-        """What a template could be filled from."""
+        """List the names that a template could be filled from."""
         nested = self.columns.get("vars")
         return [*self.names, *(_as_object(self.rows[0][nested]) if nested else ())]
 
@@ -68,19 +70,19 @@ class Dataset(NamedTuple):
 
 
 def _as_object(value: Any) -> Any:
-    """A table holds it as JSON."""
+    """Read an object, which a table holds as JSON."""
     return parse(value) if isinstance(value, str) else value
 
 
 def are_labels(answers: list[str]) -> bool:
-    """Whether they come from a short list, so that each can be a category."""
+    """Say whether they come from a short list, so that each can be a category."""
     distinct = {answer.casefold() for answer in answers}
     is_spelt_one_way = len(distinct) == len(set(answers))
     return is_spelt_one_way and 1 < len(distinct) <= len(answers) / 2 and max(map(len, distinct)) <= 40
 
 
 def find_datasets(files: Files) -> tuple[list[Dataset], list[UserError]]:
-    """The likeliest first; and why others that look like one cannot be read."""
+    """Find datasets, the likeliest first. Also say why other files that look like one cannot be read."""
     paths = (
         path
         for path in own_files(files.snapshot, SUFFIXES)

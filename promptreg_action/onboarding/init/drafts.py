@@ -26,7 +26,7 @@ def as_yaml(cases: Sequence[dict[str, Any]]) -> str:
 
 
 def unreviewed(queries: Sequence[str], variables: Sequence[str]) -> list[dict[str, Any]]:
-    """Each asks only that there be an answer."""
+    """Make draft cases that ask only that there be an answer."""
     return [
         {
             "query": query,
@@ -39,7 +39,7 @@ def unreviewed(queries: Sequence[str], variables: Sequence[str]) -> list[dict[st
 
 
 def from_answers(samples: Samples) -> list[dict[str, Any]]:
-    """Its comparison has no baseline, and holds the cases that `unreviewed` made."""
+    """Make drafts from today's answers. The comparison has no baseline, and has the cases of `unreviewed`."""
     with closing(samples.comparison) as comparison:
         indexes = range(len(comparison.cases))
         first = samples.with_first(indexes).first
@@ -66,7 +66,7 @@ def from_answers(samples: Samples) -> list[dict[str, Any]]:
 
 
 def expectation_for(answer: Answer, intent_field: str) -> dict[str, Any]:
-    """Only what a rewording would leave alone. Free text gets no check, and is shown for a person to read."""
+    """Expect only what a rewording would leave alone. Free text gets no check, and is shown to be read."""
     text = unwrap(answer.text)
     if answer.tool_calls:
         return {"expected_calls": [call["name"] for call in answer.tool_calls]}

@@ -39,6 +39,8 @@ _MAY_BE_PROSE = (
 
 @dataclass
 class FirstConfig:
+    """This holds the suites that `init` will write, what it found, and the steps that are left."""
+
     path: str
     suites: dict[str, dict[str, Any]] = field(default_factory=dict)
     findings: list[Phrase] = field(default_factory=list)

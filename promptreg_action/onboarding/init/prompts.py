@@ -26,6 +26,8 @@ _USER_NAME = re.compile("(?i)user|human")
 
 
 class FoundPrompt(NamedTuple):
+    """This is a text that looks like a prompt, and its address in the repository."""
+
     address: str  # FILE or FILE:KEY
     text: str
     user_address: str | None = None  # of the user message that goes with it
@@ -59,7 +61,7 @@ class FoundPrompt(NamedTuple):
 
 
 class _AnyValue(dict[str, Any]):
-    """So that a constant with a date in it is found too. Loading the suite then asks for the value."""
+    """This has every key, so that a constant with a date in it is found too. Loading asks for the value."""
 
     def __contains__(self, _: object) -> bool:
         return True
@@ -69,7 +71,7 @@ class _AnyValue(dict[str, Any]):
 
 
 def find_prompts(files: Files) -> list[FoundPrompt]:
-    """The likeliest first."""
+    """Find prompts, the likeliest first."""
     snapshot, found = files.snapshot, list[FoundPrompt]()
     constant = r"^(export +)?((const|let|var) +)?\w*((prompt|system|instruction)\w*|role|persona)\s*[:=]"
     code = files_mentioning(snapshot, constant, *_PROGRAMS)
@@ -82,7 +84,7 @@ def find_prompts(files: Files) -> list[FoundPrompt]:
 
 
 def prompt_functions(files: Files) -> Iterator[str]:
-    """Those that may build a prompt. Only running one would tell, so none is chosen unasked."""
+    """Find functions that may build a prompt. Only running one would tell, so none is chosen unasked."""
     for path in source_files(files, r"^(export +)?(async +)?(def|function|const) +\w*prompt", *_PROGRAMS):
         with suppress(UserError):
             module = module_at(files, path, {})
@@ -130,7 +132,7 @@ def _prompts_in(files: Files, path: str) -> list[FoundPrompt]:
 
 
 def _values(files: Files, path: str) -> Iterator[tuple[str, Any]]:
-    """Each string or list of messages, under its key."""
+    """Yield each string or list of messages in a file, with its key."""
     if is_program(path):
         module = module_at(files, path, _AnyValue())
         for name in module.names():

@@ -38,6 +38,8 @@ _UI_MESSAGES = {  # the Vercel AI SDK's
 
 
 class FoundApp(NamedTuple):
+    """This is a way into an application, with its settings and what may keep it from running."""
+
     address: str  # FILE:FUNCTION or FILE:/ROUTE
     settings: dict[str, Any]  # for `app`
     obstacles: tuple[str, ...] = ()
@@ -140,7 +142,7 @@ def _python_exchange(files: Files, handler: _Function) -> dict[str, Any]:
 
 
 def _fields(files: Files, model: str) -> dict[str, bool]:
-    """Of a pydantic model, with whether each is required."""
+    """List a pydantic model's fields, and whether each is required."""
     paths = source_files(files, rf"^class {model}\(", "*.py") if model.isidentifier() else []
     classes = (n for path in paths for n in python_tree(files, path).body if isinstance(n, ast.ClassDef))
     members = next((each.body for each in classes if each.name == model), [])

@@ -21,7 +21,7 @@ Ask = Callable[[str, Sequence[str]], int | None]
 
 
 class Choices(NamedTuple):
-    """What the user said; the rest is guessed."""
+    """These are the choices that the user made. The rest is guessed."""
 
     prompt: str | None
     app: str | None
@@ -33,7 +33,7 @@ class Choices(NamedTuple):
 
 
 def promptfoo_config(files: Files, choices: Choices) -> str | None:
-    """The one to import, unless the user has chosen something else."""
+    """Find the promptfoo config to import, unless the user has chosen something else."""
     configs = own_files(files.snapshot, (".yaml", ".yml", ".json"))
     found = [path for path in configs if re.search(r"(^|/)promptfooconfig[^/]*$", path)]
     if not found or choices.prompt or choices.app or choices.golden or choices.queries:

@@ -15,6 +15,8 @@ _QUERY_WORDS = re.compile("(?i)query|question|input|message|text|ticket|request"
 
 
 class Pair(NamedTuple):
+    """A pair is a prompt, and the file that may hold its cases."""
+
     prompt: FoundPrompt
     dataset: Dataset | None
 
@@ -29,7 +31,7 @@ class Pair(NamedTuple):
 
     @property
     def affinity(self) -> float:
-        """Above 1 if they are named alike, or most of the answers stand in the prompt."""
+        """Score the pair: above 1 if they are named alike, or most answers stand in the prompt."""
         assert self.dataset
         ours, theirs = telling_words(self.prompt.address), telling_words(self.dataset.address)
         answers, text = {answer.casefold() for answer in self.dataset.answers}, self.prompt.text.casefold()
@@ -38,7 +40,7 @@ class Pair(NamedTuple):
 
     @property
     def unmentioned_labels(self) -> list[str]:
-        """The expected labels, if the prompt lacks at least half of them: it may be no classifier."""
+        """List the labels that the prompt lacks, if those are at least half: it may be no classifier."""
         answers = self.dataset.answers if self.dataset else []
         labels = list(dict.fromkeys(answers)) if are_labels(answers) and self.prompt.text else []
         missing = [label for label in labels if label.casefold() not in self.prompt.text.casefold()]
@@ -46,7 +48,7 @@ class Pair(NamedTuple):
 
     @property
     def query_variable(self) -> str | None:
-        """The template's name for the query, where that is not `query` or a column's."""
+        """Guess the template's name for the query, where that is not `query` or a column's."""
         known = set(map(plain_name, self.dataset.variables if self.dataset else ()))
         asked = plain_name((self.dataset and self.dataset.name_for("query")) or "query")
         if {"query", asked} & set(map(plain_name, self.prompt.variables)):
@@ -61,7 +63,7 @@ class Pair(NamedTuple):
 
 
 def clear_pairs(prompts: Sequence[FoundPrompt], datasets: Sequence[Dataset]) -> list[Pair]:
-    """Those that leave no doubt that they belong together."""
+    """Find the pairs that leave no doubt that they belong together."""
     pairs = [pair for prompt in prompts if (pair := Pair(prompt, None)).brings_cases]
     for pair in sorted((Pair(p, d) for p in prompts for d in datasets), key=lambda pair: -pair.affinity):
         is_free = not any(pair.prompt is other.prompt or pair.dataset is other.dataset for other in pairs)

@@ -32,6 +32,8 @@ Turn = dict[str, str]
 
 
 class Conversation(NamedTuple):
+    """A conversation is a user's query from a log, with its history and its answer."""
+
     query: str
     history: list[Turn]
     answer: str

@@ -36,11 +36,13 @@ _Events = Iterator[tuple[str, Any]]
 
 
 class Unreadable(NamedTuple):
+    """This stands for a record that is damaged."""
+
     reason: str
 
 
 def records_in(file: Path) -> Iterator[Any]:
-    """Gives Unreadable in place of a damaged record."""
+    """Yield the file's records, with Unreadable in place of a damaged one."""
     is_packed = file.suffix.lower() == ".gz"
     suffix = Path(file.stem if is_packed else file.name).suffix.lower()
     try:

@@ -21,6 +21,8 @@ class _Entry(NamedTuple):
 
 
 class Sample:
+    """A sample keeps a bounded pool of conversations, and picks varied ones from it."""
+
     def __init__(self) -> None:
         self._pool: dict[int, _Entry] = {}
 
@@ -51,7 +53,7 @@ class Sample:
         self._pool = {name: self._pool[name] for name in sorted(ranks, key=ranks.__getitem__)[:POOL]}
 
     def varied(self, size: int) -> list[Conversation]:
-        """Each is the least like those before it."""
+        """Pick conversations so that each is the least like those before it."""
         words = {name: frozenset(entry.words.split()) for name, entry in self._pool.items()}
         nearest, chosen = dict.fromkeys(words, 0.0), list[Conversation]()
         while nearest and len(chosen) < size:

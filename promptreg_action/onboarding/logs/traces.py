@@ -49,6 +49,8 @@ class _Trace:
 
 
 class Traces:
+    """This gathers records by their trace, and gives one conversation for each trace."""
+
     def __init__(self) -> None:
         self._open: dict[object, _Trace] = {}
 

@@ -46,7 +46,7 @@ _DECISIVE = {
 
 
 class _Converted(NamedTuple):
-    """One assertion."""
+    """This holds the checks that one assertion became."""
 
     checks: list[Check]
     transforms: list[str]
@@ -54,7 +54,7 @@ class _Converted(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """A case, before it is tried with a prompt."""
+    """A draft is a case before it is tried with a prompt."""
 
     test: Test
     labels: dict[str, Any]
@@ -73,6 +73,8 @@ def _as_omission() -> Iterator[None]:
 
 
 class CaseMaker:
+    """This converts a config's tests into cases, and counts the assertions that it keeps."""
+
     def __init__(self, source: PromptfooConfig, folder: str, home: str, tests: list[Test]) -> None:
         """`folder` is that of the config to be written, and `home` that of the other new files."""
         self._source, self._folder, self.code = source, folder, CodeConverter(source, folder, home)
@@ -90,7 +92,7 @@ class CaseMaker:
         self.drafts = [draft for pair in zip(tests, categories, strict=True) for draft in self._drafts(*pair)]
 
     def tally(self) -> tuple[int, int]:
-        """How many assertions are in some suite, and how many there were."""
+        """Say how many assertions are in some suite, and how many there were."""
         return sum(self._written.values()), self._assertions
 
     def _drafts(self, test: Test, category: str) -> Iterator[Draft]:

@@ -19,7 +19,7 @@ _LABELS = ("equals", "contains", "icontains", "contains-all", "starts-with")
 
 
 def categories_of(tests: Sequence[Test]) -> tuple[list[str], str | None]:
-    """One for each test, and where they come from. None means that all are in one category."""
+    """Give each test a category, and say where they come from. None means that all are in one category."""
     if any(named := [_name(test.metadata.get("category")) for test in tests]):
         return [name or _file(test) for name, test in zip(named, tests, strict=True)], "metadata.category"
     for origin, label_of in _candidates(tests):
@@ -73,7 +73,7 @@ def _description_lead(test: Test) -> str | None:
 
 
 def _own(test: Test) -> list[dict[str, Any]]:
-    """The last first, since `defaultTest`'s come before its own."""
+    """List the assertions from last to first, since those of `defaultTest` come before the test's own."""
     return [each for each, _ in reversed(test.assertions) if isinstance(each, dict)]
 
 

@@ -45,6 +45,8 @@ def with_transforms(check: Check, transforms: list[str]) -> Check:
 
 
 class CodeConverter:
+    """This turns code assertions into checks, and collects the functions that need a file."""
+
     def __init__(self, source: PromptfooConfig, folder: str, home: str) -> None:
         """`folder` is that of the config to be written, and `home` that of the other new files."""
         self._source, self._folder, self._path = source, folder, f"{home}/checks.py"

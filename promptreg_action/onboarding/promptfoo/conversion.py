@@ -46,6 +46,8 @@ _JUDGED = ("judge", "grounded_in", "same_meaning_as")
 
 
 class Suite(NamedTuple):
+    """This is one imported suite, with its prompt, its settings and its cases."""
+
     name: str
     prompt: ImportedPrompt
     settings: dict[str, Any]  # all but `prompt` and `golden`
@@ -57,6 +59,8 @@ class Suite(NamedTuple):
 
 
 class Conversion(NamedTuple):
+    """A conversion holds the imported suites, and the files to be written."""
+
     suites: list[Suite]
     files: dict[str, str]
     assertions: tuple[int, int]  # converted, and in all
@@ -100,7 +104,7 @@ def convert(source: PromptfooConfig, config_path: str, server_command: str | Non
 
 
 class _Pairing:
-    """Makes a suite of each prompt and provider."""
+    """This makes a suite of each prompt and provider."""
 
     def __init__(
         self, source: PromptfooConfig, config: Located, folder: str, home: str, start: str | None

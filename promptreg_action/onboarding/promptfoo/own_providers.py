@@ -26,6 +26,8 @@ START_UNKNOWN = "FILL-IN --port {port}"
 
 
 class Answerer(NamedTuple):
+    """An answerer holds the settings and the files that stand in for a promptfoo provider."""
+
     settings: dict[str, Any]  # for the suite: `model` or `app`, and more
     files: Mapping[str, str] = MappingProxyType({})
     transforms: tuple[str, ...] = ()
@@ -131,7 +133,7 @@ def _json_template(text: str) -> Any:
 
 
 def _filled(value: Any, prompt: ImportedPrompt) -> Any:
-    """With the prompt's own text in place of {{prompt}}."""
+    """Put the prompt's own text in place of {{prompt}}."""
     if isinstance(value, dict):
         return {key: _filled(item, prompt) for key, item in value.items()}
     if not isinstance(value, str):

@@ -31,6 +31,8 @@ _SEPARATOR = re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE)
 
 
 class ImportedPrompt(NamedTuple):
+    """This is one of promptfoo's prompts, and the file that holds it or will."""
+
     name: str
     path: str
     place: Place
@@ -97,7 +99,7 @@ def _function(source: PromptfooConfig, raw: str, code: re.Match[str], place: Pla
 def _texts(
     source: PromptfooConfig, raw: str, place: Place, folder: str
 ) -> Iterator[tuple[str | None, str, bool]]:
-    """The file that each comes from, its text, and whether that needs a file of its own."""
+    """Yield each prompt's file, its text, and whether that text needs a file of its own."""
     is_named = raw.startswith(FILE) or not re.search(r"\s", raw)
     if raw.startswith("exec:"):
         raise NotConverted("a script builds it; docs/prompts.md shows how to name a command")

@@ -84,13 +84,15 @@ _SECRET = re.compile(f"{API_KEY.pattern}|secret|password|authorization|(?<![a-z]
 
 
 class ImportedProvider(NamedTuple):
+    """This is one of promptfoo's providers, as its config has it."""
+
     id: str
     place: Place
     written: dict[str, Any]
 
     @property
     def title(self) -> str:
-        """An address may hold a key, and so may a command."""
+        """Name the provider without its address or command, which may hold a key."""
         is_risky = re.match("(https?|wss?|webhook|exec):", self.id)
         return f"provider {is_risky[1] if is_risky else self.id}"
 

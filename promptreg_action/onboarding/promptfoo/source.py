@@ -23,7 +23,7 @@ Shape = TypeVar("Shape", dict[str, Any], list[Any], str)
 
 
 class NotConverted(Exception):
-    """Says why. Converting the part anyway would change its meaning."""
+    """Converting this part would change its meaning. The message says why."""
 
 
 def slug(text: str) -> str:
@@ -31,7 +31,7 @@ def slug(text: str) -> str:
 
 
 def unused(name: str, taken: set[str]) -> str:
-    """Adds it to `taken`."""
+    """Find a free name, and add it to `taken`."""
     free, number = name, 1
     while free in taken:
         free = f"{name}-{(number := number + 1)}"
@@ -45,7 +45,7 @@ def place_of(value: object, near: Place, key: str = "") -> Place:
 
 
 def field(owner: dict[str, Any], key: str, shape: type[Shape], near: Place) -> Shape:
-    """Empty if it is absent."""
+    """Read a field of the given type. An absent one is empty."""
     value = owner.get(key)
     if value is not None and not isinstance(value, shape):
         raise UserError(f"`{key}` must {_SHAPES[shape]}", "Correct it.", place_of(owner, near, key))
@@ -53,12 +53,14 @@ def field(owner: dict[str, Any], key: str, shape: type[Shape], near: Place) -> S
 
 
 class Located(Mapping):
-    """A reference can bring a mapping into another file."""
+    """This mapping knows its file, since a reference can bring a mapping into another."""
 
     path: str
 
 
 class PromptfooConfig:
+    """This reads a promptfoo config and the files that it names."""
+
     def __init__(self, files: Files, path: str) -> None:
         self.files, self.path, self.folder = files, path, posixpath.dirname(path)
         self.omissions: dict[tuple[Place, str], None] = {}
@@ -83,7 +85,7 @@ class PromptfooConfig:
             self.omit(error.place or place, what, f"{error.problem}. {error.remedy}")
 
     def new_file(self, stem: str, suffix: str, text: str) -> str:
-        """A path for it that no other text has."""
+        """Give the text a path that no other text has."""
         paths = (f"{stem}{f'_{number}' * (number > 1)}{suffix}" for number in itertools.count(1))
         return next(path for path in paths if self._new_files.setdefault(path, text) == text)
 
@@ -109,7 +111,7 @@ class PromptfooConfig:
         return self.resolved(parse_document(self.files.text(path, place), path), path)
 
     def resolved(self, document: Any, path: str) -> Any:
-        """With each $ref replaced by what it points at."""
+        """Replace each $ref by what it points at."""
         return self._resolved(document, document, path, 0)
 
     def _resolved(self, value: Any, root: Any, path: str, depth: int) -> Any:
@@ -142,7 +144,7 @@ class PromptfooConfig:
         return target
 
     def content(self, reference: str, place: Place) -> Any:
-        """A document's value, or a text file's text."""
+        """Read a document's value, or a text file's text."""
         if CODE.search(reference):
             raise NotConverted("its value comes from code")
         path, *others = self.paths(reference, place)
@@ -152,7 +154,7 @@ class PromptfooConfig:
         return parse_document(text, path) if path.endswith(DOCUMENTS) else text
 
     def expanded(self, value: Any, place: Place) -> Any:
-        """With the content of each file that it names."""
+        """Replace each reference to a file by the file's content."""
         if isinstance(value, dict):
             return {key: self.expanded(item, place) for key, item in value.items()}
         if isinstance(value, list):

@@ -25,6 +25,8 @@ MOST_COMBINATIONS = 10_000
 
 
 class Test(NamedTuple):
+    """This is one of promptfoo's tests, with `defaultTest` applied."""
+
     place: Place
     vars: dict[str, Any]
     assertions: list[tuple[Any, Place]]

@@ -11,7 +11,7 @@ function coverageCard({ total, files, instructions, notes }) {
     card.querySelector(".instruction[aria-pressed='true']")?.setAttribute("aria-pressed", false);
     element.setAttribute("aria-pressed", true);
     panel.replaceChildren(el("div", instructionDetail(instructions[number], element.textContent)));
-    panel.scrollIntoView({ block: "nearest" });
+    panel.firstChild.firstChild.scrollIntoView({ block: "nearest" });
   };
   // A button could not break across lines, as a sentence must.
   const instruction = (text, number) => {

@@ -5,16 +5,16 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 function verdictBanner(run) {
   const compared = run.sides[0] && `${run.sides[1]} against ${run.sides[0]}`;
   const tag = hasOverview ? "h2" : "h1";
-  const about = el("p.quiet", [run.name, compared].filter(Boolean).join(" \u00b7 "));
+  const about = el("p.quiet", [!hasOverview && run.name, compared].filter(Boolean).join(" \u00b7 "));
   return el(`section.verdict.${run.tone}`, el(tag, run.title), el("p", run.headline), about);
 }
 
 // A real table, so that a screen reader gets the figures. The bars only repeat them.
-function chart({ rows, byPreference }, onPick) {
+function chart({ rows, further, byPreference }, onPick) {
   const headings = byPreference ? ["Better", "Worse"] : ["Before", "After"];
   const head = el(
     "tr",
-    ["Category", ...headings].map((text) => el("th", { scope: "col" }, text)),
+    ["Category", ...further, ...headings].map((text) => el("th", { scope: "col" }, text)),
     el("td.plot"),
   );
   const table = (some) =>
@@ -41,7 +41,7 @@ function chart({ rows, byPreference }, onPick) {
         el("span.key.range"),
         " likely range on other cases like these (95%) ",
         el("span.key.limit"),
-        " lowest score allowed",
+        " lowest score that the threshold allows",
       ];
   return el(
     "section.card",
@@ -79,6 +79,7 @@ function chartRow(row, byPreference, onPick) {
   return el(
     `tr.${row.tone}.${row.isOverall ? "overall" : ""}`,
     el("th", { scope: "row" }, name, marks, errors),
+    row.further.map((text) => el("td", text)),
     figures,
     el("td.plot", plot),
   );

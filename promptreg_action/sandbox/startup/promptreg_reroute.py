@@ -18,6 +18,8 @@ _PORTS = {"http": 80, "https": 443}
 
 
 class Router:
+    """This decides which requests go to the proxy, and logs the others."""
+
     def __init__(self, settings: dict[str, Any]) -> None:
         self.proxy: str = settings["proxy"]
         self.address = ("127.0.0.1", urlsplit(self.proxy).port or 80)
@@ -179,7 +181,7 @@ class _PatchingLoader:
 
 
 class Patcher:
-    """An import hook that has each of the HTTP libraries patched once it is imported."""
+    """This import hook patches each of the HTTP libraries once it is imported."""
 
     def __init__(self, router: Router) -> None:
         self._router = router

@@ -28,6 +28,8 @@ def _is_within(path: str, folder: str) -> bool:
 
 
 class Side:
+    """This keeps a process to its own copy, and logs the files that it opens."""
+
     def __init__(self, settings: dict[str, Any]) -> None:
         self.tree, self.log, self.scratch = settings["tree"], settings["log"], settings["scratch"]
         self.checkouts: list[str] = settings["checkouts"]

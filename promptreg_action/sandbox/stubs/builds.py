@@ -19,6 +19,8 @@ _OUTPUT_FOLDER = re.compile(r"(?:.*?/)??(?:dist|build|out|\.next|\.output)(?=/|$
 
 
 class Stale(NamedTuple):
+    """This is a built file that still holds a stubbed function's real body."""
+
     stub: Stub
     path: str
 
@@ -81,7 +83,10 @@ def _read(file: Path) -> bytes:
 
 
 def _holds(content: bytes, stub: Stub, path: str) -> bool:
-    """Whether a script defines the function, and is built. A source file may have one of the same name."""
+    """Say whether a script defines the function, and is built.
+
+    A source file may have one of the same name.
+    """
     name = stub.function.lstrip(".")
     if not all(part.encode() in content for part in name.split(".")):
         return False

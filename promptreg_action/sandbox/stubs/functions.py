@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 
 class Edit(NamedTuple):
+    """An edit replaces a range of a source file's bytes."""
+
     start: int  # in bytes of UTF-8
     end: int
     text: str
 
 
 class Function(NamedTuple):
+    """This describes a function in a source file, and how to stub it."""
+
     names: tuple[str, ...]  # each from the top of the file, as in `Shop.refund`; the first is the one shown
     line: int
     span: range  # its bytes

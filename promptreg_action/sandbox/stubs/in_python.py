@@ -14,7 +14,7 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def functions_in(source: bytes) -> list[Function]:
-    """Raises SyntaxError."""
+    """List the functions in the source. Raises SyntaxError."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tree = ast.parse(source.decode())

@@ -32,7 +32,7 @@ Node = Any  # tree-sitter's
 
 
 def functions_in(path: str, source: bytes) -> list[Function]:
-    """Raises SyntaxError."""
+    """List the functions in the source. Raises SyntaxError."""
     found, is_typed = [], path.endswith(("ts", "tsx"))
     pending: list[tuple[Node, tuple[str, ...]]] = [(script_tree(path, source), ())]
     while pending:

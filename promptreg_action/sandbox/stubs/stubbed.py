@@ -19,6 +19,8 @@ from promptreg_action.suite.prompts.literals import is_program
 
 
 class Stub(NamedTuple):
+    """A stub is a function's address, and the result that it gives in place of running."""
+
     name: str  # as the config has it
     path: str
     function: str
@@ -27,7 +29,7 @@ class Stub(NamedTuple):
 
 @lru_cache(maxsize=256)
 def parsed(path: str, source: bytes) -> list[Function] | None:
-    """Returns None if the source cannot be parsed."""
+    """List a file's functions. Returns None if its source cannot be parsed."""
     with suppress(SyntaxError, ValueError, RecursionError):
         return (
             in_python.functions_in(source) if path.endswith(".py") else in_scripts.functions_in(path, source)
@@ -36,6 +38,8 @@ def parsed(path: str, source: bytes) -> list[Function] | None:
 
 
 class Stubbed:
+    """This is one revision's source with the suite's stubs applied."""
+
     def __init__(self, snapshot: Snapshot, origin: Origin, results: Mapping[str, Any]) -> None:
         self.snapshot, self._origin, self.stubs = snapshot, origin, list[Stub]()
         for name, result in results.items():
@@ -53,7 +57,7 @@ class Stubbed:
         return parsed(path, self._source(path)) or []
 
     def function_of(self, stub: Stub) -> Function | None:
-        """Raises UserError if several have its name."""
+        """Find the stub's function. Raises UserError if several have its name."""
         found = [each for each in self.functions(stub.path) if each.answers_to(stub.function)]
         if len(found) > 1:
             choices = ", ".join(f"{'.' * ('.' not in f.names[0])}{f.names[0]} (line {f.line})" for f in found)
@@ -69,7 +73,7 @@ class Stubbed:
 
     @cached_property
     def applied(self) -> dict[str, tuple[Stub, Function]]:
-        """The stubs that this revision has a function for, by name."""
+        """Give the stubs that this revision has a function for, by name."""
         return {stub.name: (stub, found) for stub in self.stubs if (found := self.function_of(stub))}
 
     def require(self, names: Mapping[str, Any]) -> None:
@@ -145,7 +149,7 @@ class Stubbed:
                     yield path, function
 
     def covers(self, tool: str) -> bool:
-        """Whether a tool, by the name that a model calls it, is one of the stubbed functions."""
+        """Say whether a tool, by the name that a model calls it, is one of the stubbed functions."""
         functions = (function for _, function in self.applied.values())
         names = (part for f in functions for name in (*f.names, *f.labels) for part in name.split(".")[-1:])
         return _letters(tool) in map(_letters, names)

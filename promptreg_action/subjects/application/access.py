@@ -16,7 +16,7 @@ _DOTENV_NAMES = (".env", ".env.development", ".env.local", ".env.development.loc
 
 
 class Variables:
-    """Looks a variable up where the user may have set it for the application."""
+    """This looks a variable up where the user may have set it for the application."""
 
     def __init__(self, repo: Repository, folders: Sequence[str], own: Mapping[str, str]) -> None:
         """`folders` are those of the application, and `own` is the suite's `env`."""
@@ -39,6 +39,8 @@ class Variables:
 
 
 class ApplicationAccess(Access):
+    """This finds a vendor's address and key as the application itself would."""
+
     def __init__(self, endpoint: Endpoint, url_names: Sequence[str], user: Variables) -> None:
         """Of `url_names`, the first that is set counts."""
         super().__init__(endpoint.settings, endpoint.snapshot.repo, endpoint.origin, list(endpoint.key_names))

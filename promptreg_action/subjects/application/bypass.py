@@ -21,13 +21,15 @@ _Item = TypeVar("_Item")
 
 
 class Traffic(NamedTuple):
-    """What the start-up hooks saw one instance send past the proxy."""
+    """This holds what the start-up hooks saw one instance send past the proxy."""
 
     posts: list[tuple[str, str]]  # each with its host and path
     is_self_contained: bool  # it is known to have opened no connection and started no program
 
 
 class TrafficLog:
+    """This reads the log in which the start-up hooks note an instance's traffic."""
+
     def __init__(self, file: Path, *, is_a_script: bool) -> None:
         """The hooks do not see what else a shell script runs."""
         self.file, self._is_a_script = file, is_a_script
@@ -42,7 +44,10 @@ class TrafficLog:
 
 
 class Bypass:
-    """One side's evidence. Under a limit, only a few cases run until a request has reached the proxy."""
+    """This holds one side's evidence.
+
+    Under a limit, only a few cases run until a request reaches the proxy.
+    """
 
     def __init__(self, code: Answerer) -> None:
         self._code = code

@@ -44,6 +44,8 @@ _QUIET = {"OPENAI_AGENTS_DISABLE_TRACING": "1", "PYTHONUNBUFFERED": "1", "PYTHON
 
 
 class ApplicationCode(OwnCode):
+    """This is an application at one revision, as the engine knows it."""
+
     is_a_model = False  # it is its model calls that are counted
     is_recorded = False  # it always runs, so a recording holds only its model calls
 
@@ -120,7 +122,7 @@ class ApplicationCode(OwnCode):
         return False
 
     def _script_words(self) -> list[str]:
-        """For a command such as `npm start`."""
+        """Give the words of the script behind a command such as `npm start`."""
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             manifest = self.snapshot.read(posixpath.join(self.origin.folder, "package.json"))
             scripts = json.loads(manifest or b"")["scripts"]
@@ -141,13 +143,13 @@ class ApplicationCode(OwnCode):
 
     @cached_property
     def variables(self) -> dict[str, str]:
-        """The suite's `env`, filled in. Raises MissingKey."""
+        """Fill in the suite's `env`. Raises MissingKey."""
         self._required((name for text in self.app.env.values() for name in VARIABLE.findall(text)), "env")
         return {name: self._filled(text) for name, text in self.app.env.items()}
 
     @cached_property
     def request_variables(self) -> dict[str, str]:
-        """Those that a server's requests hold. Raises MissingKey."""
+        """Give the variables that a server's requests hold. Raises MissingKey."""
         return self._required(variables_in(self.app), "url")
 
     def _required(self, names: Iterable[str], key: str) -> dict[str, str]:
@@ -213,7 +215,7 @@ class ApplicationCode(OwnCode):
 
     @property
     def ignored_files(self) -> set[str]:
-        """The data and builds that its copies take from the checkout: no packages, and no `.env`."""
+        """Give the data and builds that its copies take from the checkout: no packages, and no `.env`."""
         entries = self.sandbox.ignored.entries
         paths = (each.path for each in entries if each.kind != "link" or each.path in self.too_large)
         return {path for path in paths if "node_modules" not in path and not is_dotenv(path)}

@@ -38,7 +38,7 @@ class Conversation:
         return len(self.requests) if self._has_turns else None
 
     def next_request(self, mask: Mask) -> Request | None:
-        """Returns None once the user has nothing more to say, or the application has failed."""
+        """Give the next turn's request, or None if the user is done or the application has failed."""
         if not self.requests:
             self.requests.append(self._case.request())
             return self.requests[0]

@@ -76,7 +76,7 @@ def failures(exchanges: Sequence[Exchange]) -> Iterator[tuple[Exchange, NoAnswer
 
 
 def has_lost_stored_replies(exchanges: Sequence[Exchange]) -> bool:
-    """Whether the vendor seems to have forgotten a reply that came from our cache."""
+    """Say whether the vendor seems to have forgotten a reply that came from our cache."""
     rejected = (e for e in exchanges if isinstance(e.result, NoAnswer) and e.result.rejection)
     return any(each.was_cached for each in exchanges) and any(map(_builds_on_a_reply, rejected))
 
@@ -127,7 +127,7 @@ def _finish(exchanges: Sequence[Exchange], source: Exchange | None, output: str)
 
 
 def _is_continued(reply: Answer, following: Exchange) -> bool:
-    """Whether the application sent a paused or cut-off reply back, for the model to go on."""
+    """Say whether the application sent a paused or cut-off reply back, for the model to go on."""
     said = (each["content"] for each in following.call.described["messages"] if each["role"] == "assistant")
     ending = reply.text.strip()[-20:]
     return reply.finish == "length" and (

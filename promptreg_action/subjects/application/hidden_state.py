@@ -29,7 +29,10 @@ _VARYING = re.compile(r"[\w-]*\d[\w-]*")  # times and ids
 
 
 def findings(sides: Sides, models: Models) -> Iterator[Finding]:
-    """What one check finds is noted for the next, which meets the state already spoilt on both sides."""
+    """Look for hidden state.
+
+    What one check finds is noted for the next, where both sides are already spoilt.
+    """
     own = [
         (side, app) for side in (sides.baseline, sides.candidate) if side and (app := application_of(side))
     ]
@@ -145,7 +148,7 @@ def _may_be_used_up(first: Answer, later: Sequence[Outcome], counterpart: Outcom
 
 
 def _departs(first: Answer, later: Answer) -> bool:
-    """Whether two runs began alike, and the application was the first to do something else."""
+    """Say whether two runs began alike, and the application was the first to do something else."""
     for number, (old, new) in enumerate(zip(model_steps(first), model_steps(later), strict=False)):
         if _steady(old.args) != _steady(new.args):
             return number > 0

@@ -28,7 +28,7 @@ def model_steps(answer: Answer) -> list[Step]:
 
 
 def skips_calls(earlier: Answer, later: Answer) -> bool:
-    """Whether the later run made none of the earlier one's calls, or not the one that gave the answer."""
+    """Say whether the later run made none of the earlier one's calls, or not the one that gave the answer."""
     old, new = model_steps(earlier), model_steps(later)
     if not new:
         return bool(old)
@@ -41,6 +41,8 @@ def skips_calls(earlier: Answer, later: Answer) -> bool:
 
 
 class History:
+    """This remembers how each case ran before."""
+
     def __init__(self) -> None:
         self.most_calls = 0  # in one run
         self.skipped: set[str] = set()  # the inputs of cases that skipped their calls

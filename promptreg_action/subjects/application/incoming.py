@@ -17,6 +17,8 @@ from promptreg_action.records import Request
 
 @dataclass(frozen=True)
 class Incoming:
+    """This is a request as the proxy received it."""
+
     protocol: Protocol
     method: str
     path: str  # after the upstream's address
@@ -49,7 +51,7 @@ class Incoming:
 
     @property
     def is_a_probe(self) -> bool:
-        """Whether the application may only be finding out if a server, such as Ollama, is there."""
+        """Say whether the application may only be finding out if a server, such as Ollama, is there."""
         return self.describes_the_server and not self.protocol.is_always_routed
 
     @property
@@ -73,7 +75,7 @@ class Incoming:
 
     @cached_property
     def released_fingerprint(self) -> str:
-        """The fingerprint that the second release gave it, which left most headers out."""
+        """Give the fingerprint that the second release gave it, which left most headers out."""
         parameters = self.masked(self.query).split("&")
         query = "&".join(
             each for each in parameters if each.partition("=")[0] not in self.protocol.key_parameters
@@ -91,7 +93,7 @@ class Incoming:
 
     @cached_property
     def described(self) -> dict[str, Any]:
-        """The request for people to read. A header may hold a secret, so only its hash is shown."""
+        """Describe the request for people to read. A header may hold a secret, so only its hash is shown."""
         found = self.format.described(self.body)
         found["settings"] |= {"model": self.model} if self.format.model_in(self.path) else {}
         found["settings"] |= {f"header {k}": f"#{digest(v)[:8]}" for k, v in self._keyed_headers.items()}

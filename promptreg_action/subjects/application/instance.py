@@ -30,11 +30,13 @@ LONGEST_RESET_SECONDS = 600
 
 
 def _is_a_script(code: ApplicationCode) -> bool:
-    """Whether the command may be something other than Python or Node that goes on to start one."""
+    """Say whether the command may be something other than Python or Node that goes on to start one."""
     return not (code.app.call or re.fullmatch(r"(.*/)?(python[\d.]*|node|uvicorn|flask)", code.words[0]))
 
 
 class Instance:
+    """An instance runs one case at a time."""
+
     def __init__(self, code: ApplicationCode, holds_state: Callable[[str], bool], harmless: set[str]) -> None:
         self._code, self._app, self._harmless = code, code.app, harmless
         self.copy, self._line = code.new_copy(), code.new_line()

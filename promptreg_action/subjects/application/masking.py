@@ -15,6 +15,8 @@ _FRAGMENT = re.compile(r'"(\w+)":\s*"((?:[^"\\]|\\.)*)"')
 
 
 class Mask:
+    """A mask replaces the copy's path and the session's id with fixed text, and back."""
+
     def __init__(self, root: Path, session: str = SESSION) -> None:
         self._root, self._in_json, self._session = str(root), json.dumps(str(root))[1:-1], session
 

@@ -11,7 +11,7 @@ SHORTEST_REPLY = 20
 
 
 class Memory:
-    """What one process has been asked and told."""
+    """This remembers what one process has been asked and told."""
 
     def __init__(self, harmless: set[str]) -> None:
         """`harmless` holds texts that a new process sends too, such as the examples in a prompt."""
@@ -22,7 +22,7 @@ class Memory:
         self._standing: set[str] = set()  # messages that it sent before it could remember anything
 
     def holds_back(self, requests: Sequence[Request], exchange: Exchange, before: Sequence[Exchange]) -> bool:
-        """Whether a call holds an earlier case's query or reply. Once one has, the run is void.
+        """Say whether a call holds an earlier case's query or reply. Once one has, the run is void.
 
         `requests` are what the application has been given so far, one for each turn.
         """

@@ -13,7 +13,10 @@ _OUTPUT_KEYS = {"output", "result", "answer", "text", "response", "generation"}
 
 
 def answer_in(output: str, path: str | None) -> str | None:
-    """Returns None if the path selects nothing. In a stream, or in JSON Lines, what it selects is joined."""
+    """Select the answer, or None if the path selects nothing.
+
+    In a stream or JSON Lines, the parts are joined.
+    """
     events = _server_sent(output)
     if path is None:
         if (parts := _ai_sdk_parts(output)) is not None:

@@ -23,6 +23,8 @@ def is_loopback(host: str | None) -> bool:
 
 
 class Pointing:
+    """This works out the variables that lead one application to the proxy."""
+
     def __init__(self, routes: Routes, app: AppSettings, repo: Repository, own: dict[str, str]) -> None:
         """`own` is the suite's `env`."""
         self._routes, self._app, self._repo, self._own = routes, app, repo, own

@@ -18,6 +18,8 @@ from promptreg_action.subjects.application.session import Exchange
 
 
 class Pool:
+    """A pool starts, reuses and retires one side's instances."""
+
     def __init__(self, code: ApplicationCode, ignored: Sequence[str]) -> None:
         self.bypass = Bypass(code)
         self.remembers_cases = False  # then each case gets a new process
@@ -53,7 +55,7 @@ class Pool:
             return 0, self._idle.pop() if self._idle else None
 
     def run(self, instance: Instance | None, calls: CaseCalls) -> tuple[Answer | NoAnswer, list[Exchange]]:
-        """Raises Refusal if the application does not start."""
+        """Run a case on the instance, or on a new one. Raises Refusal if the application does not start."""
         if instance is None:
             self._all.append(instance := Instance(self._code, self._holds_state, self._harmless))
         try:

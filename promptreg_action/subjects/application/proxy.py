@@ -17,7 +17,10 @@ FAILED_DEPENDENCY = 424
 
 
 class Line:
-    """One instance's own address. It takes one case at a time, so its requests belong to that case."""
+    """A line is one instance's own address.
+
+    It takes one case at a time, so its requests belong to that case.
+    """
 
     def __init__(self, url: str) -> None:
         self.url = url

@@ -14,13 +14,13 @@ from promptreg_action.suite.app_settings import PROXY, AppSettings
 
 
 class OwnServer(Protocol):
-    """The protocol of a host that no vendor is known for."""
+    """This protocol is that of a host for which no vendor is known."""
 
     name = "upstream"
 
 
 class Rerouting(NamedTuple):
-    """Says where the requests go that the start-up hooks take from one address."""
+    """This says where the requests go that the start-up hooks take from one address."""
 
     pattern: str  # matches the start of "host[:port]/path"
     protocol: Protocol | None  # None: that of the vendor whose host it is
@@ -29,6 +29,8 @@ class Rerouting(NamedTuple):
 
 
 class Routes:
+    """This maps an application's variables and hosts to their upstream servers."""
+
     def __init__(self, application: Answerer, app: AppSettings, user: Variables) -> None:
         self._application, self._app, self.user = application, app, user
         self._servers: dict[tuple[Protocol, str], Upstream] = {}
@@ -77,7 +79,7 @@ class Routes:
         return self._add(Upstream(protocol, url, self._application, self.user))
 
     def _reroutings(self) -> Iterator[Rerouting]:
-        """The first that matches counts."""
+        """Yield the reroutings in the order in which they are tried. The first that matches counts."""
         for host in sorted(self._app.hosts, key=len, reverse=True):
             name, port = re.escape(re.sub(":(80|443)$", "", host)), "" if ":" in host else r"(:\d+)?"
             yield Rerouting(f"{name}{port}/", None, self._app.hosts[host])

@@ -17,6 +17,8 @@ from promptreg_action.subjects.application.pool import Pool
 
 
 class Task(NamedTuple):
+    """A task is one run of a case, and the pool that will make it."""
+
     job: Job
     query: str
     pool: Pool
@@ -24,7 +26,7 @@ class Task(NamedTuple):
 
 
 class Runner:
-    """The threads are daemons, so that Ctrl-C need not wait for a slow application."""
+    """This runs tasks on daemon threads, so that Ctrl-C need not wait for a slow application."""
 
     def __init__(self, essential: Answerer | None, deadline: float | None) -> None:
         """If `essential` refuses to answer, as for a wrong key, no other side runs either."""

@@ -23,6 +23,8 @@ from promptreg_action.suite.app_templates import (
 
 
 class Server(Way):
+    """This way in starts a server, and sends it each case over HTTP."""
+
     # The instance that listens on a fixed port itself, because no hook could move it. The runner then
     # gives out one case at a time, so that instance is idle whenever another one starts.
     _holders: ClassVar[dict[int, "Server"]] = {}

@@ -26,6 +26,8 @@ _HELD_BACK = NoAnswer("the request holds an earlier case")
 
 @dataclass(eq=False)
 class Exchange:
+    """An exchange is one model call of an application, and how it ended."""
+
     upstream: Upstream
     call: Incoming
     began: float = field(default_factory=time.monotonic)
@@ -41,7 +43,7 @@ class Exchange:
             self.abandoned.set()
 
     def was_lost_to_us(self, reply: Answer) -> bool:
-        """Whether the application gave up on a reply that it would have had in time without the proxy."""
+        """Say whether the application gave up on a reply that it would have had in time without the proxy."""
         if not self.abandoned.is_set():
             return False
         own_time, now = reply.seconds or 0, time.monotonic()
@@ -51,6 +53,8 @@ class Exchange:
 
 
 class Session:
+    """A session serves the calls that one instance makes for one case."""
+
     def __init__(
         self, calls: CaseCalls, mask: Mask, holds_back: Callable[[Exchange, list[Exchange]], bool]
     ) -> None:
@@ -63,7 +67,7 @@ class Session:
         self._tasks: dict[asyncio.Task[HttpReply | None], Exchange] = {}
 
     async def handle(self, upstream: Upstream, call: Incoming) -> HttpReply | None:
-        """Returns None if the request only looks for a server, and there is none."""
+        """Serve a call. Returns None if the request only looks for a server, and there is none."""
         if self._holds_back(exchange := Exchange(upstream, call), self.exchanges):
             return _error_reply(_HELD_BACK)
         self.exchanges.append(exchange)
@@ -110,7 +114,7 @@ class Session:
         return result
 
     async def _send(self, exchange: Exchange, replies: list[HttpReply]) -> Answer | NoAnswer:
-        """Returns the reply as it is to be cached. One without its step is not cached."""
+        """Send the call, and give the reply as it is to be cached. One without its step is not cached."""
         name = exchange.upstream, exchange.call.fingerprint
         result = await exchange.upstream.send(exchange.call, replies, only_once=name in self._given_up)
         if isinstance(result, NoAnswer):

@@ -47,7 +47,7 @@ _BUILD_EACH = Phrase("Give the suite a `setup` command that builds it, so that e
 
 
 class _Evidence:
-    """What one side sent and read."""
+    """This holds what one side sent and read."""
 
     def __init__(self, name: str, side: Observation, app: ApplicationSide) -> None:
         self.name, self.side, self.app, self.snapshot = name, side, app, side.definition.snapshot
@@ -98,7 +98,7 @@ class _Evidence:
 
     @cached_property
     def supplied(self) -> list[str]:
-        """The text that promptreg gave it."""
+        """Give the text that promptreg gave it."""
         requests = [run.job.request() for run in self.side.runs if run]
         return [
             *strings_in([[each.messages, each.vars] for each in requests]),
@@ -220,7 +220,7 @@ def _foreign_text(
 
 
 def _is_edit_of(words: Words, own: Text) -> bool:
-    """Whether the passage goes on from text that both versions have."""
+    """Say whether the passage goes on from text that both versions have."""
     return any(triple in own.triples for triple in triples_in(words)) or (words[0], words[1]) in pairwise(
         own.words
     )

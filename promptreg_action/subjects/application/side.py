@@ -13,6 +13,8 @@ def stubbed_source(definition: Definition) -> Stubbed:
 
 
 class ApplicationSide(Subject):
+    """This is the part of an application's subject that reviews may read."""
+
     def __init__(self, definition: Definition) -> None:
         assert definition.settings.app
         model = None if definition.model.provider == "command" else definition.model.name
@@ -25,5 +27,5 @@ class ApplicationSide(Subject):
 
 
 def application_of(side: Observation | None) -> ApplicationSide | None:
-    """Returns None for a side that did not run, or that is a prompt."""
+    """Give the side's application, or None if it did not run or is a prompt."""
     return side.subject if side and isinstance(side.subject, ApplicationSide) else None

@@ -45,6 +45,8 @@ RUNS_FOR_AN_ESTIMATE = 20
 
 
 class Application(ApplicationSide):
+    """This subject runs a whole application, with its model calls going through the proxy."""
+
     has_side_effects = True
     builds_its_own_requests = True
 

@@ -39,7 +39,7 @@ def triples_of(texts: Iterable[str]) -> set[Words]:
 
 
 class Text:
-    """A source file, as words in segments: its sentences, lines and string literals."""
+    """This holds a source file as words in segments: its sentences, lines and string literals."""
 
     def __init__(self, written: str) -> None:
         self.written = written
@@ -50,7 +50,7 @@ class Text:
 
     @cached_property
     def _segment_spans(self) -> list[tuple[int, int]]:
-        """The start and the end of the segment of each word."""
+        """Give the start and the end of the segment of each word."""
         spans: list[tuple[int, int]] = []
         for segment in self.segments:
             spans += [(len(spans), len(spans) + len(segment))] * len(segment)
@@ -75,7 +75,7 @@ class Text:
 
 
 class Haystack:
-    """Any file's content, which may be binary, prepared for searching."""
+    """A haystack is any file's content, which may be binary, prepared for searching."""
 
     def __init__(self, text: str) -> None:
         self._written = unescaped(text)
@@ -98,12 +98,12 @@ class Haystack:
 
     @cached_property
     def values(self) -> set[str]:
-        """The words that stand alone, as the value of a variable does."""
+        """Give the words that stand alone, as the value of a variable does."""
         return {word for match in _VALUE.findall(self._written) for word in words_of(" ".join(match))}
 
 
 def can_be_assembled(passage: Words, sources: Sequence[Haystack]) -> bool:
-    """Whether a template could have put the passage together from pieces of these sources."""
+    """Say whether a template could have put the passage together from pieces of these sources."""
     pairs = [any(each.holds(passage[n : n + 2]) for each in sources) for n in range(len(passage) - 1)]
     return all(
         any(pairs[max(0, n - 1) : n + 1])

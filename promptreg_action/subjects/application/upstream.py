@@ -25,7 +25,7 @@ CALLS_AT_ONCE = 64
 
 
 class Upstream(Endpoint):
-    """One server. It connects when it is first used, so a run from the cache needs no key."""
+    """An upstream is one server. It connects when it is first used, so a run from the cache needs no key."""
 
     access: ApplicationAccess
 

@@ -19,12 +19,16 @@ FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 
 
 class StepFailed(Exception):
+    """One of the requests to a server failed."""
+
     def __init__(self, problem: str, status: int = 0) -> None:
         super().__init__(problem)
         self.status = status
 
 
 class Visit:
+    """A visit sends the requests of one run of a case."""
+
     def __init__(self, app: AppSettings, addresses: Mapping[int | None, Address]) -> None:
         self._app, self._addresses = app, addresses
         self._cookies: dict[str, str] = {}

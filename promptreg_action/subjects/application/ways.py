@@ -14,20 +14,22 @@ from promptreg_action.suite.app_templates import AppInput
 
 
 class Way(ABC):
+    """A way in starts an application, and gives it a case."""
+
     def __init__(self, code: ApplicationCode, copy: Copy, variables: Mapping[str, str]) -> None:
         self.code, self.app, self.copy, self.variables = code, code.app, copy, variables
         self._running: Program | WorkerProcess | None = None
 
     @property
     def is_running(self) -> bool:
-        """Whether a process is waiting for the next case."""
+        """Say whether a process is waiting for the next case."""
         return self._running is not None
 
     def check(self) -> None:  # noqa: B027
         """Raise Refusal if it plainly cannot start."""
 
     def start(self) -> None:  # noqa: B027
-        """Raises Refusal if it does not start."""
+        """Start the application. Raises Refusal if it does not start."""
 
     def stop(self) -> None:
         if self._running:
@@ -62,6 +64,8 @@ class Way(ABC):
 
 
 class Command(Way):
+    """This way in runs a command for each case."""
+
     def check(self) -> None:
         first = self.code.words[0]
         if "/" not in first and "{{" not in first and self.copy.located([first]) == [first]:
@@ -83,6 +87,8 @@ class Command(Way):
 
 
 class Function(Way):
+    """This way in calls a function in a worker."""
+
     def start(self) -> None:
         written, _, function = str(self.app.call).rpartition(":")
         path, variables = self.code.origin.path(written, "app", "call"), self.variables

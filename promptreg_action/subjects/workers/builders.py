@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Builders:
+    """This owns the workers that build one variant's prompt."""
+
     def __init__(self, snapshot: Snapshot, origin: Origin) -> None:
         self._snapshot, self._origin = snapshot, origin
         self._workers: list[WorkerProvider] = []
@@ -97,7 +99,7 @@ class Builders:
 
 
 def _interned(value: Any) -> Any:
-    """So that the system prompt, which every case repeats, is held once."""
+    """Intern the strings, so that the system prompt, which every case repeats, is held once."""
     if isinstance(value, dict):
         return {key: _interned(item) for key, item in value.items()}
     if isinstance(value, list):

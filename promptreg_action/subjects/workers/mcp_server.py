@@ -22,6 +22,8 @@ class _Rejected(Exception):
 
 
 class McpServer(CommandProvider):
+    """This starts an MCP server, and lists its tools."""
+
     def start_worker(self) -> WorkerProcess:
         self.copy.prefer_the_projects_programs()
         return super().start_worker()

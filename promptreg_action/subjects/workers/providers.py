@@ -20,7 +20,7 @@ from promptreg_action.suite.files import Files
 
 
 class WorkerProvider(OwnCode, Provider):
-    """A pool of processes with one request each at a time, so user code need not be thread-safe."""
+    """This keeps a pool of processes with one request each, so user code need not be thread-safe."""
 
     takes_request = True  # else its parameters are a case's variables
     copy: Copy
@@ -84,6 +84,8 @@ def _read(reply: dict[str, Any]) -> Answer | NoAnswer:
 
 
 class CommandProvider(WorkerProvider):
+    """This provider runs a command that speaks the worker protocol."""
+
     @cached_property
     def _named_files(self) -> set[str]:
         return {*self.files_named_in(self.words), INCOMPLETE}
@@ -101,7 +103,7 @@ class CommandProvider(WorkerProvider):
 
 
 class FunctionProvider(WorkerProvider):
-    """Calls a function in Python or JavaScript. With no file, it evaluates JavaScript expressions."""
+    """This provider calls a function in Python or JavaScript. With no file, it evaluates expressions."""
 
     @cached_property
     def _entry(self) -> tuple[str | None, str]:

@@ -11,7 +11,7 @@ _ANSWER_ATTRIBUTES = ("final_output", "output", "output_text", "content", "text"
 
 
 class CannotConverse(Exception):
-    pass
+    """The function has no way to take a conversation's earlier turns."""
 
 
 def as_application(function: Callable[..., Any]) -> Callable[[dict[str, Any]], Any]:
@@ -36,7 +36,7 @@ def as_application(function: Callable[..., Any]) -> Callable[[dict[str, Any]], A
 
 
 def _plain(result: Any) -> Any:
-    """As text or JSON. An asynchronous result gives a coroutine."""
+    """Convert a result to text or JSON. An asynchronous one gives a coroutine."""
     if inspect.isawaitable(result) or isinstance(result, AsyncIterable):
         return _plain_later(result)
     if isinstance(result, Iterator):

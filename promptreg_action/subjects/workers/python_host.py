@@ -82,7 +82,7 @@ def load(tree: Path, order: dict[str, Any]) -> Callable[..., Any]:
 
 
 def validator_of(model: Any) -> Callable[..., Any]:
-    """Makes a check function of a pydantic model."""
+    """Make a check function of a pydantic model."""
     validate = getattr(model, "model_validate_json", None) or model.parse_raw  # pydantic 2, or 1
 
     def check(argument: dict[str, Any]) -> tuple[bool, str]:

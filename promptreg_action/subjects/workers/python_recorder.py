@@ -10,10 +10,15 @@ from typing import Any
 
 
 class Unrecorded(BaseException):
-    """Not an Exception, so that an application's own error handling cannot hide it."""
+    """A call has no recorded result.
+
+    This is no Exception, so the code's own error handling cannot hide it.
+    """
 
 
 class Recorder:
+    """A recorder notes each step of the user's code, or replays it."""
+
     def __init__(self, frozen: list[dict[str, Any]], unrecorded: str) -> None:
         self.steps: list[dict[str, Any]] = []
         self._frozen = list(frozen)

@@ -41,7 +41,7 @@ def parse_json(text: str, path: str) -> Any:
 
 
 def parse_json_lines(text: str, path: str) -> list[tuple[int, Any]]:
-    """Each line's number and value."""
+    """Give each line's number and value."""
     place = Place(path)
     decoder = json.JSONDecoder(
         parse_float=TypedNumber,

@@ -12,7 +12,7 @@ def duplicate_key(key: str, place: Place) -> UserError:
 
 
 def paste_remedy(line: str) -> str | None:
-    """For what copying from a chat or a web page leaves on the line that does not parse."""
+    """Give a remedy for what copying from a chat or a web page leaves on a line, if the line has that."""
     if line.lstrip().startswith("```"):
         return "Remove the ``` lines: they are Markdown, and no part of the data."
     if re.search(r"(^\s*|[:-])\xa0", line):

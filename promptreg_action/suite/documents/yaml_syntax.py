@@ -54,7 +54,7 @@ for _tag in ("binary", "set", "timestamp", "omap", "pairs"):
 
 
 def _refuse_oversized(text: str, path: str) -> None:
-    """From the parser's events: building too deep a document crashes the interpreter."""
+    """Measure the document by the parser's events, since building too deep a one crashes the interpreter."""
     sizes: dict[str | None, tuple[int, int]] = {}  # of each anchor: its values, and its depth
     opened: list[list[Any]] = []
     total = aliased = 0

@@ -62,7 +62,7 @@ def _on_a_new_line(before: str, addition: str) -> str:
 
 
 def _json_list(text: str) -> tuple[int, int]:
-    """Where its last item starts and ends."""
+    """Find where the list's last item starts and ends."""
     decoder, gap = json.JSONDecoder(), re.compile(r"[\s,:]*")
 
     def values_from(bracket: int) -> list[tuple[Any, int, int]]:
@@ -82,7 +82,7 @@ def _json_list(text: str) -> tuple[int, int]:
 
 
 def _in_brackets(text: str, start: int, end: int, cases: Sequence[dict[str, Any]]) -> tuple[int, str]:
-    """After the last item, laid out like it."""
+    """Give the place after the last item, and the new cases laid out like that item."""
     margin = text[text.rfind("\n", 0, start) + 1 : start]
     if margin.strip():
         return end, "".join(f", {readable_json(case)}" for case in cases)
@@ -113,7 +113,7 @@ def _in_yaml(text: str, cases: Sequence[dict[str, Any]]) -> tuple[int, str]:
 
 
 def _scalar(value: Any) -> str:
-    """Bare only if every YAML reader would take it for the same text."""
+    """Write a value bare only if every YAML reader would take it for the same text."""
     is_plain = isinstance(value, str) and re.fullmatch(r"[^\W\d_][\w ,.?!'()-]*", value)
     is_same = is_plain and yaml.safe_load(value) == value == parse_yaml(value, "")
     return value if is_same else readable_json(value)

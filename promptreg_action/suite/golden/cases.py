@@ -29,7 +29,7 @@ KNOWN_KEYS = (
 
 
 class Defaults(NamedTuple):
-    """What the suite gives every case."""
+    """These are what the suite gives every case."""
 
     reader: CheckReader
     checks: Sequence[Check]
@@ -52,7 +52,7 @@ def read_calls_match(written: Any, default: CallsMatch, complain: Complain) -> C
 
 
 def read_must_pass(row: Any, path: str) -> bool | None:
-    """Returns None for any other value than a switch, which earlier releases took for metadata."""
+    """Read the switch. Any other value gives None, since earlier releases took that for metadata."""
     value = row.get("must_pass", False)
     if isinstance(value, str) and path.lower().endswith((".csv", ".tsv", ".xlsx")):
         return {"true": True, "yes": True, "false": False, "no": False, "": False}.get(value.casefold())
@@ -61,7 +61,7 @@ def read_must_pass(row: Any, path: str) -> bool | None:
 
 @cache
 def _misspelt(key: str) -> str | None:
-    """The known key that is at most one slip away, apart from letter case and separators."""
+    """Find the known key that is at most one slip away, apart from letter case and separators."""
     typed = re.sub(r"[\s_-]", "", key).casefold()
     for known in KNOWN_KEYS:
         wanted = known.replace("_", "")
@@ -77,6 +77,8 @@ def _misspelt(key: str) -> str | None:
 
 
 class CaseReader:
+    """This turns one row of a golden file into a case."""
+
     def __init__(self, row: Mapping, path: str, defaults: Defaults, category: str | None) -> None:
         self.category = category
         self.row = row
@@ -118,7 +120,7 @@ class CaseReader:
         )
 
     def _inputs(self, turns: list[dict[str, Any]]) -> tuple[str, str | None, dict[str, Any]]:
-        """The query, the name that templates know it by, and the other variables."""
+        """Give the query, the name that templates know it by, and the other variables."""
         variables, name = self._vars(), self.defaults.query_name
         if turns or "query" in self.row or not variables:
             if "query" in variables:

@@ -29,7 +29,7 @@ _LONGER_NAMES = {
 
 
 def guess_columns(names: Iterable[str]) -> dict[str, str]:
-    """For `init` and for error messages. Loading itself never guesses."""
+    """Guess which column is which, for `init` and for error messages. Loading itself never guesses."""
     by_plain = {plain_name(name): name for name in names}
     has_check = any(re.match("expect|mustnot|checks", name) for name in by_plain.keys() & _KNOWN.keys())
     guessed: dict[str, str] = {}
@@ -45,6 +45,8 @@ def guess_columns(names: Iterable[str]) -> dict[str, str]:
 
 
 class Columns:
+    """This applies a suite's `columns` to tables and to objects."""
+
     def __init__(self, written: dict[str, list[str]], place: Place) -> None:
         self.place = place
         self.variables = written.get("vars")
@@ -67,7 +69,7 @@ class Columns:
                 targets.append(own)
 
     def keys_for(self, heading: str, others: Iterable[str]) -> list[str]:
-        """Our keys that a table's column fills; one column may be both the category and the answer."""
+        """List our keys that a table's column fills. One column may be both the category and the answer."""
         name = plain_name(heading)
         if name in self._targets:
             return self._targets[name]
@@ -80,7 +82,7 @@ class Columns:
         return plain_name(name) in map(plain_name, self.variables or ())
 
     def applied(self, row: Mapping) -> Mapping:
-        """For a case that is an object."""
+        """Rename the keys of a case that is an object."""
         if not (self._targets or self.variables):
             return row
         row = self._with_nested_values(row)

@@ -22,6 +22,8 @@ _LABELS = {
 
 
 class Labelled(NamedTuple):
+    """This is a case with an answer, and a label that says whether the answer is right."""
+
     case: Case  # with its judged checks alone
     answer: str
     label: bool

@@ -20,6 +20,8 @@ Gram = tuple[str, ...]
 
 
 class Leak(NamedTuple):
+    """A leak is a case whose query stands in another text."""
+
     case: Case
     place: Place
     is_exact: bool  # apart from letter case and punctuation
@@ -28,7 +30,7 @@ class Leak(NamedTuple):
 def newly_leaked(
     cases: Sequence[Case], baseline: Sequence[Passage], candidate: Sequence[Passage]
 ) -> set[tuple[str, str]]:
-    """The file and id of each case whose query the change put into the prompt."""
+    """Give the file and id of each case whose query the change put into the prompt."""
     leaks = find_leaks([case for case in cases if not case.perturbed_from], candidate)
     leaked = [leak.case for leak in leaks]
     earlier = find_leaks(leaked, baseline) if leaked else []
@@ -93,7 +95,7 @@ class _Corpus:
         return None
 
     def _rarest_stretches(self, words: list[str], count: int) -> tuple[tuple[int, Gram], ...]:
-        """That do not overlap, with the fewest occurrences in all."""
+        """Pick stretches of the query that do not overlap, with the fewest occurrences in all."""
         best: list[tuple[float, tuple[tuple[int, Gram], ...]]] = [(0, ())] * (len(words) + 1)
         for _ in range(count):
             row: list[tuple[float, tuple[tuple[int, Gram], ...]]] = [(float("inf"), ())]

@@ -50,6 +50,8 @@ SOURCES = ("clean", "noisy", "real")
 
 @dataclass(frozen=True)
 class GoldenSet:
+    """A golden set is a suite's cases, with any warnings about them."""
+
     cases: list[Case]
     warnings: list[Phrase]
 
@@ -105,7 +107,7 @@ def load_golden(
 def written_queries(
     files: Files, patterns: Sequence[str], settings: VariantSettings, origin: Origin
 ) -> set[str]:
-    """Also those of cases that cannot run yet, such as drafts with no check."""
+    """Collect the queries, also of cases that cannot run yet, such as drafts with no check."""
     columns, named_at = Columns(settings.columns, origin.place("columns")), origin.place("golden")
     found: set[str] = set()
     for pattern in patterns:
@@ -165,7 +167,7 @@ def _blank_inputs(cases: Sequence[Case], settings: VariantSettings) -> Iterator[
 
 
 def perturbed_cases_of(cases: Sequence[Case], noise: PerturbationSettings) -> list[Case]:
-    """For the cases that are not perturbed, and have no perturbed version written out."""
+    """Perturb each case that is not perturbed itself, and has no perturbed version written out."""
     done = {case.perturbed_from for case in cases}
     plain_cases = (
         case
@@ -210,7 +212,7 @@ def defaults_of(
 
 
 def _sources(files: Files, patterns: Sequence[str], named_at: Place) -> list[tuple[str, str | None]]:
-    """Each file, with its sheet if one is named."""
+    """List each golden file, with its sheet if one is named."""
     found: list[tuple[str, str | None]] = []
     for pattern, sheet in map(split_sheet, patterns):
         # While a workbook is open, Excel keeps a lock file of the same suffix beside it.
@@ -267,7 +269,10 @@ def _cases(rows: list[Mapping], path: str, sheet: str | None, defaults: Defaults
 
 
 def _ids_from_content(case: Case) -> Iterator[str]:
-    """From the query alone where that is enough, so that editing the rest of the row keeps the id."""
+    """Yield ids to try.
+
+    The first is from the query alone, so that editing the rest of the row keeps the id.
+    """
     query = unicodedata.normalize("NFC", case.query)
     words = "-".join(re.findall(r"\w+", query[:100].casefold())[:3])[:24] or "case"
     yield f"{words}-{digest(query)[:4]}"

@@ -21,7 +21,7 @@ def at_path(value: Any, path: str) -> Any:
 
 
 def turns_in(value: Any) -> list[dict[str, Any]] | None:
-    """None unless it is a list of messages, or an object that holds only that."""
+    """Read a list of messages, or an object that holds only that. Anything else gives None."""
     if isinstance(value, dict) and list(value) == ["messages"]:
         value = value["messages"]
     if not (isinstance(value, list) and value and all(isinstance(each, dict) for each in value)):

@@ -18,7 +18,7 @@ SHORTEST_STEM = 4
 
 
 class _Query:
-    """Words and the spaces between them. Only the `free` words may change."""
+    """This splits a query into words and the spaces between them. Only the `free` words may change."""
 
     def __init__(self, case: Case, protected: Iterable[str]) -> None:
         self.parts = re.split(r"(\s+)", case.query)
@@ -52,7 +52,7 @@ class _Query:
 
 
 def _bare_words(text: str) -> Iterator[str]:
-    """Without letter case, accents or apostrophes."""
+    """Yield the words without letter case, accents or apostrophes."""
     for word in _WORD.findall(text.replace("_", " ")):
         letters = unicodedata.normalize("NFKD", word.casefold().replace("ı", "i"))
         if bare := "".join(letter for letter in letters if letter.isalnum() and letter not in APOSTROPHES):
@@ -89,7 +89,7 @@ def _with_typo(query: _Query) -> str:
 
 
 def _with_doubled_spaces(query: _Query) -> str:
-    """But not between two protected words, which may be one value."""
+    """Double the spaces, but not between two protected words, which may be one value."""
     parts = query.parts
     inner = (n for n in range(1, len(parts) - 1) if parts[n] == " " and parts[n - 1] and parts[n + 1])
     doubled = {n for n in inner if n - 1 in query.free or n + 1 in query.free}
@@ -114,7 +114,7 @@ def _texts_in(value: Any) -> Iterator[str]:
 
 
 def perturb(case: Case, kinds: Sequence[str], protect: Sequence[str]) -> Case | None:
-    """None if no kind of noise would change the query."""
+    """Make a perturbed copy. Returns None if no kind of perturbation would change the query."""
     expected = [check.literals() for check in case.checks]
     query = _Query(case, [*protect, *_texts_in(expected)])
     forms = [(kind, text) for kind in KINDS if kind in kinds and (text := KINDS[kind](query)) != case.query]

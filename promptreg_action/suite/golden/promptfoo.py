@@ -18,6 +18,8 @@ _ASSERTION = re.compile(r"[a-z][a-z-]+(\([\d.]+\))?:|(not-)?(is|contains)-[a-z-]
 
 
 class Row(Protocol):
+    """A row has its cells, and the line on which it starts."""
+
     @property
     def line(self) -> int: ...
     @property

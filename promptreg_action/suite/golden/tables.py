@@ -28,12 +28,17 @@ _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 
 
 class Row(NamedTuple):
+    """A row has its cells, and the line on which it starts."""
+
     line: int
     cells: Sequence[str]
 
 
 def delimiter_of(text: str, path: str, columns: Columns) -> str:
-    """The one under which a header appears. Counting commas would be misled by the queries' own."""
+    """Pick the delimiter under which a header appears.
+
+    Counting commas would be misled by the queries' own.
+    """
 
     def fitness(delimiter: str) -> tuple[bool, int]:
         with suppress(UserError):
@@ -62,7 +67,7 @@ def delimited_rows(text: str, path: str, delimiter: str, *, strict: bool = True)
 
 
 def find_header(rows: Sequence[Row], columns: Columns) -> Row | None:
-    """The row that names most of our columns, and not the first that names one: a title may."""
+    """Find the row that names most of our columns. The first that names one may be a title."""
 
     def named(row: Row) -> int:
         keys = {key for cell in row.cells for key in columns.keys_for(cell, ())}
@@ -111,7 +116,7 @@ def table_cases(rows: Sequence[Row], path: str, columns: Columns) -> Iterator[Ma
 
 
 def _with_nested_cells(rows: Sequence[Row], columns: Columns, path: str) -> Sequence[Row]:
-    """With a column for each path in `columns` that leads into a cell's JSON, in place of that cell's."""
+    """Add a column for each path in `columns` that leads into a cell's JSON, in place of that cell's."""
     for header in rows[:ROWS_SEARCHED_FOR_A_HEADER] if columns.paths else ():
         names = list(map(plain_name, header.cells))
         steps = (
@@ -205,7 +210,7 @@ def _parsed(key: str, text: str, place: Place) -> Any:
 
 
 def _unplaced(value: Any, line: int | None) -> Any:
-    """With the row's line in place of the lines within its cell."""
+    """Put the row's line in place of the lines within its cell."""
     if isinstance(value, Mapping):
         value = Mapping({key: _unplaced(item, line) for key, item in value.items()})
         value.line = line

@@ -18,7 +18,7 @@ _PLAIN_NUMBER = re.compile(r"(0+)(?:\.(0+))?(%?)")
 
 
 def sheets_in(content: bytes, path: str) -> dict[str, list[Row]]:
-    """The visible ones."""
+    """Read the visible sheets."""
     import openpyxl
 
     try:

@@ -18,6 +18,8 @@ _JINJA = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True
 
 
 class JudgePrompts:
+    """This loads a judge's prompts, and fills them with a question."""
+
     def __init__(self, settings: JudgeSettings, files: Files, origin: Origin) -> None:
         self.texts: dict[str, str] = {}
         self._templates: dict[str, jinja2.Template] = {}

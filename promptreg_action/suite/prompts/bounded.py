@@ -13,7 +13,7 @@ from promptreg_action.suite.limits import MOST_TEMPLATE_STEPS, require_size
 
 
 class _Watcher(NodeTransformer):
-    """Passes each loop, and each value that may have grown, through a filter that counts."""
+    """This passes each loop, and each value that may have grown, through a filter that counts."""
 
     def visit_For(self, node: nodes.For) -> nodes.Node:
         self.generic_visit(node)
@@ -46,12 +46,14 @@ def _of_bounded_width(pad: Callable[..., str]) -> Callable[..., str]:
 
 @lru_cache(maxsize=64)  # the template's own text comes again for every case
 def _well_formed(text: str) -> str:
-    """Raises UnicodeError on half a surrogate pair."""
+    """Return the text. Raises UnicodeError on half a surrogate pair."""
     text.encode()
     return text
 
 
 class BoundedEnvironment(ImmutableSandboxedEnvironment):
+    """This environment limits a template's steps, and the size of what it builds."""
+
     intercepted_binops = frozenset(["*", "**"])
 
     def __init__(self, **options: Any) -> None:
@@ -70,7 +72,7 @@ class BoundedEnvironment(ImmutableSandboxedEnvironment):
         return "".join(pieces)
 
     def count_printed(self, value: object) -> None:
-        """Also inside a macro or a block, whose text is not yet output."""
+        """Count printed text, also inside a macro or a block, whose text is not yet output."""
         self._printed += len(value) if isinstance(value, str) else 0
         require_size(self._printed // 4)
 

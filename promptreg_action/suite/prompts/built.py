@@ -11,6 +11,8 @@ Build = Callable[[dict[str, Any]], Any]
 
 
 class Signature(NamedTuple):
+    """A signature says which arguments a prompt's function takes."""
+
     name: str
     line: int
     parameters: list[str]

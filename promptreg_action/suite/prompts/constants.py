@@ -40,6 +40,8 @@ Scope = Sequence[ast.stmt]  # the statements that have run so far
 
 
 class Unknown(Exception):
+    """A constant's value cannot be known without running the code."""
+
     def __init__(self, why: str, placeholder: str | None = None) -> None:
         super().__init__(why)
         self.placeholder = placeholder  # the expression within a string that could not be worked out
@@ -67,6 +69,8 @@ EVALUATION_ERRORS = (
 
 
 class Module:
+    """This evaluates the constants of one Python file."""
+
     def __init__(
         self, files: Files, path: str, pinned: dict[str, Any], importers: Sequence[str] = ()
     ) -> None:
@@ -245,7 +249,7 @@ def bounded(value: Any) -> Any:
 
 
 def as_data(value: Any) -> Any:
-    """Only what a request can carry."""
+    """Convert a value to what a request can carry."""
     if isinstance(value, Mapping):
         data = Mapping({str(key): as_data(item) for key, item in value.items()})
         data.line = value.line
@@ -258,7 +262,7 @@ def as_data(value: Any) -> Any:
 
 
 def _bound_by(statement: ast.stmt) -> Iterator[str]:
-    """The names that it sets or changes."""
+    """Give the names that it sets or changes."""
     pending: list[ast.AST] = [statement]
     while pending:
         yield from _bound_at(node := pending.pop())

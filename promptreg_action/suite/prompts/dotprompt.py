@@ -90,7 +90,7 @@ def _partial(files: Files, name: str, path: str) -> str:
 
 
 def _finish(work: Coroutine[Any, Any, Any], path: str) -> Any:
-    """On a thread of its own, since the caller's may already run an event loop."""
+    """Run the library on a thread of its own, since the caller's may already run an event loop."""
     calls = count()
 
     def watch(*_: object) -> None:  # the library has no limit on loops or partials

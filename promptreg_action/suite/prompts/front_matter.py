@@ -18,13 +18,15 @@ _PARAMS = {
 
 
 class FrontMatter(NamedTuple):
+    """This holds a file's header, and the body that follows it."""
+
     header: Mapping
     body: str
     start: Place
 
 
 def split(text: str, path: str) -> FrontMatter | None:
-    """None if there is no header: a prompt may well open with a rule."""
+    """Split off the header. Returns None if there is none: a prompt may well open with a rule."""
     match = _HEADER.match(text)
     if match is None or not (_STARTS_WITH_KEY.match(match[1]) or match[1].isspace()):
         return None
@@ -35,7 +37,7 @@ def split(text: str, path: str) -> FrontMatter | None:
 
 
 def section(document: Any, *keys: str) -> dict[str, Any]:
-    """The mapping under those keys; empty if there is none."""
+    """Give the mapping under those keys; empty if there is none."""
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return dict(plain(document)) if isinstance(document, dict) else {}

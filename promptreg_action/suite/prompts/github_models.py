@@ -16,7 +16,7 @@ _PLACEHOLDER = re.compile(r"\{\{([\w.-]+)\}\}")
 
 
 def is_prompt_file(path: str, text: str = "") -> bool:
-    """By its name or by keys that only this format has, since `gh models` takes any name."""
+    """Recognise the file by its name or by its keys, since `gh models` takes any name."""
     name, keys = path.lower(), set(_TOP_KEY.findall(text))
     has_own_keys = "messages" in keys and not keys.isdisjoint(
         ("testData", "modelParameters", "responseFormat")

@@ -39,6 +39,8 @@ _KEYS_OF_CASES = ("testData", "evaluators", "sample")
 
 @dataclass(frozen=True)
 class Instruction:
+    """An instruction is one sentence, list item or example, with its place in its file."""
+
     path: str
     line: int
     text: str
@@ -92,7 +94,7 @@ def _unescaped(match: re.Match[str]) -> str:
 
 
 def edited(text: str, removed: Iterable[Instruction], prefixes: Mapping[Instruction, str]) -> str:
-    """Without some instructions, and with other words in front of some."""
+    """Remove some instructions from the text, and put other words in front of some."""
     edits = {each: (*each.cut, each.leftover) for each in removed}
     for each, words in prefixes.items():
         start, end = each.span

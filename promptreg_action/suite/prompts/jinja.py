@@ -36,6 +36,8 @@ class _CaseContext(Context):
 
 
 class Jinja(BoundedEnvironment):
+    """This renders Jinja templates with a case's variables, and explains their errors."""
+
     context_class = _CaseContext
     values: Values
 

@@ -21,7 +21,7 @@ _RUN_OF_STRINGS = re.compile(r'(?<=\0)"\0"(?:\0(?:\+|,,)\0"\0")*(?:\0,,)?')
 
 
 def is_program(path: str) -> bool:
-    """In a language that can be parsed here."""
+    """Say whether the file is code in a language that can be parsed here."""
     return bool(_PROGRAM.fullmatch(path))
 
 
@@ -33,7 +33,7 @@ def differ_only_in_strings(path: str, old: bytes, new: bytes) -> bool:
 
 
 def string_spans(path: str, text: str) -> list[tuple[int, int]]:
-    """Where the inside of each string starts and ends. Empty if the program cannot be parsed."""
+    """Find where the inside of each string starts and ends. A program that cannot be parsed has none."""
     try:
         spans = list(_python_strings(text) if path.endswith(".py") else _script_strings(path, text))
     except (SyntaxError, ValueError, RecursionError, tokenize.TokenError):

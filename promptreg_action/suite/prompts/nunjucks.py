@@ -124,6 +124,8 @@ class _Resolved(Values):
 
 
 class Nunjucks(Jinja):
+    """This renders a template as Nunjucks would."""
+
     def __init__(self, files: Files, folders: list[str]) -> None:
         """`folders` ends with the config's and the repository's root."""
         super().__init__(files, folders, defaults={"null": None})
@@ -157,7 +159,7 @@ class Nunjucks(Jinja):
 
 
 def nunjucks_part(compile_text: Compiler, text: str, path: str) -> Part:
-    """One user message, unless the text is a list of messages, before or after it is rendered."""
+    """Read one user message, unless the text is a list of messages, before or after it is rendered."""
     part = _listed_messages(compile_text, text, path) or _rendered_messages(compile_text, text, path)
 
     def render(values: Values) -> list[Message]:

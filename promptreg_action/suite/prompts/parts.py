@@ -15,7 +15,7 @@ Message = dict[str, Any]
 
 @dataclass
 class Values:
-    """A case's variables, and which names a template asked for."""
+    """This holds a case's variables, and notes which names a template asked for."""
 
     case: Case
     shared: Mapping[str, Any] = field(default_factory=dict)  # the suite's
@@ -26,7 +26,7 @@ class Values:
         self.given = {**self.shared, **self.case.variables}
 
     def take(self, name: str) -> Any:
-        """Raises KeyError. A spreadsheet's `First Name` serves for `firstName`."""
+        """Give a variable's value, or raise KeyError. A spreadsheet's `First Name` serves for `firstName`."""
         key = name
         if name not in self.given:
             own = (own for own in self.given if own != "query" and plain_name(own) == plain_name(name))
@@ -67,14 +67,14 @@ Compiler = Callable[[str, Place], Template]  # the place is that of the text's f
 
 
 class ModelHints(NamedTuple):
-    """The model settings that a prompt's file holds, under OpenAI's names."""
+    """These are the model settings that a prompt's file holds, under OpenAI's names."""
 
     name: str | None = None
     params: Mapping[str, Any] = {}
 
 
 class Part(NamedTuple):
-    """A message with no `role` takes the one that its use of the query implies."""
+    """A part renders some of a prompt's messages. One with no `role` gets it from its use of the query."""
 
     render: Callable[[Values], list[Message]]
     passages: Sequence[Passage] = ()
@@ -90,7 +90,7 @@ def text_part(compile_text: Compiler, text: str, start: Place) -> Part:
 
 
 class PromptCode(Protocol):
-    """Runs the repository's code that builds messages, at the prompt's revision."""
+    """This runs the repository's code that builds messages, at the prompt's revision."""
 
     def function(self, path: str, name: str) -> Callable[[dict[str, Any]], Any]: ...
 

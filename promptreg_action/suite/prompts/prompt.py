@@ -19,6 +19,8 @@ from promptreg_action.suite.settings import VariantSettings
 
 
 class Prompt:
+    """A prompt is one or more parts, which together give a case's messages."""
+
     def __init__(
         self,
         files: Files,
@@ -98,7 +100,10 @@ class Prompt:
 
     @cached_property
     def passages(self) -> list[Passage]:
-        """Its texts, less whatever else their files hold. Complete once the cases are rendered."""
+        """List its texts, less whatever else their files hold.
+
+        This is complete once the cases are rendered.
+        """
         own = {source.path for source in self._sources}
         included = (
             Passage(Place(path, 1), self._files.text(path), keeps_its_lines=True)

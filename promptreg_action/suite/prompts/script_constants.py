@@ -25,6 +25,8 @@ _SUFFIXES = ("", ".ts", ".tsx", ".js", ".mjs", ".jsx", "/index.ts", "/index.js")
 
 
 class Script:
+    """This evaluates the constants of one JavaScript or TypeScript file."""
+
     def __init__(
         self, files: Files, path: str, pinned: dict[str, Any], importers: Sequence[str] = ()
     ) -> None:
@@ -191,7 +193,7 @@ def _declared_by(statement: Node) -> Iterator[tuple[str, Node]]:
 
 
 def _imported_by(statement: Node) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Each local name, with its module and its name there."""
+    """Yield each local name, with its module and its name there."""
     if statement.type == "import_statement" and (source := statement.child_by_field_name("source")):
         module = _text(source)[1:-1]
         for node in _descendants(statement):

@@ -12,6 +12,8 @@ _FILE = re.compile(r"^[^-].*\.[a-z]+$")  # neither an option nor python3.12
 
 
 class Source(NamedTuple):
+    """A source is a file, a key in a file, or a command that gives part of a prompt."""
+
     path: str  # for a command, the script that it seems to run
     key: str | None = None
     role: str | None = None
@@ -37,7 +39,7 @@ def sources_of(prompt: list[Any], origin: Origin) -> list[Source]:
 
 
 def first_path(origin: Origin) -> str | None:
-    """Of a suite that need not be valid. An application is known by its config."""
+    """Give the first prompt file of a suite that need not be valid. An application is known by its config."""
     if written_suite(origin).get("app"):
         return origin.config_path
     written = written_suite(origin).get("prompt")

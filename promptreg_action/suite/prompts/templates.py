@@ -66,7 +66,7 @@ def _compile_format(text: str, start: Place) -> Template:
 
 
 def _format_pieces(text: str) -> list[tuple[str, str | None, str | None, str | None]]:
-    """As str.format reads it where it can; a text with bare JSON in it keeps all its other braces."""
+    """Split the text as str.format does. A text with bare JSON in it keeps all its other braces."""
     try:
         pieces = list(string.Formatter().parse(text))
         if all(

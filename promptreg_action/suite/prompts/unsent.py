@@ -26,7 +26,7 @@ def same_request_for_all(cases: Sequence[Case], request_of: Callable[[Case], Req
 def unfilled(
     passages: Sequence[Passage], case: Case, request: Request
 ) -> Iterator[tuple[Place, bool, Phrase]]:
-    """Also says whether the case has a variable of that name, which leaves little doubt."""
+    """Find placeholders that are sent unfilled. Also say whether the case has a variable of that name."""
     names, sent, seen = set(map(plain_name, case.variables)), str(request.messages), set()
     for passage in passages:
         for match in _LOOKS_LIKE_A_PLACEHOLDER.finditer(passage.text):

@@ -70,7 +70,7 @@ def _shared(first: str, second: str) -> int:
 
 
 def _fit(answer: str, traffic: ModelTraffic) -> float:
-    """The F1 score of its words against those of the best fitting reply."""
+    """Give the F1 score of the answer's words against those of the best fitting reply."""
     texts, own = _texts_of(traffic), len(words_of(answer))
     scores = [2 * _shared(answer, text) / (own + len(words_of(text)) or 1) for text in texts]
     return max(scores[-1], EARLIER_REPLY * max(scores))

@@ -9,6 +9,8 @@ from promptreg_action.sandbox.program import Program
 
 
 class Console:
+    """The console passes keys to the watched program, and shows its output."""
+
     def __init__(self) -> None:
         """A program that is given a pipe may read it to its end, so one that had a terminal gets another."""
         self.typed, self._shown = b"", [0, 0]

@@ -30,12 +30,16 @@ Pick = Callable[[str, Sequence[str]], int]
 
 
 class Turn(NamedTuple):
+    """A turn is one message that was seen, with its answer and its model calls."""
+
     query: str
     answer: str
     traffic: ModelTraffic
 
 
 class Findings(NamedTuple):
+    """These are the settings and the conversations that watching has found."""
+
     app: dict[str, Any]
     conversations: list[list[Turn]]
     secrets: dict[str, str]
@@ -44,7 +48,7 @@ class Findings(NamedTuple):
 
 
 def findings_in(observed: Observed, words: Sequence[str], redactor: Redactor, pick: Pick) -> Findings:
-    """Raises UserError if no message was seen to reach a model."""
+    """Work out the settings from what was seen. Raises UserError if no message reached a model."""
     calls = [each for each in observed.calls if each.call.asks_a_model]
     if not (answered := [each for each in calls if isinstance(each.result, Answer)]):
         raise _no_reply([each.result for each in calls if isinstance(each.result, NoAnswer)], observed.status)

@@ -21,7 +21,7 @@ def spaced(text: str) -> str:
 
 @dataclass(eq=False)
 class ModelTraffic:
-    """The model calls that one message led to."""
+    """These are the model calls that one message led to."""
 
     calls: Sequence[Exchange]
 
@@ -38,12 +38,12 @@ class ModelTraffic:
 
     @cached_property
     def replies(self) -> list[Answer]:
-        """The latest comes last."""
+        """List the model's replies, the latest last."""
         results = (each.result for each in sorted(self.calls, key=lambda each: each.ended))
         return [each.raw or each for each in results if isinstance(each, Answer)]
 
     def likeness_to_a_query(self, text: str) -> float:
-        """Returns 0 if few of its words were sent, and most for the whole of the user's last message."""
+        """Score a text: 0 if few of its words were sent, and most for the user's whole last message."""
         words = words_of(text)
         if not words or (share := sum(f" {w} " in self.sent for w in words) / len(words)) < LEAST_SHARE_SENT:
             return 0
@@ -53,12 +53,14 @@ class ModelTraffic:
 
 @dataclass(eq=False)
 class Message(ModelTraffic):
+    """A message is a request to the server whose words went on to a model."""
+
     request: Seen
     answered_by: Seen  # the same request, or a later one, as when an EventSource fetches the answer
 
     @cached_property
     def candidates(self) -> dict[Place, float]:
-        """The places that may hold the query, each with a score."""
+        """Give the places that may hold the query, each with a score."""
         texts = (
             (p, text) for p, text in leaves(self.request.parts) if isinstance(text, str) and p[0] != "headers"
         )

@@ -29,6 +29,8 @@ LARGEST_FILE_READ = 10**6
 
 
 class Tool(NamedTuple):
+    """This is a tool that was called, and the function that could be its stub."""
+
     name: str
     stub: str | None  # as a line of the config
 
@@ -76,7 +78,7 @@ def home_for(observed: Observed, traffic: ModelTraffic, files: Files) -> dict[st
 
 
 def sends_the_time(traffic: ModelTraffic) -> bool:
-    """Whether a request holds the hour, so that no later one can be the same."""
+    """Say whether a request holds the hour, so that no later one can be the same."""
     return any(next(times_in(json.dumps(each.call.body), time.time()), None) for each in traffic.calls)
 
 

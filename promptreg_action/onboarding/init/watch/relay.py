@@ -25,6 +25,8 @@ _Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse
 
 
 class Relay:
+    """The relay passes a front end's requests to the moved server, and records them."""
+
     def __init__(self, moved: MovedPorts) -> None:
         self.seen: list[Seen] = []
         self._moved, self._runners = moved, dict[int, web.AppRunner]()

@@ -41,6 +41,8 @@ _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token) )?")
 
 
 class ServerSettings:
+    """This works out which values of the recorded requests are fixed, and which become placeholders."""
+
     def __init__(
         self,
         conversations: Sequence[Sequence[Message]],
@@ -121,7 +123,7 @@ class ServerSettings:
                     yield place, self._save(opening.request, source, name_of(place))
 
     def _resends(self, place: Place) -> bool:
-        """Whether a follow-up holds the earlier turns there. Without one, that is the usual way."""
+        """Say whether a follow-up holds the earlier turns there. Without one, that is the usual way."""
         lengths = [len(value_at(each.request.parts, place) or ()) for each in self._turns[:2]]
         return len(lengths) < 2 or lengths[1] > lengths[0]
 
@@ -232,7 +234,7 @@ def _is_an_id(value: Any, place: Place) -> bool:
 
 
 def _is_new(source: Seen, value: str) -> bool:
-    """Whether a response to a GET hands out this one id, as /session/new does."""
+    """Say whether a response to a GET hands out this one id, as /session/new does."""
     return any(
         str(given) == value and -1 not in at and len(at) <= 2 for at, given in source.values_answered()
     )

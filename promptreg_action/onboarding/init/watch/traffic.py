@@ -18,7 +18,7 @@ Place = tuple[str | int, ...]  # keys and indexes; a list's last item is -1
 
 @dataclass(eq=False)
 class Seen:
-    """One request, and the response to it."""
+    """This holds one request to the watched server, and the response to it."""
 
     port: int
     method: str
@@ -45,7 +45,7 @@ class Seen:
 
     @cached_property
     def parts(self) -> dict[str, Any]:
-        """The request as one value, whose places start with `path`, `parameters`, `headers` or `body`."""
+        """Give the request as one value, with `path`, `parameters`, `headers` and `body`."""
         path, _, query = self.target.partition("?")
         return {
             "path": list(map(unquote, path.split("/")[1:])),
@@ -88,7 +88,7 @@ def leaves(value: Any) -> Iterator[tuple[Place, Any]]:
 
 
 def value_at(value: Any, place: Place) -> Any:
-    """Returns None if there is no such place."""
+    """Give the value at a place, or None if there is no such place."""
     try:
         for step in place:
             value = None if isinstance(value, str) else value[step]

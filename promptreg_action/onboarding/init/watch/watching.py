@@ -34,6 +34,8 @@ SECONDS_FOR_THE_LAST_REPLY = 1  # to reach the browser, and for a front end's ow
 
 
 class Observed(NamedTuple):
+    """This holds all that was seen while the application ran."""
+
     requests: list[Seen]
     calls: list[Exchange]  # to models
     printed: str  # on stdout
@@ -44,7 +46,7 @@ class Observed(NamedTuple):
 
 
 def watch(side: ApplicationSide, models: Models, redactor: Redactor, say: Say) -> Observed:
-    """Ends when the command does, after three messages to a server, or at Ctrl-C."""
+    """Run the command until it ends, until a server has had three messages, or until Ctrl-C."""
     code = side.code
     code.routes.reroutings.append(_ANY_MODEL_HOST)
     with ExitStack() as stack:
