@@ -37,8 +37,8 @@ class Bench:
         self.arguments, self.scratch, self.url = arguments, scratch, f"http://127.0.0.1:{port}/v1"
         self.promptreg = str(Path(arguments.python).with_name("promptreg"))
 
-    def project(self, size: int, latency: int = 0) -> Path:
-        """With an edited prompt. A fifth of the cases fail under both versions."""
+    def project(self, size: int, latency: int = 0, rules: str = RULES) -> Path:
+        """Make a suite whose prompt is edited. A fifth of the cases fail under both versions."""
         folder, model = Path(tempfile.mkdtemp(dir=self.scratch)), f"{latency}ms"
         cases = [
             {
@@ -61,11 +61,11 @@ class Bench:
             "golden.jsonl": "".join(f"{json.dumps(case)}\n" for case in cases),
             "promptreg.yaml": json.dumps({"suites": {"router": suite}}),
             "promptfooconfig.json": json.dumps(peer),
-            **dict.fromkeys(("before.txt", "prompt.txt"), f"Route it.\n{RULES}Message: {{{{ query }}}}"),
+            **dict.fromkeys(("before.txt", "prompt.txt"), f"Route it.\n{rules}Message: {{{{ query }}}}"),
         }.items():
             (folder / name).write_text(text)
         commit_all(folder)
-        (folder / "prompt.txt").write_text(f"Route it, please.\n{RULES}Message: {{{{ query }}}}")
+        (folder / "prompt.txt").write_text(f"Route it, please.\n{rules}Message: {{{{ query }}}}")
         return folder
 
     def run(self, command: Sequence[str], folder: Path, calls: int, exit_code: int = 0) -> Cost:
@@ -167,6 +167,23 @@ def scale(bench: Bench) -> None:
         show(f"10000 cases, {state}, in {large.megabytes:.0f} MB", large.seconds, "1000 cases", small.seconds)
 
 
+def large_prompt(bench: Bench) -> None:
+    rules = "".join(
+        f"Rule {n}: when the \u201ccustomer\u201d writes about topic {n}, be brief.\n" for n in range(2000)
+    )
+    layouts = {
+        "1 KB": rules[:1000],
+        "100 KB": rules[:100_000],
+        "100 KB, query first": f"{{{{ query }}}}\n{rules[:100_000]}",
+    }
+    folders = [bench.project(5000, rules=text) for text in layouts.values()]
+    for folder in folders:
+        bench.ours(folder, 10_000)
+    small, *large = bench.medians(*(partial(bench.ours, folder, 0) for folder in folders))
+    for name, cost in zip(list(layouts)[1:], large, strict=True):
+        show(f"5000 cases, cached, {name}", cost.seconds, "1 KB", small.seconds)
+
+
 def proxy(bench: Bench) -> None:
     def measured() -> list[float]:
         folder = Path(tempfile.mkdtemp(dir=bench.scratch))
@@ -252,7 +269,19 @@ def install(bench: Bench) -> None:
 
 
 def main() -> None:
-    in_order = untouched, cached, uncached, slow_server, scale, proxy, application, large_tree, page, install
+    in_order = (
+        untouched,
+        cached,
+        uncached,
+        slow_server,
+        scale,
+        large_prompt,
+        proxy,
+        application,
+        large_tree,
+        page,
+        install,
+    )
     parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", required=True, help="of an environment that has only promptreg")

@@ -7,6 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 import pytest
 from rigs.project import CHECKOUT
 
+from promptreg_action.checks.registry import CHECKS, check_class
+
 PACKAGE = CHECKOUT / "promptreg_action"
 MODULES = {
     ".".join(path.relative_to(CHECKOUT).with_suffix("").parts).removesuffix(".__init__"): path
@@ -45,3 +47,18 @@ def test_only_subjects_and_what_reads_or_writes_a_config_ask_whether_a_suite_is_
     }
     assert "subjects/registry.py" in found
     assert [path for path in found if not path.startswith(allowed)] == []
+
+
+def test_each_check_is_registered_under_its_own_key():
+    assert {key: check_class(key).key for key in CHECKS} == {key: key for key in CHECKS}
+
+
+def test_every_public_class_has_a_docstring():
+    classes = {
+        f"{name}.{node.name}": ast.get_docstring(node)
+        for name, path in MODULES.items()
+        for node in ast.parse(path.read_bytes()).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    }
+    assert "promptreg_action.records.Answer" in classes
+    assert [name for name, docstring in classes.items() if not docstring] == []

@@ -80,7 +80,7 @@ def pin_path(origin: Origin) -> str:
     return posixpath.join(folder, ".promptreg", own, f"{quote(origin.name, safe='')}.jsonl")
 
 
-class _Version(BaseModel):
+class _Version(BaseModel, defer_build=True):
     format: Annotated[int, Field(strict=True, ge=1)]
 
 
@@ -92,7 +92,7 @@ class _Header(_Version):
     files: dict[str, str]
 
 
-class _Case(BaseModel):
+class _Case(BaseModel, defer_build=True):
     id: str
     fingerprint: str
     passes: Annotated[int, Field(strict=True, ge=0, le=PIN_SAMPLES)]

@@ -40,7 +40,7 @@ def test_each_instruction_is_marked_with_the_case_that_protects_it(project, serv
     )
     assert found["calls"]["live"] == len(server.calls)
     shown = project.promptreg("coverage").text
-    assert "2 tested stolen => fraud (without it, fraud-1 fails)" in shown
+    assert "2 tested stolen => fraud (without it, fraud-1 fails, and probably fraud-2, " in shown
     assert "2 of 3 instructions tested (67%); 1 untested, at about 5 tokens" in shown
     assert ("dead text" in shown, "Calls: 0 live" in shown) == (True, True)
     assert "| `prompt.md:1` | untested |" in project.promptreg("coverage", "--format", "markdown").out
@@ -138,7 +138,7 @@ def test_later_run_starts_with_the_case_that_was_found(project, server):
     for other in ("a", "b"):
         project.write("prompt.md", f"# {other}\nBe kind.")
         calls = coverage(project)["calls"]["live"]
-    assert calls == 40 + 9
+    assert calls == 40 + 9 + 4  # the last four look for other cases that protect the line
 
 
 def test_with_no_worse_an_answer_fails_by_being_worse(project, server):

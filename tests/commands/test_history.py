@@ -23,7 +23,7 @@ def test_marks_the_commit_where_a_category_fell_on_todays_cases(project):
     commit_prompt(project, REPAIR, "Mend it")
     project.write_cases([*cases(), {**cases()[0], "id": "today", "query": "a stolen card"}])
     result = project.promptreg("history")
-    assert (result.code, "fraud * 5 5 ! 0 5" in result.text) == (0, True)
+    assert (result.code, "fraud (critical), of 5 cases 5 o o 0 ! 1 2 3" in result.text) == (0, True)
     assert f"2. {fell[:7]} " in result.text
     assert "Route cards: critical category fraud fell from 5/5 to 0/5." in result.text
     assert "Only the policy" not in result.text

@@ -134,5 +134,5 @@ def test_compare_and_history_show_wins_and_losses(desk):
     for prompt in (REWORDED, INVENTIVE):
         desk.project.write("prompt.md", prompt)
         desk.project.commit()
-    for command in (["compare", "HEAD~2", "HEAD~1", "HEAD"], ["history"]):
-        assert "+0 -0 ! +0 -10" in desk.project.promptreg(*command).text
+    assert "+0 -0 ! +0 -10" in desk.project.promptreg("compare", "HEAD~2", "HEAD~1", "HEAD").text
+    assert "wins less losses by the judge, added up 0 o o -10 !" in desk.project.promptreg("history").text

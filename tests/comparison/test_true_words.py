@@ -102,7 +102,7 @@ def test_edited_expectation_that_turns_a_block_into_a_pass_comes_first(desk):
     assert "only because" not in shown(2).text
     result = shown(3)
     assert (result.code, result.out.splitlines()[1].startswith("This passes only because")) == (0, True)
-    assert 'refund-0, "refund 0": was "equals: refund", now "equals: unsure".' in result.text
+    assert 'refund-0, "refund 0": was "expected: refund", now "expected: unsure".' in result.text
 
 
 def test_blank_query_is_named(blank, server):

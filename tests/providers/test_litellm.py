@@ -52,7 +52,7 @@ def test_refused_credentials_stop_the_run(edited, server):
         403, {"message": "The security token included in the request is invalid."}
     )
     result = edited(**BEDROCK, base_url=server.url).check()
-    assert (result.code, result.out, "security token" in result.err) == (2, "", True)
+    assert (result.is_error, "security token" in result.err) == (True, True)
 
 
 def test_streamed(edited):

@@ -36,6 +36,11 @@ class Result:
         return json.loads(self.out)
 
     @property
+    def is_error(self):
+        """Whether the exit code is 2 and the JSON holds an error in place of a verdict."""
+        return self.code == 2 and "error" in self.report and "verdict" not in self.report
+
+    @property
     def verdict(self):
         return self.report["verdict"]
 

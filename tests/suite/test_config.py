@@ -60,7 +60,7 @@ FAULTS = [
 def test_bad_config_is_refused_with_its_line_and_a_remedy(project, server, text, line, problem, remedy):
     configure(project, text)
     result = project.check()
-    assert (result.code, result.out, server.calls) == (2, "", [])
+    assert (result.is_error, server.calls) == (True, [])
     assert result.err.startswith(f"promptreg: error: promptreg.yaml:{line}: ")
     assert problem in result.text
     assert remedy in result.text

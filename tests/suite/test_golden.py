@@ -155,7 +155,7 @@ def test_bad_golden_set_is_refused_with_its_line_and_a_remedy(
     project, server, suffix, content, line, problem, remedy
 ):
     result = check(project, suffix, content)
-    assert (result.code, result.out, server.calls) == (2, "", [])
+    assert (result.is_error, server.calls) == (True, [])
     assert result.err.startswith(f"promptreg: error: set.{suffix}{f':{line}' if line else ''}: ")
     assert problem in result.text
     assert remedy in result.text

@@ -161,7 +161,7 @@ def test_bad_prompt_is_refused_with_its_line_and_a_remedy(
     project.write("part.md", "A\nB\n{{ absent }}\n")
     prepare(project, path, text, syntax)
     result = project.check()
-    assert (result.code, result.out, server.calls) == (2, "", [])
+    assert (result.is_error, server.calls) == (True, [])
     assert result.err.startswith(f"promptreg: error: {place}: ")
     assert problem in result.text
     assert remedy in result.text
