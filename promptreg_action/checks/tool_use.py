@@ -95,18 +95,22 @@ class Called(Condition):
 
     def observe(self, reply: Reply) -> Observation:
         names = [call.name for call in reply.steps("retrieval", "tool") or reply.calls]
-        found, rest = f"it called {', '.join(names) or 'nothing'}", iter(names)
+        found = Phrase("it called {}", Phrase.join(", ", names)) if names else Phrase("it called nothing")
+        rest = iter(names)
         if not self.times:
             in_order = all(name in rest for name in self.value)
             return Observation(in_order, Phrase("call {}", Phrase.join(", then ", self.value)), found)
         times = sum(name in self.value or "*" in self.value for name in names)
         holds = self.times.get("min", 0) <= times <= self.times.get("max", times)
-        return Observation(holds, Phrase(f"call {{}} {self._span} times", any_of(self.value)), found)
+        return Observation(holds, Phrase(f"call {{}} {self._how_often}", any_of(self.value)), found)
 
     @property
-    def _span(self) -> str:
+    def _how_often(self) -> str:
         least, most = self.times.get("min", 0), self.times.get("max")
-        return f"at least {least}" if most is None else str(most) if least == most else f"{least} to {most}"
+        if most not in (None, least):
+            return f"{least} to {most} times"
+        times = "once" if least == 1 else f"{least} times"
+        return f"at least {times}" if most is None else times
 
     def claim(self) -> str:
         if not self.times:
@@ -114,8 +118,7 @@ class Called(Condition):
         tools = " or ".join("any tool" if name == "*" else name for name in self.value)
         if self.times.get("max") == 0:
             return f"{'called' if self.negated else 'never called'} {tools}"
-        times = "once" if self._span == "1" else f"{self._span} times"
-        return f"{'did not call' if self.negated else 'called'} {tools} {times}"
+        return f"{'did not call' if self.negated else 'called'} {tools} {self._how_often}"
 
     def accepts_empty(self, reply: Reply) -> bool:
         """An agent that was asked to act, and did, need not say anything."""
