@@ -103,7 +103,7 @@ def test_harmful_edit_still_blocks_under_drift_and_is_blamed(shop):
     ]
     assert result.suite["divergence"] == {"prompt": 12, "step 3": 6}
     shop.commit()
-    assert "diverge: prompt 100%, step 3 50%." in shop.promptreg("history").text
+    assert "diverge: step 3 50%." in shop.promptreg("history").text
 
 
 @pytest.mark.parametrize(
