@@ -129,6 +129,8 @@ def main() -> int:
         environment["PROMPTREG_TEST_ALL"] = "1"
     elif not for_pytest:
         for_pytest = ["-m", QUICK]
+    # The tests start thousands of processes, which would each compile the package again.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     command = [
         python,
         "-m",

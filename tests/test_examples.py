@@ -10,6 +10,8 @@ import pytest
 from rigs import needs
 from rigs.project import CHECKOUT, Project, passed_by_version
 
+pytestmark = pytest.mark.slow
+
 
 def run_readme_command(example):
     readme = (CHECKOUT / "examples" / example / "README.md").read_text(encoding="utf-8")

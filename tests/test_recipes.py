@@ -10,6 +10,8 @@ import pytest
 from rigs.project import CHECKOUT
 from rigs.toy_model import BASELINE, HARMLESS, REGRESSION, cases
 
+pytestmark = pytest.mark.slow
+
 RECIPE = re.compile(
     r"^\| An? ([a-z ]+) \| [^`]*(?:`\w+` subclass in )?`([\w/]+)/`.* `(\w+)` in `(\S+)` \|$", re.M
 )

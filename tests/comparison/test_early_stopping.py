@@ -8,6 +8,8 @@ import pytest
 from rigs.fake_model import completion, messages_of, query_of
 from rigs.http import Reply
 
+pytestmark = pytest.mark.slow
+
 SIZE = 200
 CASES = [
     {

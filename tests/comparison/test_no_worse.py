@@ -3,6 +3,8 @@
 import pytest
 from rigs.fake_judge import HONEST, INVENTIVE, REWORDED, Desk, desk_answer, desk_cases, honest_ruling
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def desk(blank, server):

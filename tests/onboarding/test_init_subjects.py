@@ -98,6 +98,7 @@ def test_server_becomes_an_app_suite(blank, files, app):
     assert "Hello, what can you help me with?" in result.text and "tools run for real" in result.text
 
 
+@pytest.mark.slow
 def test_function_with_its_prompt_inside_is_gated_as_an_application(blank, server):
     blank.write_cases(toy_model.cases())
     init(blank, {"bot.py": FUNCTION % toy_model.BASELINE}, "--base-url", f"{server.url}/v1")

@@ -7,6 +7,8 @@ from rigs import needs
 from rigs.fake_model import completion
 from rigs.refunds import AGENT, FLOW, HARMFUL, HARMLESS, QUERIES, Refunds
 
+pytestmark = pytest.mark.slow
+
 RESULT = {"receipt": "R-7"}
 SCRIPT = """
 import { appendFileSync } from "node:fs";

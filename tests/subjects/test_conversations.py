@@ -21,6 +21,8 @@ from rigs.refunds import (
     refund_model,
 )
 
+pytestmark = pytest.mark.slow
+
 both_kinds = pytest.mark.parametrize("way", ["prompt", "call with history"])
 
 

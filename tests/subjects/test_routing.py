@@ -11,6 +11,8 @@ from rigs.http import Reply, free_port
 
 from promptreg_action.protocols import aws
 
+pytestmark = pytest.mark.slow
+
 POST = """
 import json, os, urllib.request
 def post(url, **body):

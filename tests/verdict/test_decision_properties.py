@@ -19,6 +19,8 @@ from promptreg_action.verdict.evidence import MoreSamples
 from promptreg_action.verdict.policy import Policy
 from promptreg_action.verdict.results import CaseResult
 
+pytestmark = pytest.mark.slow
+
 seeded = settings(derandomize=True, max_examples=400, deadline=None, database=None)
 CATEGORIES = st.sampled_from("abc")
 SHARES = st.sampled_from([Fraction(n, 20) for n in (0, 1, 2, 5, 10, 16)])
