@@ -9,6 +9,8 @@ from rigs.http import Reply
 
 from promptreg_action.comparison.judging import NONSENSE
 
+pytestmark = pytest.mark.slow
+
 GROUNDED = [{"grounded_in": "context"}]
 
 

@@ -8,6 +8,8 @@ from rigs.router_app import RouterApp, said
 from rigs.scripted_desk import PROMPT, ScriptedDesk, cases, forgetting
 from rigs.toy_model import REGRESSION
 
+pytestmark = pytest.mark.slow
+
 PIN = ".promptreg/pinned/router.jsonl"
 
 

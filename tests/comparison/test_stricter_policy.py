@@ -6,6 +6,8 @@ import pytest
 from rigs import toy_model
 from rigs.toy_model import BASELINE, FALSE_IMPROVEMENT, HARMLESS, REPAIR, cases
 
+pytestmark = pytest.mark.slow
+
 FRAUD, OTHERS = cases()[:4], cases()[4:]
 
 

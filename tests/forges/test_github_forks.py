@@ -13,6 +13,8 @@ from rigs.toy_model import BASELINE, FALSE_IMPROVEMENT, HARMLESS
 
 from promptreg_action.api_keys import is_secret_name
 
+pytestmark = pytest.mark.slow
+
 APP = "import rules\ndef answer(request): return rules.route(request['messages'])\n"
 PYTHON = {"provider": "python", "name": "app.py:answer", "base_url": None}
 
