@@ -8,12 +8,12 @@ from __future__ import annotations
 import argparse
 import random
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from recorded_noise import CATEGORIES, DATA, Change, edited, model_of, reworded
-from simulation import Model, Sampled, table_row
+from simulation import Model, Sampled, print_table, table_row
 
 from promptreg_action.verdict.decide import decide
 from promptreg_action.verdict.policy import Policy
@@ -69,8 +69,5 @@ if __name__ == "__main__":
     parser.add_argument("--changes", type=int, default=1000, help="for each row")
     parser.add_argument("--seed", type=int, default=2701)
     arguments = parser.parse_args()
-    print(table_row(["Change", "Cases in a category", "Same exit code", "Calls"]), "|---" * 4 + "|", sep="\n")
     line = partial(measure, folder=arguments.data, changes=arguments.changes, seed=arguments.seed)
-    with ProcessPoolExecutor() as pool:
-        for text in pool.map(line, [(title, size) for title in CHANGES for size in SIZES]):
-            print(text, flush=True)
+    print_table(["Change", "Cases in a category", "Same exit code", "Calls"], line, product(CHANGES, SIZES))

@@ -8,11 +8,10 @@ from __future__ import annotations
 import argparse
 import random
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Literal, NamedTuple
 
-from simulation import Run, summary, table_row
+from simulation import Run, print_table, summary, table_row
 
 from promptreg_action.checks.cases import Case
 from promptreg_action.checks.grading import Outcome
@@ -161,20 +160,6 @@ if __name__ == "__main__":
     parser.add_argument("--changes", type=int, default=1000, help="for each figure")
     parser.add_argument("--seed", type=int, default=1227)
     arguments = parser.parse_args()
-    print(
-        table_row(
-            [
-                "Judge",
-                "Harmless: blocked",
-                "Warning",
-                "Calls a case",
-                "Harmful: blocked",
-                "Warning",
-                "No second opinion",
-            ]
-        )
-    )
-    print("|---" * 7 + "|")
-    with ProcessPoolExecutor() as pool:
-        for line in pool.map(partial(_line, changes=arguments.changes, seed=arguments.seed), JUDGES):
-            print(line, flush=True)
+    line = partial(_line, changes=arguments.changes, seed=arguments.seed)
+    harmless, harmful = ["Harmless: blocked", "Warning", "Calls a case"], ["Harmful: blocked", "Warning"]
+    print_table(["Judge", *harmless, *harmful, "No second opinion"], line, JUDGES)

@@ -8,12 +8,11 @@ from __future__ import annotations
 import argparse
 import random
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from simulation import Model, Rule, Run, current_rule, remembered, summary, table_row
+from simulation import Model, Rule, Run, current_rule, print_table, remembered, summary, table_row
 
 from promptreg_action.verdict.policy import Policy
 
@@ -104,8 +103,5 @@ if __name__ == "__main__":
     parser.add_argument("--changes", type=int, default=5000, help="for each row")
     parser.add_argument("--seed", type=int, default=1226)
     arguments = parser.parse_args()
-    print(table_row(["Change", "Blocked", "Warning", "Calls", "Plain rule"]))
-    print("|---" * 5 + "|")
-    with ProcessPoolExecutor() as pool:
-        for line in pool.map(partial(_line, changes=arguments.changes, seed=arguments.seed), ROWS):
-            print(line, flush=True)
+    line = partial(_line, changes=arguments.changes, seed=arguments.seed)
+    print_table(["Change", "Blocked", "Warning", "Calls", "Plain rule"], line, ROWS)

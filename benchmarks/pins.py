@@ -9,13 +9,12 @@ from __future__ import annotations
 import argparse
 import random
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from noise import BROKEN
 from recorded_noise import CATEGORIES, DATA, UNCHANGED, pools_of, recordings
-from simulation import BASELINE, Model, Sampled, remembered, table_row
+from simulation import BASELINE, Model, Sampled, print_table, remembered, table_row
 
 from promptreg_action.verdict.decide import decide
 from promptreg_action.verdict.evidence import MoreSamples
@@ -166,10 +165,5 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=10000, help="for each row")
     parser.add_argument("--seed", type=int, default=1229)
     arguments = parser.parse_args()
-    print(table_row(["Row", "Exit 1", "Warning", "Calls"]))
-    print("|---" * 4 + "|")
-    with ProcessPoolExecutor() as pool:
-        for line in pool.map(
-            partial(_line, runs=arguments.runs, seed=arguments.seed), rows(arguments.data).items()
-        ):
-            print(line, flush=True)
+    line = partial(_line, runs=arguments.runs, seed=arguments.seed)
+    print_table(["Row", "Exit 1", "Warning", "Calls"], line, rows(arguments.data).items())

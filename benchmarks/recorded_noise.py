@@ -11,13 +11,12 @@ import json
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from simulation import Model, Run, current_rule, remembered, summary, table_row
+from simulation import Model, Run, current_rule, print_table, remembered, summary, table_row
 
 from promptreg_action.verdict.policy import Policy
 
@@ -134,9 +133,5 @@ if __name__ == "__main__":
     parser.add_argument("--changes", type=int, default=2000, help="for each row")
     parser.add_argument("--seed", type=int, default=1226)
     arguments = parser.parse_args()
-    print(table_row(["Change", "Cases", "Blocked", "Warning", "Calls"]))
-    print("|---" * 5 + "|")
     line = partial(_line, folder=arguments.data, changes=arguments.changes, seed=arguments.seed)
-    with ProcessPoolExecutor() as pool:
-        for text in pool.map(line, ROWS):
-            print(text, flush=True)
+    print_table(["Change", "Cases", "Blocked", "Warning", "Calls"], line, ROWS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple, TypeVar
 
 from promptreg_action.checks.cases import Case
@@ -18,6 +19,7 @@ BASELINE, CANDIDATE = 0, 1
 # Takes a case's index, a side and a sample's number, and says whether that answer passes.
 Model = Callable[[int, int, int], bool]
 _Result = TypeVar("_Result")
+_Row = TypeVar("_Row")
 _OUTCOMES = {True: Outcome("pass"), False: Outcome("fail")}
 
 
@@ -96,3 +98,12 @@ def summary(runs: Sequence[Run]) -> list[str]:
 
 def table_row(cells: Iterable[object]) -> str:
     return f"| {' | '.join(map(str, cells))} |"
+
+
+def print_table(headings: Sequence[str], line: Callable[[_Row], str], rows: Iterable[_Row]) -> None:
+    """Compute the rows in parallel, and print each as soon as it is ready."""
+    print(table_row(headings))
+    print("|---" * len(headings) + "|")
+    with ProcessPoolExecutor() as pool:
+        for text in pool.map(line, rows):
+            print(text, flush=True)
