@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from promptreg_action.cli import argument_types as types
+from promptreg_action.cli.conflicts import refuse_conflicts
 from promptreg_action.cli.parser import EXIT_CODES, Parser, UsageError, format_named_in, list_of_commands
 from promptreg_action.report import formats_for
 from promptreg_action.suite.provider_registry import PROVIDERS
@@ -53,6 +54,78 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
         return sub
 
     _add_setup_commands(command)
+    _add_verdict_commands(command)
+    _add_golden_set_commands(command)
+    _add_coverage_commands(command)
+    _add_trace_commands(command)
+    parser.set_defaults(offline=False, no_cache=False, suite=[], shard=None, answers=None, format=None)
+    purpose = "Blocks a prompt or application change that makes an important category worse."
+    parser.description = f"{purpose}\n\n{list_of_commands(summaries)}"
+
+    arguments = parser.parse_args(argv)
+    refuse_conflicts(arguments, parser, commands.choices)
+    return arguments
+
+
+def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    init = command(
+        "init",
+        "write the config, the first cases, the hook and the workflow",
+        "-- npm run dev",
+        '-- python cli.py "a question"',
+        "",
+        "--prompt app/prompts.py:SYSTEM --golden cases.xlsx --model gpt-4o-mini",
+        "--queries queries.txt",
+        has_suites=False,
+    )
+    init.add_argument(
+        "watched", nargs="*", metavar="COMMAND", help="after --: your application's usual command, to watch"
+    )
+    init.add_argument(
+        "--yes", action="store_true", help="with COMMAND: ask nothing, and never run a tool again"
+    )
+    subject = init.add_mutually_exclusive_group()
+    subject.add_argument("--prompt", metavar="FILE[:KEY]", help="the prompt to test")
+    subject.add_argument(
+        "--app", metavar="FILE:NAME", help="test a whole application: FILE:FUNCTION or FILE:/ROUTE"
+    )
+    cases = init.add_mutually_exclusive_group()
+    cases.add_argument("--golden", metavar="FILE", help="default: the likeliest")
+    cases.add_argument(
+        "--queries",
+        metavar="FILE",
+        help="one on each line; they are sent to the model, and become draft cases",
+    )
+    init.add_argument("--provider", choices=PROVIDERS)
+    init.add_argument("--model", metavar="NAME", help="default: the one that the repository's code names")
+    init.add_argument("--judge", metavar="NAME", help="the model that grades prose; default: the same one")
+    init.add_argument(
+        "--suite", metavar="NAME", action="append", default=[], help="with --queries: the suite to draft for"
+    )
+    init.add_argument("--base-url", metavar="URL", help="of a compatible server")
+
+    command("schema", "print the config's JSON Schema", "> promptreg.schema.json", has_suites=False)
+
+    convert = command(
+        "import",
+        "convert another tool's suite, or draft cases from production logs",
+        "promptfoo promptfooconfig.yaml",
+        "logs traces.jsonl --size 100",
+    )
+    convert.add_argument("tool", choices=("promptfoo", "logs"))
+    convert.add_argument("source", metavar="FILE", help="promptfoo's config, or the logs")
+    convert.add_argument(
+        "--size", type=types.positive, metavar="N", help="for logs: how many cases (default: 50)"
+    )
+    convert.add_argument(
+        "--turns",
+        action="store_true",
+        help="for logs: send the user's earlier messages again, in place of a history",
+    )
+    convert.set_defaults(command="convert")  # `import` cannot name a module
+
+
+def _add_verdict_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     check = command(
         "check",
         "run the cases on the old and the new version, and give a verdict",
@@ -196,104 +269,6 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
         sub.add_argument(
             "--offline", action="store_true", help="use the committed recordings, and call no model"
         )
-    _add_golden_set_commands(command)
-    _add_coverage_commands(command)
-    _add_trace_commands(command)
-    parser.set_defaults(offline=False, no_cache=False, suite=[], shard=None, answers=None, format=None)
-    purpose = "Blocks a prompt or application change that makes an important category worse."
-    parser.description = f"{purpose}\n\n{list_of_commands(summaries)}"
-
-    arguments = parser.parse_args(argv)
-    if getattr(arguments, "head", None) is not None and arguments.base is None:
-        commands.choices[arguments.command].error("--head needs --base")
-    if getattr(arguments, "dry_run", False) and arguments.format not in formats_for("dry_run"):
-        parser.error(f"--dry-run has no {arguments.format} format")
-    if getattr(arguments, "dry_run", False) and arguments.offline:
-        parser.error("--offline makes no call, so --dry-run has none to count")
-    if arguments.shard and (arguments.offline or getattr(arguments, "dry_run", False)):
-        parser.error("--shard makes calls, so it goes with neither --offline nor --dry-run")
-    if arguments.shard and arguments.format not in (None, "terminal"):
-        parser.error("--shard gives no report, so it takes no --format")
-    if arguments.shard and arguments.no_cache and not arguments.answers:
-        parser.error("--shard with --no-cache needs --answers, or its answers would be lost")
-    if arguments.command == "check" and arguments.case:
-        if arguments.dry_run or arguments.shard or arguments.answers or arguments.full:
-            check.error("--case goes with none of --dry-run, --shard, --answers and --full")
-        if arguments.format not in formats_for("tried_cases"):
-            check.error(f"--case has no {arguments.format} format")
-    if getattr(arguments, "tool", None) == "promptfoo" and (
-        arguments.size or arguments.suite or arguments.turns
-    ):
-        parser.error("--size, --suite and --turns go with `import logs` only")
-    if arguments.command == "init" and arguments.watched:
-        for flag in ("--prompt", "--app", "--golden", "--queries", "--provider", "--model", "--suite"):
-            if getattr(arguments, flag[2:]):
-                parser.error(f"{flag} does not go with a command to watch")
-    if arguments.command == "compare":
-        given = list(filter(None, (arguments.revisions, arguments.prompts, arguments.models)))
-        if len(given) != 1 or len(given[0]) < 2:
-            compare.error("give two or more revisions, or two or more --prompts, or two or more --models")
-        if arguments.prices and len(arguments.prices) != len(arguments.models):
-            compare.error("--prices needs one IN,OUT for each of --models")
-    return arguments
-
-
-def _add_setup_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
-    init = command(
-        "init",
-        "write the config, the first cases, the hook and the workflow",
-        "-- npm run dev",
-        '-- python cli.py "a question"',
-        "",
-        "--prompt app/prompts.py:SYSTEM --golden cases.xlsx --model gpt-4o-mini",
-        "--queries queries.txt",
-        has_suites=False,
-    )
-    init.add_argument(
-        "watched", nargs="*", metavar="COMMAND", help="after --: your application's usual command, to watch"
-    )
-    init.add_argument(
-        "--yes", action="store_true", help="with COMMAND: ask nothing, and never run a tool again"
-    )
-    subject = init.add_mutually_exclusive_group()
-    subject.add_argument("--prompt", metavar="FILE[:KEY]", help="the prompt to test")
-    subject.add_argument(
-        "--app", metavar="FILE:NAME", help="test a whole application: FILE:FUNCTION or FILE:/ROUTE"
-    )
-    cases = init.add_mutually_exclusive_group()
-    cases.add_argument("--golden", metavar="FILE", help="default: the likeliest")
-    cases.add_argument(
-        "--queries",
-        metavar="FILE",
-        help="one on each line; they are sent to the model, and become draft cases",
-    )
-    init.add_argument("--provider", choices=PROVIDERS)
-    init.add_argument("--model", metavar="NAME", help="default: the one that the repository's code names")
-    init.add_argument("--judge", metavar="NAME", help="the model that grades prose; default: the same one")
-    init.add_argument(
-        "--suite", metavar="NAME", action="append", default=[], help="with --queries: the suite to draft for"
-    )
-    init.add_argument("--base-url", metavar="URL", help="of a compatible server")
-
-    command("schema", "print the config's JSON Schema", "> promptreg.schema.json", has_suites=False)
-
-    convert = command(
-        "import",
-        "convert another tool's suite, or draft cases from production logs",
-        "promptfoo promptfooconfig.yaml",
-        "logs traces.jsonl --size 100",
-    )
-    convert.add_argument("tool", choices=("promptfoo", "logs"))
-    convert.add_argument("source", metavar="FILE", help="promptfoo's config, or the logs")
-    convert.add_argument(
-        "--size", type=types.positive, metavar="N", help="for logs: how many cases (default: 50)"
-    )
-    convert.add_argument(
-        "--turns",
-        action="store_true",
-        help="for logs: send the user's earlier messages again, in place of a history",
-    )
-    convert.set_defaults(command="convert")  # `import` cannot name a module
 
 
 def _add_golden_set_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
