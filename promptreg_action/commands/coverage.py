@@ -35,10 +35,8 @@ def _coverage_of(samples: Samples, calls: int | None) -> SuiteCoverage:
     with closing(samples.comparison) as comparison:
         trials, found, search = measured(samples, calls)
         instructions = list(with_witnesses(trials, search, found) if search else found.values())
-    notes, clean = (
-        list(_notes(trials, instructions, search.stopped_by if search else "max_calls")),
-        comparison.redactor,
-    )
+    notes = list(_notes(trials, instructions, search.stopped_by if search else "max_calls"))
+    clean = comparison.redactor
     files = {each.path: clean.text(trials.files.text(each.path)) for each in instructions}
     return SuiteCoverage(
         comparison.suite.name, instructions, samples.plan.budget.calls, notes, files, clean.value
@@ -65,19 +63,14 @@ def first_trials(samples: Samples) -> Trials:
 
 def measured(samples: Samples, calls: int | None) -> tuple[Trials, dict[Instruction, Covered], Search | None]:
     """There is no search if the first samples alone are over `max_calls`."""
-    with closing(samples.comparison):
-        if over_the_cap(samples):
-            trials = _without_running(samples)
-            return (
-                trials,
-                {each: covered(trials, each, "unknown") for each in trials.files.instructions},
-                None,
-            )
-        first = (trials := first_trials(samples)).first
-        if all(each.status == "error" for each in first) and not samples.plan.budget.capped:
-            raise UserError(f"no case was answered: {first[0].error}", "Fix that, and run it again.")
-        trials.calls_left = _default_budget(trials) if calls is None else calls
-        return trials, *measure_all(trials)
+    if over_the_cap(samples):
+        trials = _without_running(samples)
+        return trials, {each: covered(trials, each, "unknown") for each in trials.files.instructions}, None
+    first = (trials := first_trials(samples)).first
+    if all(each.status == "error" for each in first) and not samples.plan.budget.capped:
+        raise UserError(f"no case was answered: {first[0].error}", "Fix that, and run it again.")
+    trials.calls_left = _default_budget(trials) if calls is None else calls
+    return trials, *measure_all(trials)
 
 
 def _default_budget(trials: Trials) -> int:

@@ -42,7 +42,8 @@ def suggest(work: Workspace, calls: int | None, consent: Consent) -> Iterator[Ph
         )
     require_consent(comparison, consent)
     samples = Samples(Plan.of(comparison, work.scheduler))
-    found = measured(samples, calls if had_cases else 0)[1]
+    with closing(comparison):
+        found = measured(samples, calls if had_cases else 0)[1]
     wanted = [i for i, each in found.items() if each.is_sent and (each.status == "untested" or not had_cases)]
     if unknown := sum(each.status == "unknown" for each in found.values()) * had_cases:
         yield Phrase(
