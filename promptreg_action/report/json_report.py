@@ -51,7 +51,7 @@ def render_tried_cases(tried: TriedCases) -> str:
 
 
 def steps_of(report: Report) -> list[dict[str, Any]]:
-    return [{**step._asdict(), "advice": str(step.advice)} for step in next_steps(report)]
+    return [step.as_json() for step in next_steps(report)]
 
 
 def blame_entries(suite: SuiteReport) -> list[dict[str, Any]]:

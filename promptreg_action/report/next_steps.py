@@ -20,6 +20,9 @@ class NextStep(NamedTuple):
     command: str | None = None
     overrides: bool = False  # it lets the change through unfixed, which is for a person to decide
 
+    def as_json(self) -> dict[str, object]:
+        return {**self._asdict(), "advice": str(self.advice)}
+
 
 def next_steps(report: Report, *, is_brief: bool = False) -> list[NextStep]:
     """Every report that stops someone says how to get on."""

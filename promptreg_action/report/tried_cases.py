@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from promptreg_action.phrase import Phrase
+from promptreg_action.report.next_steps import NextStep
 from promptreg_action.verdict.results import CaseResult
 from promptreg_action.verdict.verdicts import Verdict
 
@@ -40,6 +41,6 @@ def as_json(tried: TriedCases, case: Callable[[CaseResult], dict[str, Any]]) -> 
         "verdict": None,
         "summary": str(NOT_A_VERDICT),
         "cases": list(map(case, tried.results)),
-        "next_steps": [{"advice": "For a verdict:", "command": tried.command, "overrides": False}],
+        "next_steps": [NextStep(Phrase("For a verdict:"), tried.command).as_json()],
         "notes": list(map(str, tried.notes)),
     }
